@@ -1,0 +1,52 @@
+"""Installs the four top-level folders under the one name `nightscore`."""
+
+from setuptools import find_namespace_packages, setup
+
+FOLDERS = ["jobs", "pipelines", "udfs", "conf"]
+HAS_CPU_BUILD = "sys_platform == 'linux' and platform_machine == 'x86_64'"
+NO_CPU_BUILD = "sys_platform != 'linux' or platform_machine != 'x86_64'"
+
+packages = find_namespace_packages(
+    include=[*FOLDERS, *(f"{folder}.*" for folder in FOLDERS)], exclude=["*.__pycache__"]
+)
+
+setup(
+    packages=[f"nightscore.{package}" for package in packages],
+    package_dir={f"nightscore.{folder}": folder for folder in FOLDERS},
+    package_data={"": ["*.yaml", "*.conf"]},
+    install_requires=[
+        # Even a patch release of Spark can break Delta's jars, so the two move together.
+        "pyspark==4.2.0",
+        "delta-spark==4.4.1",
+        "deltalake>=1.8,<2",
+        "duckdb>=2.0,<3",
+        "filelock>=3.16",
+        "numba>=0.68",
+        "numpy>=2.2,<3",
+        "pandas>=2.3,<3",
+        "platformdirs>=4",
+        "pyarrow>=27",
+        "pydantic>=2.11,<3",
+        "python-calamine>=0.5",
+        "pyyaml>=6",
+        "rich>=14",
+        "scikit-learn>=1.9,<2",
+        "scipy>=1.15",
+        "typer>=0.35,<1",
+        f"xgboost-cpu>=3.2,<3.3; {HAS_CPU_BUILD}",
+        f"xgboost>=3.2,<3.3; {NO_CPU_BUILD}",
+    ],
+    extras_require={
+        "dev": [
+            "aif360",
+            "fairlearn",
+            "hypothesis",
+            "openpyxl",
+            "polars",
+            "pyright[nodejs]",
+            "pytest",
+            "ruff",
+            "statsmodels",
+        ]
+    },
+)
