@@ -1,0 +1,1 @@
+"""All that runs on executors. It needs only NumPy, Numba, pandas, pyarrow and PySpark."""

@@ -1,0 +1,1 @@
+"""Uncleaned cells in, typed values and the reasons for rejects out."""

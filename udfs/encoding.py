@@ -1,0 +1,36 @@
+"""Turns records into the numbers that a model reads, the same way in training and scoring."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+LARGEST = np.finfo(np.float32).max
+
+
+@dataclass(frozen=True)
+class Feature:
+    """One input column. A category becomes its position in `categories`, whatever its case."""
+
+    name: str
+    stored_as: str  # its Spark type in `records`
+    categories: tuple[str, ...] | None = None
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {category: position for position, category in enumerate(self.categories or ())}
+
+    def encode(self, column: pd.Series) -> np.ndarray:
+        """Float32 values: NaN where one is missing, or is a category unknown to training."""
+        if self.categories is None:
+            return np.clip(column.to_numpy(np.float32, na_value=np.nan), -LARGEST, LARGEST)
+        codes, distinct = pd.factorize(column)
+        positions = [self._positions.get(value.casefold(), np.nan) for value in distinct]
+        # A null has the code -1, which picks the NaN at the end.
+        return np.array([*positions, np.nan], np.float32)[codes]
+
+
+def encode(features: tuple[Feature, ...], records: pd.DataFrame) -> np.ndarray:
+    """A matrix with one row per feature and one column per record."""
+    return np.stack([feature.encode(records.loc[:, feature.name]) for feature in features])

@@ -1,0 +1,43 @@
+"""A sum of decision trees, whichever library grew them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .forest_kernel import add_trees
+from .forest_plan import Plan, plan
+
+
+@dataclass(frozen=True, eq=False)
+class Forest:
+    """All trees' nodes end to end; children and roots are positions in these arrays.
+
+    A row goes right when its float32 value is at least the threshold or, at a categorical node,
+    when it is among `categories[category_starts[node]:category_starts[node + 1]]`.
+    """
+
+    base: float
+    roots: np.ndarray
+    left: np.ndarray  # -1 at a leaf
+    right: np.ndarray
+    feature: np.ndarray
+    threshold: np.ndarray
+    missing_left: np.ndarray
+    is_categorical: np.ndarray
+    category_starts: np.ndarray
+    categories: np.ndarray
+    leaf_value: np.ndarray
+
+    @cached_property
+    def _plan(self) -> Plan:
+        return plan(self)
+
+    def margin(self, features: np.ndarray) -> np.ndarray:
+        """The base plus each tree's leaf, for a matrix with one row per *feature*."""
+        if len(features) <= self._plan.columns.feature.max(initial=-1):
+            raise ValueError(f"The forest reads more than the {len(features)} features given.")
+        # Summing in float32, tree by tree, rounds exactly as XGBoost does.
+        margins = np.full(features.shape[1], self.base, np.float32)
+        add_trees(np.ascontiguousarray(features, np.float32), *self._plan, margins)
+        return margins.astype(np.float64)

@@ -1,0 +1,118 @@
+"""Scores a planned forest on blocks of rows.
+
+Walking a tree row by row waits on a load and a branch at every step. Here the loops are inside
+out: each split is one branch-free pass over a block's bytes, which compiles to vector instructions.
+"""
+
+import numpy as np
+
+from ..compiled import compiled
+from .forest_plan import Columns, Splits, Trees
+
+BLOCK = 2048
+MISSING = 255
+# A row's leaf must fit in a byte. Past that size a walk is the faster way too.
+MOST_SWEPT_LEAVES = 256
+
+
+@compiled
+def add_trees(
+    features: np.ndarray, columns: Columns, splits: Splits, trees: Trees, margins: np.ndarray
+) -> None:
+    """Add every tree's leaf value to each row's margin."""
+    # The padding keeps columns from all falling on the same cache sets.
+    block = np.empty((len(columns.feature), BLOCK + 64), np.uint8)
+    leaves = np.empty(BLOCK, np.uint8)
+    for start in range(0, len(margins), BLOCK):
+        totals = margins[start : start + BLOCK]
+        for column, feature in enumerate(columns.feature):
+            values = features[feature, start : start + BLOCK]
+            lookup = columns.lookups[
+                columns.lookup_starts[column] : columns.lookup_starts[column + 1]
+            ]
+            if len(lookup):
+                _look_up(values, lookup, block[column])
+            else:
+                count = columns.threshold_count[column]
+                _rank(values, columns.thresholds[column], count, block[column])
+        for tree in range(len(trees.split_starts) - 1):
+            root = trees.split_starts[tree]
+            leaf_values = trees.leaf_values[trees.leaf_starts[tree] : trees.leaf_starts[tree + 1]]
+            if len(leaf_values) <= MOST_SWEPT_LEAVES:
+                _sweep(block, splits, root, leaf_values, leaves, totals)
+            else:
+                _walk(block, splits, root, leaf_values, totals)
+
+
+@compiled
+def _rank(values: np.ndarray, thresholds: np.ndarray, count: int, ranks: np.ndarray) -> None:
+    """Count the thresholds at or below each value: one binary search for all rows at once."""
+    ranks[:] = 0
+    for bit in range(7, -1, -1):
+        if count >> bit:
+            probes = thresholds[(1 << bit) - 1 :]
+            for row in range(len(values)):
+                # A shift, because a product compiles to a branch that cannot be predicted.
+                ranks[row] |= np.uint8(probes[ranks[row]] <= values[row]) << bit
+    for row in range(len(values)):
+        ranks[row] |= MISSING * np.isnan(values[row])
+
+
+@compiled
+def _look_up(values: np.ndarray, lookup: np.ndarray, answers: np.ndarray) -> None:
+    other = len(lookup) - 2
+    for row in range(len(values)):
+        value = values[row]
+        slot = np.uint32(value if (value >= 0) & (value < other) else other)
+        answers[row] = lookup[slot + np.uint32(np.isnan(value))]
+
+
+@compiled
+def _goes_right(byte: np.uint8, shift: np.uint8, mask: np.uint8, cut: np.uint8) -> np.bool_:
+    return np.uint8(np.uint8(byte + shift) & mask) > cut
+
+
+@compiled
+def _sweep(
+    block: np.ndarray,
+    splits: Splits,
+    root: int,
+    leaf_values: np.ndarray,
+    leaves: np.ndarray,
+    totals: np.ndarray,
+) -> None:
+    """Each row holds the first leaf of the subtree it is in; a split moves some rows right."""
+    leaves[:] = 0
+    for split in range(root, root + len(leaf_values) - 1):
+        column = splits.column[split]
+        shift, mask, cut = splits.shift[split], splits.mask[split], splits.cut[split]
+        here = np.uint8(splits.first_leaf[split])
+        jump = np.uint8(splits.left_leaves[split])
+        # A fixed length lets the compiler drop the loop's tail. Spare rows are never read.
+        for row in range(BLOCK):
+            moves = (leaves[row] == here) & _goes_right(block[column, row], shift, mask, cut)
+            leaves[row] += np.uint8(jump * moves)
+    for row in range(len(totals)):
+        totals[row] += leaf_values[leaves[row]]
+
+
+@compiled
+def _walk(
+    block: np.ndarray, splits: Splits, root: int, leaf_values: np.ndarray, totals: np.ndarray
+) -> None:
+    """Rows go down a level at a time, so that no row waits on another's loads."""
+    rows = np.arange(len(totals), dtype=np.uint32)
+    at = np.full(len(totals), root, np.int32)
+    walking = len(totals)
+    while walking:
+        still_walking = np.uint64(0)
+        for row in rows[:walking]:
+            split = np.uint32(at[row])
+            byte = np.uint8(block[splits.column[split], row])
+            right = _goes_right(byte, splits.shift[split], splits.mask[split], splits.cut[split])
+            at[row] = child = splits.children[split, np.uint8(right)]
+            rows[still_walking] = row
+            still_walking += np.uint64(child >= 0)
+        walking = np.int64(still_walking)
+    for row in range(len(totals)):
+        totals[row] += leaf_values[~at[row]]

@@ -1,0 +1,73 @@
+"""Reads CSV and its kin."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import csv
+
+from .row_ends import BLANK, STRAY_QUOTE, Block, blocks
+from .source import Layout, Piece, Rows, not_text
+from .text import text_chunks
+
+
+def read(piece: Piece, layout: Layout, wanted: Sequence[int]) -> Iterator[Rows]:
+    start = max(piece.start, layout.data_start)
+    chunks = text_chunks(piece.location, layout.encoding, start, piece.stop)
+    for block in blocks(chunks, layout.separator):
+        yield _rows(block, layout, wanted)
+
+
+def row_texts(block: Block) -> pa.Array:
+    """Each row's bytes, without a copy."""
+    offsets = np.concatenate([[0], block.ends]).astype(np.int32)
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(block.text)]
+    return pa.Array.from_buffers(pa.binary(), len(block.ends), buffers)
+
+
+def _rows(block: Block, layout: Layout, wanted: Sequence[int]) -> Rows:
+    texts, widths, width = row_texts(block), block.widths, len(layout.names)
+    if (widths == BLANK).any():
+        texts, widths = texts.filter(widths != BLANK), widths[widths != BLANK]
+    whole = texts if (widths == width).all() else texts.filter(widths == width)
+    broken = {
+        position: "a quote is not closed"
+        if widths[position] == STRAY_QUOTE
+        else f"{widths[position]} cells where the header has {width}"
+        for position in np.flatnonzero(widths != width).tolist()
+    }
+
+    def raw(positions: np.ndarray) -> list[str]:
+        rows = texts.take(positions).to_pylist()
+        return [row.decode(errors="replace").rstrip("\r\n") for row in rows]
+
+    return Rows(len(texts), _cells(whole, layout, wanted), raw, broken)
+
+
+def _cells(texts: pa.Array, layout: Layout, wanted: Sequence[int]) -> dict[int, pa.Array]:
+    if not len(texts):
+        return dict.fromkeys(wanted, pa.array([], pa.string()))
+    _, offsets, text = texts.buffers()
+    text = text[: np.frombuffer(offsets, np.int32)[len(texts)]]
+    names = [str(position) for position in range(len(layout.names))]
+    used = [names[position] for position in wanted]
+    table = csv.read_csv(
+        pa.BufferReader(text),
+        csv.ReadOptions(column_names=names, use_threads=False, block_size=len(text) + 1),
+        csv.ParseOptions(delimiter=layout.separator, newlines_in_values=True),
+        csv.ConvertOptions(
+            include_columns=used,
+            column_types=dict.fromkeys(used, pa.binary()),
+            null_values=[""],
+            strings_can_be_null=True,
+        ),
+    )
+    if len(table) != len(texts):
+        raise RuntimeError(f"{len(texts)} rows were counted, but {len(table)} were parsed.")
+    is_ascii = np.frombuffer(text, np.uint8).max() < 128
+    try:
+        columns = [column.chunk(0) for column in table.combine_chunks().columns]
+        strings = [c.view(pa.string()) if is_ascii else c.cast(pa.string()) for c in columns]
+    except pa.ArrowInvalid:
+        raise not_text(layout.encoding) from None
+    return dict(zip(wanted, strings, strict=True))

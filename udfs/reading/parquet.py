@@ -1,0 +1,49 @@
+"""Reads Parquet, whose cells arrive typed and are cleaned like any others."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import parquet
+
+from .source import Layout, Location, Piece, Rows, UnreadableFile
+
+BLOCK_ROWS = 65_536
+
+
+@contextmanager
+def open_parquet(location: Location) -> Iterator[parquet.ParquetFile]:
+    with location.open() as stream:
+        try:
+            source = pa.BufferReader(stream.read()) if location.is_packed else stream
+            yield parquet.ParquetFile(source, coerce_int96_timestamp_unit="us")
+        except pa.ArrowException as error:
+            raise UnreadableFile(f"is not a whole Parquet file ({error})") from None
+
+
+def read(piece: Piece, layout: Layout, wanted: Sequence[int]) -> Iterator[Rows]:
+    with open_parquet(piece.location) as file:
+        groups = range(file.num_row_groups)[piece.start : piece.stop]
+        names = [layout.names[position] for position in wanted]
+        for batch in file.iter_batches(BLOCK_ROWS, groups, names, use_threads=False):
+            yield _rows(batch.select(names), wanted)
+
+
+def _rows(batch: pa.RecordBatch, wanted: Sequence[int]) -> Rows:
+    def raw(positions: np.ndarray) -> list[str]:
+        return [json.dumps(row, default=str) for row in batch.take(positions).to_pylist()]
+
+    cells = [_plain(column) for column in batch.columns]
+    return Rows(len(batch), dict(zip(wanted, cells, strict=True)), raw)
+
+
+def _plain(column: pa.Array) -> pa.Array:
+    """Whole numbers and doubles as they are, and all else as a text file would hold it."""
+    if pa.types.is_integer(column.type) or pa.types.is_float64(column.type):
+        return column
+    if pa.types.is_nested(column.type):
+        values = column.to_pylist()
+        return pa.array([v if v is None else json.dumps(v, default=str) for v in values], "string")
+    return column.cast(pa.string())

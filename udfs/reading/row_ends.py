@@ -1,0 +1,110 @@
+"""Finds where the rows of delimited text end, so that a file can be cut and every row counted.
+
+pyarrow splits the cells. It cannot say where a row ends, and lets one stray quote swallow the
+rows after it; here such a quote spoils its own row only.
+"""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from ..compiled import compiled
+from .source import MIB, MOST_CELL_BYTES, MOST_ROW_BYTES, too_long
+
+LF, CR, SPACE, QUOTE = b'\n\r "'
+BLANK, STRAY_QUOTE, LONG_CELL, UNFINISHED = 0, -1, -2, -3
+FARTHEST_CLOSING_QUOTE = 8 * MIB
+
+
+class Block(NamedTuple):
+    """Whole rows: their bytes, where each ends, and how many cells each has."""
+
+    text: np.ndarray
+    ends: np.ndarray
+    widths: np.ndarray  # or BLANK, or STRAY_QUOTE
+
+
+def blocks(chunks: Iterable[bytes], separator: str) -> Iterator[Block]:
+    """Regroup bytes, cut anywhere, into blocks of whole rows."""
+    rest = np.empty(0, np.uint8)
+    for chunk in chain(filter(None, chunks), [b""]):
+        text = np.concatenate([rest, np.frombuffer(chunk, np.uint8)])
+        ends, widths = _scan(text, ord(separator), not chunk)
+        used = ends[-1] if len(ends) else 0
+        rest = text[used:]
+        if len(rest) > MOST_ROW_BYTES:
+            raise too_long("row")
+        if (widths == LONG_CELL).any():
+            raise too_long("cell")
+        if used:
+            yield Block(text[:used], ends, widths)
+
+
+@compiled
+def _scan(text: np.ndarray, separator: int, is_last: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The end and width of each row that is certainly whole."""
+    size = len(text)
+    ends, widths = np.empty(size, np.int32), np.empty(size, np.int32)
+    rows = at = 0
+    while at < size:
+        width, content, fault = 0, False, 0
+        while True:
+            start = at
+            width += 1
+            while at < size and text[at] == SPACE != separator:
+                at += 1
+            if at < size and text[at] == QUOTE and not fault:
+                closing = _closing_quote(text, at + 1, separator, is_last)
+                if closing == UNFINISHED:
+                    return ends[:rows], widths[:rows]
+                if closing == STRAY_QUOTE:
+                    fault = STRAY_QUOTE
+                else:
+                    # pyarrow honours a quote only as a cell's first byte: move spaces inside it.
+                    text[at], text[start] = SPACE, QUOTE
+                    content |= closing > at + 1
+                    at = closing + 1
+            unquoted = at
+            while at < size:
+                byte = text[np.uint64(at)]
+                if (byte == separator) | (byte == LF) | (byte == CR):
+                    break
+                at += 1
+            content |= at > unquoted and text[unquoted] != SPACE
+            if at - start > MOST_CELL_BYTES:
+                fault = LONG_CELL
+            if at == size or text[at] != separator:
+                break
+            at += 1
+        if at == size and not is_last:
+            break
+        at = min(at + 1, size)
+        if at < size and text[at - 1] == CR and text[at] == LF:
+            at += 1
+        ends[rows], widths[rows] = at, fault if fault else width * content
+        rows += 1
+    return ends[:rows], widths[:rows]
+
+
+@compiled
+def _closing_quote(text: np.ndarray, start: int, separator: int, is_last: bool) -> int:
+    """Where the quoted cell closes. Only spaces may stand between there and the cell's end."""
+    at, size = start, len(text)
+    while at < size:
+        if at - start > FARTHEST_CLOSING_QUOTE:
+            return STRAY_QUOTE
+        if text[at] != QUOTE:
+            at += 1
+        elif at + 1 < size and text[at + 1] == QUOTE:
+            at += 2
+        else:
+            after = at + 1
+            while after < size and text[after] == SPACE != separator:
+                after += 1
+            if after == size:
+                return at if is_last else UNFINISHED
+            byte = text[after]
+            return at if (byte == separator) | (byte == LF) | (byte == CR) else STRAY_QUOTE
+    return STRAY_QUOTE if is_last else UNFINISHED

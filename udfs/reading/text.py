@@ -1,0 +1,30 @@
+"""A piece of a text file, as UTF-8 bytes."""
+
+import codecs
+from collections.abc import Iterator
+
+import pyarrow as pa
+
+from .source import BLOCK_BYTES, Location, not_text
+
+
+def is_seekable(location: Location, encoding: str) -> bool:
+    return not location.is_packed and codecs.lookup(encoding).name == "utf-8"
+
+
+def text_chunks(
+    location: Location, encoding: str, start: int = 0, stop: int | None = None
+) -> Iterator[bytes]:
+    """The bytes from `start` on. Only a seekable file can be given a `stop`."""
+    with location.open() as stream:
+        if is_seekable(location, encoding):
+            stop = stream.size() if stop is None else stop
+            for offset in range(start, stop, BLOCK_BYTES):
+                yield stream.read_at(min(BLOCK_BYTES, stop - offset), offset)
+            return
+        try:
+            recoded = pa.transcoding_input_stream(stream, encoding, "utf-8")
+            recoded.read(start)
+            yield from location.chunks(recoded)
+        except UnicodeError:
+            raise not_text(encoding) from None
