@@ -1,0 +1,1 @@
+"""The task files and Spark defaults that ship with Nightscore."""

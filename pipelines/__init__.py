@@ -1,0 +1,61 @@
+"""Every job as a function. Each is imported on first use, with only its own libraries."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from .errors import InputError, NightscoreError
+
+if TYPE_CHECKING:
+    from .audit.job import audit_batch
+    from .demo.job import run_demo
+    from .ingest.claims import IngestOptions
+    from .ingest.job import ingest_files
+    from .ingest.late_labels import ingest_labels
+    from .models import list_models, promote_model
+    from .nightly import run_night
+    from .score.frame import score_frame
+    from .score.job import score_batch
+    from .sql import query
+    from .task import Task, load_task
+    from .train.job import train_model
+
+_MODULES = {
+    "IngestOptions": "ingest.claims",
+    "Task": "task",
+    "audit_batch": "audit.job",
+    "ingest_files": "ingest.job",
+    "ingest_labels": "ingest.late_labels",
+    "list_models": "models",
+    "load_task": "task",
+    "promote_model": "models",
+    "query": "sql",
+    "run_demo": "demo.job",
+    "run_night": "nightly",
+    "score_batch": "score.job",
+    "score_frame": "score.frame",
+    "train_model": "train.job",
+}
+__all__ = [
+    "IngestOptions",
+    "InputError",
+    "NightscoreError",
+    "Task",
+    "audit_batch",
+    "ingest_files",
+    "ingest_labels",
+    "list_models",
+    "load_task",
+    "promote_model",
+    "query",
+    "run_demo",
+    "run_night",
+    "score_batch",
+    "score_frame",
+    "train_model",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f".{_MODULES[name]}", __name__), name)

@@ -1,0 +1,1 @@
+"""Outcomes per protected group, into `audits`."""

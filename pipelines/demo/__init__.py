@@ -1,0 +1,1 @@
+"""Generated cards and loans, and their nights."""

@@ -1,0 +1,30 @@
+"""What can go wrong, worded as advice."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class NightscoreError(Exception):
+    """A failure whose message says all that a user needs."""
+
+    exit_code = 1
+
+
+class InputError(NightscoreError):
+    """Bad input or usage. The stage that met it wrote nothing."""
+
+    exit_code = 2
+
+
+def nearest(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the closest known name or, if none is close, lists them."""
+    by_case = {option.lower(): option for option in known}
+    if close := get_close_matches(name.lower(), by_case, n=1, cutoff=0.55):
+        return f'The nearest is "{by_case[close[0]]}".'
+    return f"There are: {listed(by_case.values())}." if by_case else ""
+
+
+def listed(items: Iterable[object], most: int = 12) -> str:
+    texts = [str(item)[:60] for item in items]
+    rest = f" and {len(texts) - most:,} more" if len(texts) > most else ""
+    return ", ".join(texts[:most]) + rest

@@ -1,0 +1,95 @@
+"""Writes an accepted ingest: its rows, then its rejects, and last the log that makes it count."""
+
+import json
+import logging
+from collections.abc import Mapping, Sequence
+from datetime import UTC, date, datetime
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from ..errors import InputError
+from ..expressions import expression_faults
+from ..run import Run
+from ..warehouse import large
+from ..warehouse.store import among
+from ..warehouse.tables import INGESTS, RECORDS, REJECTS, Table
+from .claims import cleaning
+from .derived import with_derived
+from .opening import File
+from .staged import Staged
+
+log = logging.getLogger(__name__)
+
+
+def write_records(run: Run, staged: Staged, dates: Sequence[date], kept: Sequence[str]) -> None:
+    """Replace all that the dates hold, but for the ingests that are kept."""
+    task = run.task
+    log.info("Writing %s records", f"{staged.rows - staged.rejected:,}")
+    records = with_derived(staged.named(staged.records), task)
+    leading = ["batch_date", *task.record_key, "ingest_id", "source_file", "source_row"]
+    columns = list(dict.fromkeys([*leading, *task.stored_columns, "label"]))
+    stamps = {"ingest_id": F.lit(run.id), "label": F.col("label").cast("int")}
+    records = records.withColumns(stamps).select(columns)
+    others = [
+        part
+        for part in run.store.slices(RECORDS)
+        if part["batch_date"] not in dates or part["ingest_id"] in kept
+    ]
+    if others:
+        _check_types(large.read(run.spark, run.store, RECORDS), records)
+    comments = {name: c.about for name, c in task.stored_columns.items() if c.about}
+    with expression_faults("A derived column"):
+        large.replace(
+            run.store, RECORDS, records, _slice(dates, kept) if others else None, comments
+        )
+
+
+def write_rejects(run: Run, staged: Staged, dates: Sequence[date], kept: Sequence[str]) -> None:
+    stale = [
+        part
+        for part in run.store.slices(REJECTS)
+        if part["batch_date"] in dates and part["ingest_id"] not in kept
+    ]
+    if staged.rejected or stale or not run.store.open(REJECTS):
+        rejects = staged.named(staged.rejects).withColumn("ingest_id", F.lit(run.id))
+        large.replace(run.store, REJECTS, rejects.select(*REJECTS.columns), _slice(dates, kept))
+
+
+def rows_written(run: Run, table: Table) -> int:
+    return sum(part["rows"] for part in run.store.slices(table) if part["ingest_id"] == run.id)
+
+
+def log_files(run: Run, content: str, files: Mapping[date, Sequence[File]]) -> None:
+    shared = {
+        "ingest_id": run.id,
+        "content": content,
+        "definitions": json.dumps(run.task.definitions([*run.task.stored_columns, "label"])),
+        "cleaning": cleaning(run.task),
+        "ingested_at": datetime.now(UTC),
+    }
+    rows = [
+        {
+            "batch_date": day,
+            "source_file": file.name,
+            "path": file.input.path,
+            "sha256": file.sha256,
+        }
+        for day, own in files.items()
+        for file in own
+    ]
+    run.store.write(INGESTS, [row | shared for row in rows])
+
+
+def _slice(dates: Sequence[date], kept: Sequence[str]) -> str:
+    return f"{among('batch_date', dates)} AND NOT ({among('ingest_id', kept)})"
+
+
+def _check_types(stored: DataFrame, records: DataFrame) -> None:
+    before = dict(stored.dtypes)
+    for name, type in records.dtypes:
+        if before.get(name, type) != type:
+            raise InputError(
+                f"columns.{name}: other batches hold it as {before[name]}, not {type}. "
+                f"A new definition takes a new name, as in {name}_2: {{from: {name}}}."
+            )

@@ -1,0 +1,161 @@
+"""From the paths that a user gives to the files that they stand for."""
+
+import re
+import zipfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePosixPath
+from typing import Literal
+from urllib.parse import unquote
+
+import pyarrow as pa
+from pyarrow import fs
+
+from ...udfs.reading.source import CODECS, Format, Location, UnreadableFile
+from ..errors import InputError, listed, nearest
+
+Kind = Format | Literal["workbook", "delta", "zip"]
+KINDS: dict[str, Kind] = {
+    **dict.fromkeys([".csv", ".tsv", ".tab", ".psv", ".txt", ".dat", ".data"], "delimited"),
+    **dict.fromkeys([".jsonl", ".ndjson", ".json"], "json_lines"),
+    **dict.fromkeys([".parquet", ".pq"], "parquet"),
+    **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], "workbook"),
+    ".zip": "zip",
+}
+_WILDCARD = re.compile(r"[*?\[]")
+_NOT_DATA = ("_", ".", "~$")  # markers, hidden files and Excel's locks
+
+
+@dataclass(frozen=True)
+class Input:
+    path: str  # as a user would write it
+    location: Location
+    kind: Kind
+    constants: dict[str, str | None] = field(default_factory=dict)  # from `name=value` folders
+
+    @property
+    def name(self) -> str:
+        return PurePosixPath(self.path).name
+
+
+@contextmanager
+def reading(input: Input) -> Iterator[None]:
+    """Put the file's name to whatever makes it unreadable."""
+    try:
+        yield
+    except UnreadableFile as problem:
+        raise InputError(f"{input.name} {problem}") from None
+
+
+def find_inputs(paths: Iterable[str | Path], notes: list[str]) -> list[Input]:
+    """Each file once, in the order given. What a folder holds besides tables goes in the notes."""
+    found: dict[str, Input] = {}
+    for path in map(str, paths):
+        try:
+            inputs = [file for input in _at(path, notes) for file in _unzipped(input, notes)]
+        except (OSError, pa.ArrowException) as error:
+            raise InputError(f"{path} cannot be opened: {error}") from None
+        if not inputs:
+            raise InputError(f"{path} holds no table. Files end in {listed(KINDS, 20)} or .gz.")
+        found |= {input.path: input for input in inputs}
+    return list(found.values())
+
+
+def beside(input: Input, pattern: str) -> list[Input]:
+    """The files in an input's folder whose names fit a pattern."""
+    folder = input.path.removesuffix(input.name)
+    neighbours = _listing(input.location.filesystem, str(PurePosixPath(input.location.path).parent))
+    return [
+        _input(folder + file.base_name, Location(input.location.filesystem, file.path))
+        for file in neighbours
+        if fnmatchcase(file.base_name, pattern)
+    ]
+
+
+def _at(path: str, notes: list[str]) -> Iterator[Input]:
+    path = path.rstrip("/") if "://" in path else str(Path(path).expanduser().absolute())
+    filesystem, inner = _filesystem(path)
+    prefix = path.removesuffix(inner)
+    info = filesystem.get_file_info(inner)
+    matches = [info] if info.type != fs.FileType.NotFound else _matching(filesystem, inner)
+    if not matches:
+        parent, _, name = inner.rpartition("/")
+        advice = nearest(name, [file.base_name for file in _listing(filesystem, parent)])
+        raise InputError(f"{path}: no such file or folder. {advice}")
+    for match in matches:
+        if match.is_file:
+            yield _input(prefix + match.path, Location(filesystem, match.path))
+        else:
+            yield from _in_folder(prefix, Location(filesystem, match.path), notes)
+
+
+def _filesystem(path: str) -> tuple[fs.FileSystem, str]:
+    if "://" not in path:
+        return fs.LocalFileSystem(), path
+    # In a URI `?` would start a query, so wildcards are kept from the parser.
+    fixed = _WILDCARD.split(path)[0].rpartition("/")[0] if _WILDCARD.search(path) else path
+    filesystem, inner = fs.FileSystem.from_uri(re.sub(r"^s3a:", "s3:", fixed).replace(" ", "%20"))
+    return filesystem, inner + path.removeprefix(fixed)
+
+
+def _listing(filesystem: fs.FileSystem, folder: str) -> list[fs.FileInfo]:
+    if filesystem.get_file_info(folder or "/").type != fs.FileType.Directory:
+        return []
+    files = filesystem.get_file_info(fs.FileSelector(folder or "/"))
+    return sorted((f for f in files if not f.base_name.startswith(_NOT_DATA)), key=lambda f: f.path)
+
+
+def _matching(filesystem: fs.FileSystem, pattern: str) -> list[fs.FileInfo]:
+    if not _WILDCARD.search(pattern):
+        return []
+    parent, _, name = pattern.rpartition("/")
+    folders = [folder.path for folder in _matching(filesystem, parent)] or [parent]
+    files = (file for folder in folders for file in _listing(filesystem, folder))
+    return [file for file in files if fnmatchcase(file.base_name, name)]
+
+
+def _in_folder(prefix: str, folder: Location, notes: list[str]) -> Iterator[Input]:
+    filesystem = folder.filesystem
+    if filesystem.get_file_info(f"{folder.path}/_delta_log").type == fs.FileType.Directory:
+        yield Input(prefix + folder.path, folder, "delta")
+        return
+    passed_over = []
+    for file in _listing(filesystem, folder.path):
+        location = Location(filesystem, file.path)
+        if file.is_file and _kind(file.base_name):
+            yield _input(prefix + file.path, location)
+        elif not file.is_file and "=" in file.base_name:
+            name, value = map(unquote, file.base_name.split("=", 1))
+            constant = {name: None if value == "__HIVE_DEFAULT_PARTITION__" else value}
+            for input in _in_folder(prefix, location, notes):
+                yield replace(input, constants=constant | input.constants)
+        else:
+            passed_over.append(file.base_name)
+    if passed_over:
+        notes.append(f"Not taken as tables in {prefix}{folder.path}: {listed(passed_over)}.")
+
+
+def _unzipped(input: Input, notes: list[str]) -> list[Input]:
+    if input.kind != "zip":
+        return [input]
+    with reading(input), input.location.open() as stream, zipfile.ZipFile(stream) as archive:
+        members = [PurePosixPath(m.filename) for m in archive.infolist() if not m.is_dir()]
+    members = sorted(m for m in members if not any(p.startswith(_NOT_DATA) for p in m.parts))
+    tables = [m for m in members if _kind(m.name) not in (None, "zip") or len(members) == 1]
+    if others := [member for member in members if member not in tables]:
+        notes.append(f"Not taken as tables in {input.name}: {listed(others)}.")
+    locations = [replace(input.location, member=str(member)) for member in tables]
+    return [_input(f"{input.path}/{location.member}", location) for location in locations]
+
+
+def _input(path: str, location: Location) -> Input:
+    return Input(path, location, _kind(path) or "delimited")
+
+
+def _kind(name: str) -> Kind | None:
+    path = PurePosixPath(name.lower())
+    if path.suffix in CODECS:
+        return KINDS.get(path.with_suffix("").suffix, "delimited")
+    return KINDS.get(path.suffix)

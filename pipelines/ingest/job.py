@@ -1,0 +1,156 @@
+"""The ingest job: stage the files, check the whole batch, and only then write."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path
+
+from ..errors import NightscoreError, listed
+from ..run import Run, running, today
+from ..task import Task
+from ..warehouse import large
+from ..warehouse.batches import Batch, stored_batches
+from ..warehouse.store import Warehouse, among
+from ..warehouse.tables import INGESTS, RECORDS, REJECTS
+from . import commit, dating, label_files, wanted
+from .claims import IngestOptions, cleaning, dates_to_write, refuse_repeats
+from .duplicates import without_duplicates
+from .files import named_apart, open_files
+from .inputs import find_inputs
+from .opening import File
+from .staged import Change, Fault, Staged, stage_files
+
+
+@dataclass(frozen=True)
+class IngestSummary:
+    batch_dates: list[date]
+    notes: list[str]
+    ingest_id: str | None = None  # None if the files were stored already
+    rows_read: int = 0
+    records: int = 0
+    rejects: int = 0
+    faults: list[Fault] = field(default_factory=list)
+    changes: list[Change] = field(default_factory=list)
+
+
+def ingest_files(
+    task: Task,
+    paths: Iterable[str | Path],
+    warehouse: Warehouse | Run = None,
+    options: IngestOptions | None = None,
+) -> IngestSummary:
+    """Clean files, folders or tables into one date's records, or into a batch per period."""
+    options = options or IngestOptions()
+    notes: list[str] = []
+    dated_by = dating.dating_column(task) if options.by_time else None
+    inputs, label_inputs = label_files.set_apart(task, find_inputs(paths, notes))
+    with running("ingest", task, warehouse) as run:
+        columns = wanted.record_columns(task, (dated_by,) if dated_by else ())
+        files = open_files(run, inputs, task.source, columns, notes)
+        labels = label_files.open_label_files(run, label_inputs)
+        notes += _absences(task, files, labels)
+        summary = _Ingest(run, options, labels, stored_batches(run.store), notes).of(
+            files, dated_by
+        )
+        run.batch_date = max(summary.batch_dates)
+        run.rows_read, run.rows_written = summary.rows_read, summary.records
+        run.rows_rejected = summary.rejects
+    return summary
+
+
+@dataclass(frozen=True)
+class _Ingest:
+    run: Run
+    options: IngestOptions
+    labels: dict[str, File]
+    batches: dict[date, Batch]
+    notes: list[str]
+
+    def of(self, files: list[File], dated_by: str | None) -> IngestSummary:
+        day = self.options.date or today()
+        in_reach = [b for b in self.batches.values() if dated_by or b.date == day]
+        if self.options.append:
+            stored = {row["sha256"] for batch in in_reach for row in batch.files}
+            files = [file for file in files if file.sha256 not in stored] or files
+        taken = [row["source_file"] for b in in_reach for row in b.files if self.options.append]
+        files = named_apart(files, taken)
+        if dated_by and self.options.by_time:
+            staged, brought = dating.by_period(
+                self._staged(files, dated_by), dated_by, self.options.by_time
+            )
+            dates = self._claimed(brought)
+        else:
+            brought = {day: files}
+            if not (dates := self._claimed(brought)):
+                return self._unchanged(brought)
+            staged = dating.of_one_date(self._staged(files, None), day)
+        return self._stored(staged, brought, dates) if dates else self._unchanged(brought)
+
+    def _staged(self, files: list[File], dated_by: str | None) -> Staged:
+        staged = stage_files(self.run, files, dated_by)
+        staged.refuse_if_above(self.run.task.source.max_rejected)
+        return label_files.with_label_files(self.run, staged, self.labels)
+
+    def _with_labels(self, files: Sequence[File]) -> list[File]:
+        paths = [file.input.path for file in files]
+        return [*files, *(self.labels[path] for path in paths if path in self.labels)]
+
+    def _claimed(self, brought: dict[date, list[File]]) -> list[date]:
+        with_labels = {day: self._with_labels(files) for day, files in brought.items()}
+        dates = dates_to_write(with_labels, self.batches, self.run.task, self.options)
+        files = {file.name: file for day in dates for file in brought[day]}
+        elsewhere = [row for b in self.batches.values() if b.date not in brought for row in b.files]
+        refuse_repeats(list(files.values()), elsewhere, self.options)
+        return dates
+
+    def _unchanged(self, brought: dict[date, list[File]]) -> IngestSummary:
+        if any(self.batches[day].cleaning != {cleaning(self.run.task)} for day in brought):
+            self.notes.append("The task has changed since; --replace cleans the files again.")
+        return IngestSummary(list(brought), self.notes)
+
+    def _stored(
+        self, staged: Staged, brought: dict[date, list[File]], dates: list[date]
+    ) -> IngestSummary:
+        run, task = self.run, self.run.task
+        grown = [self.batches[day] for day in dates if day in self.batches and self.options.append]
+        kept = [id for batch in grown for id in batch.ingest_ids]
+        if len(dates) < len(brought):
+            staged = dating.only(staged, dates)
+            self.notes.append(f"{len(brought) - len(dates):,} batches were stored already.")
+        if task.key:
+            stored = large.read(run.spark, run.store, RECORDS) if kept else None
+            stored = stored and stored.where(
+                f"{among('batch_date', dates)} AND {among('ingest_id', kept)}"
+            )
+            staged = without_duplicates(staged, task.key, stored)
+            staged.refuse_if_above(task.source.max_rejected)
+        commit.write_records(run, staged, dates, kept)
+        late = run.store.rows(INGESTS, "content = 'labels'", ["ingest_id"])
+        commit.write_rejects(run, staged, dates, [*kept, *(row["ingest_id"] for row in late)])
+        records, rejects = commit.rows_written(run, RECORDS), commit.rows_written(run, REJECTS)
+        if len(dates) == len(brought) and records + rejects != staged.rows:
+            raise NightscoreError(
+                f"{staged.rows:,} rows were read, but {records + rejects:,} stored."
+            )
+        commit.log_files(run, "records", {day: self._with_labels(brought[day]) for day in dates})
+        return IngestSummary(
+            dates,
+            self.notes,
+            run.id,
+            records + rejects,
+            records,
+            rejects,
+            staged.faults,
+            staged.changes,
+        )
+
+
+def _absences(task: Task, files: Sequence[File], labels: dict[str, File]) -> list[str]:
+    notes = []
+    unlabelled = [f.name for f in files if "label" in f.absent and f.input.path not in labels]
+    if unlabelled:
+        notes.append(f'No column "{task.label.column}", so no labels, in {listed(unlabelled, 3)}.')
+    absent = dict.fromkeys(name for file in files for name in file.absent if name != "label")
+    if empty := [name for name in absent if not task.columns[name].fallback]:
+        notes.append(f"Absent from a file, so left empty: {listed(empty)}.")
+    return notes

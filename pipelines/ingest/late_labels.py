@@ -1,0 +1,173 @@
+"""Outcomes that arrive after their records, matched to them by key."""
+
+import logging
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date
+from pathlib import Path
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from ...udfs.cleaning.rule import Rule
+from ...udfs.names import NameIndex
+from ..errors import InputError
+from ..labels import live_records
+from ..run import Run, running, today
+from ..task import Task
+from ..warehouse import large
+from ..warehouse.batches import finished_batches, stored_batches
+from ..warehouse.store import Row, Warehouse, among
+from ..warehouse.tables import INGESTS, LABELS
+from . import commit, dating, wanted
+from .claims import IngestOptions, refuse_repeats
+from .files import named_apart, open_files
+from .inputs import find_inputs
+from .opening import File, Wanted
+from .staged import Fault, Staged, stage_files
+
+log = logging.getLogger(__name__)
+_PLACE = ["_file", "_row"]
+
+
+@dataclass(frozen=True)
+class LabelSummary:
+    known_on: date
+    notes: list[str]
+    ingest_id: str | None = None  # None if the files were stored already
+    rows_read: int = 0
+    labels: int = 0
+    unmatched: int = 0
+    still_unknown: int = 0
+    rejects: int = 0
+    faults: list[Fault] = field(default_factory=list)
+
+
+def ingest_labels(
+    task: Task,
+    paths: Iterable[str | Path],
+    warehouse: Warehouse | Run = None,
+    options: IngestOptions | None = None,
+) -> LabelSummary:
+    """Store outcomes as known on `options.date`, unless a `known_on` column says otherwise."""
+    options = options or IngestOptions()
+    if options.by_time:
+        raise InputError("--by-time is for records. A label file can have a known_on column.")
+    day, notes = options.date or today(), []
+    inputs = find_inputs(paths, notes)
+    with running("ingest_labels", task, warehouse) as run:
+        run.batch_date = day
+        batches = finished_batches(run.store)
+        source = task.source.model_copy(update={"names": (), "format": None, "sheet": None})
+        files = named_apart(open_files(run, inputs, source, _columns(task), notes))
+        _check_label_column(task, files)
+        logged = run.store.rows(INGESTS, "content = 'labels'")
+        same_day = {row["sha256"] for row in logged if row["batch_date"] == day}
+        if not options.replace:
+            files = named_apart(file for file in files if file.sha256 not in same_day)
+        if not files:
+            return LabelSummary(day, notes)
+        refuse_repeats(files, [row for row in logged if row["batch_date"] != day], options)
+        staged = stage_files(run, files)
+        staged.refuse_if_above(task.source.max_rejected)
+        matches = _matched(task, staged, live_records(run, batches.values())).cache()
+        run.cleanup.callback(matches.unpersist)
+        summary = _counted(task, staged, matches, LabelSummary(day, notes, run.id))
+        _write(run, staged, matches, day, logged)
+        run.rows_read, run.rows_written = summary.rows_read, summary.labels
+        run.rows_rejected = summary.rejects
+    return summary
+
+
+def _columns(task: Task) -> list[Wanted]:
+    key = [wanted.column(task, name, required=True) for name in task.key] or [
+        Wanted(Rule("of_file", "text", required=True), ("source_file",)),
+        Wanted(Rule("of_row", "integer", required=True), ("source_row",)),
+    ]
+    # A feed may name a column as the first file did, or as the tables do.
+    key = [replace(column, names=(*column.names, column.rule.name)) for column in key]
+    only_adverse = task.label.adverse_only
+    label = replace(wanted.label(task), optional=only_adverse, default=task.label.adverse[0])
+    extras = {"batch_date": "date", "known_on": "date", "source": "text"}
+    return [
+        *key,
+        label,
+        *(Wanted(Rule(n, type), (n,), optional=True) for n, type in extras.items()),
+    ]
+
+
+def _check_label_column(task: Task, files: Sequence[File]) -> None:
+    """Without its label column a feed is all adverse, so that must not come of a misspelling."""
+    for file in files:
+        if "label" in file.absent and NameIndex(file.unused).find("label"):
+            raise InputError(f'{file.name}: name the column "label" "{task.label.column}" instead.')
+
+
+def _matched(task: Task, staged: Staged, records: DataFrame) -> DataFrame:
+    """Each outcome, with the number of records that it could be for, and one of them."""
+    key = dict(zip(task.key or ("of_file", "of_row"), task.record_key, strict=True))
+    outcomes = staged.named(staged.records).select(
+        *(F.col(given).alias(stored) for given, stored in key.items()),
+        F.col("file_number").alias("_file"),
+        F.col("source_row").alias("_row"),
+        F.col("batch_date").alias("_named_batch"),
+        F.coalesce("source", "source_file").alias("source"),
+        "known_on",
+        F.col("label").cast("int"),
+    )
+    candidates = records.select(*task.record_key, "batch_date", "ingest_id")
+    fits = F.coalesce(F.col("_named_batch") == F.col("batch_date"), F.col("batch_date").isNotNull())
+    record = F.when(fits, F.struct("batch_date", "ingest_id"))
+    return (
+        outcomes.join(candidates, list(task.record_key), "left")
+        .groupBy(outcomes.columns)
+        .agg(F.count(record).alias("_records"), F.min(record).alias("_record"))
+    )
+
+
+def _counted(task: Task, staged: Staged, matches: DataFrame, summary: LabelSummary) -> LabelSummary:
+    records, is_known = F.col("_records"), F.col("label").isNotNull()
+    outcome = F.when(~is_known, "unknown").when(records == 0, "unmatched")
+    outcome = outcome.when(records == 1, "matched").when(records > 1, "ambiguous")
+    key = F.concat_ws(", ", *(F.col(name).cast("string") for name in task.record_key))
+    first = F.min(F.struct(*_PLACE, key, records))
+    groups = matches.groupBy(outcome).agg(F.count("*"), first).collect()
+    counts = {kind: count for kind, count, _ in groups}
+    for kind, count, (file, row, value, candidates) in groups:
+        example = f'{staged.files[file].name} row {row:,}, key "{value}"'
+        if kind == "ambiguous":
+            raise InputError(
+                f"{count:,} labels are ambiguous: {example}, is in {candidates} batches. "
+                "Add a batch_date column to say which record each is for."
+            )
+        if kind == "unmatched":
+            summary.notes.append(f"The first label that matches no record is {example}.")
+    return replace(
+        summary,
+        rows_read=staged.rows,
+        labels=counts.get("matched", 0),
+        unmatched=counts.get("unmatched", 0),
+        still_unknown=counts.get("unknown", 0),
+        rejects=staged.rejected,
+        faults=staged.faults,
+    )
+
+
+def _write(run: Run, staged: Staged, matches: DataFrame, day: date, logged: Sequence[Row]) -> None:
+    log.info("Writing labels")
+    earlier = {row["ingest_id"] for row in logged}
+    place = F.col("_file").cast("bigint") * 2**32 + F.col("_row")
+    labels = matches.where("_records = 1 AND label IS NOT NULL").select(
+        "_record.batch_date",
+        *run.task.record_key,
+        "label",
+        F.coalesce("known_on", F.lit(day)).alias("known_on"),
+        "source",
+        (place + len(earlier) * 2**46).alias("sequence"),
+        F.col("_record.ingest_id").alias("record_ingest_id"),
+        F.lit(run.id).alias("ingest_id"),
+    )
+    large.replace(run.store, LABELS, labels, f"NOT ({among('ingest_id', earlier)})")
+    of_records = [id for batch in stored_batches(run.store).values() for id in batch.ingest_ids]
+    commit.write_rejects(run, dating.of_one_date(staged, day), [day], [*earlier, *of_records])
+    commit.log_files(run, "labels", {day: staged.files})

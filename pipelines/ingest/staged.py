@@ -1,0 +1,115 @@
+"""Cleaned rows that wait in scratch space until their batch is accepted."""
+
+import uuid
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from ...udfs.staging import REJECT_TEXTS, Tally, stage
+from ..errors import InputError
+from ..run import Run
+from ..task.columns import SPARK_TYPES
+from .files import counted_files, literal_path, on_executors
+from .opening import File, local
+
+_ORIGIN = ["file_number int", "source_row bigint"]
+
+
+@dataclass(frozen=True)
+class Fault:
+    """One kind of reject, with its first example."""
+
+    reason: str
+    column: str | None
+    rows: int
+    source_file: str
+    source_row: int
+    value: str | None
+
+    def __str__(self) -> str:
+        what = f"{self.column}: {self.reason}" if self.column else self.reason
+        value = f', "{self.value[:60]}"' if self.value else ""
+        return f"{self.rows:,} with {what} ({self.source_file} row {self.source_row:,}{value})"
+
+
+@dataclass(frozen=True)
+class Change:
+    column: str
+    change: str
+    cells: int
+
+
+@dataclass(frozen=True)
+class Staged:
+    files: Sequence[File]
+    records: DataFrame
+    rejects: DataFrame
+    rows_by_file: Counter[int]
+    faults: list[Fault]
+    changes: list[Change]
+
+    @property
+    def rows(self) -> int:
+        return self.rows_by_file.total()
+
+    @property
+    def rejected(self) -> int:
+        return sum(fault.rows for fault in self.faults)
+
+    def named(self, rows: DataFrame) -> DataFrame:
+        """Staged rows with their `source_file`."""
+        names = F.array(*(F.lit(file.name) for file in self.files))
+        return rows.withColumn("source_file", names[F.col("file_number")])
+
+    def refuse_if_above(self, limit: float) -> None:
+        if self.rejected > limit * self.rows or self.rejected == self.rows:
+            commonest = sorted(self.faults, key=lambda fault: -fault.rows)[:5]
+            raise InputError(
+                f"{self.rejected:,} of {self.rows:,} rows cannot be read, over the limit of "
+                f"{100 * limit:g}%, so nothing was stored. Correct the file or the task, or raise "
+                "source.max_rejected." + "".join(f"\n  {fault}" for fault in commonest)
+            )
+
+
+def stage_files(run: Run, files: Sequence[File], dated_by: str | None = None) -> Staged:
+    """Clean every piece of every file on the executors."""
+    records, rejects = (run.scratch / uuid.uuid4().hex for _ in range(2))
+    records.mkdir()
+    rejects.mkdir()
+    calls: list[tuple[File, tuple]] = []
+    for file in files:
+        recipe = replace(file.recipe, dated_by=dated_by)
+        for piece in file.survey.pieces if file.survey else ():
+            part = f"{len(calls):06}.parquet"
+            calls.append((file, (piece, recipe, local(records / part), local(rejects / part))))
+    tallies = on_executors(run, stage, calls, f"Cleaning {counted_files(files)}")
+    types = {rule.name: SPARK_TYPES[rule.type] for rule, _ in files[0].recipe.inputs}
+    record_schema = [*_ORIGIN, *(f"`{name}` {type}" for name, type in types.items())]
+    reject_schema = [*_ORIGIN, *(f"{name} string" for name in REJECT_TEXTS)]
+    reject_schema += [f"dated_by {types[dated_by]}"] if dated_by else []
+    return Staged(
+        files,
+        run.spark.read.schema(", ".join(record_schema)).parquet(literal_path(records)),
+        run.spark.read.schema(", ".join(reject_schema)).parquet(literal_path(rejects)),
+        *_added_up([file for file, _ in calls], tallies),
+    )
+
+
+def _added_up(
+    files: Sequence[File], tallies: Sequence[Tally]
+) -> tuple[Counter[int], list[Fault], list[Change]]:
+    rows, rejects, changes = Counter(), Counter(), Counter()
+    examples: dict[tuple[str | None, str], tuple[str, int, str | None]] = {}
+    for file, tally in zip(files, tallies, strict=True):
+        rows[file.recipe.file_number] += tally.rows
+        rejects += tally.rejects
+        changes += tally.changes
+        examples = {kind: (file.name, *at) for kind, at in tally.examples.items()} | examples
+    faults = [
+        Fault(reason, column, count, *examples[column, reason])
+        for (column, reason), count in rejects.most_common()
+    ]
+    return rows, faults, [Change(column, how, n) for (column, how), n in changes.most_common()]

@@ -1,0 +1,1 @@
+"""A stored model over `records`, into `scores`."""

@@ -1,0 +1,143 @@
+"""The score job."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+
+from ...udfs.scorer_format import scorer_from_bytes
+from ..errors import InputError, NightscoreError, listed
+from ..labels import live_records
+from ..run import Run, running
+from ..task import Task
+from ..warehouse import large
+from ..warehouse.batches import Batch, find_batch
+from ..warehouse.registry import ModelCard, find_model, scorer_bytes
+from ..warehouse.store import Row, Store, Warehouse, among
+from ..warehouse.tables import SCORE_HISTORY, SCORES
+from .frame import with_decisions
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class ScoreSummary:
+    batch_date: date
+    model_version: int
+    scores: int
+    flagged: int
+    written: int  # 0 if the batch was scored already
+    replaced: int
+
+
+def score_batch(
+    task: Task,
+    warehouse: Warehouse | Run = None,
+    day: date | None = None,
+    model_version: int | None = None,
+    rescore: bool = False,
+) -> ScoreSummary:
+    """Give every record of one batch, by default the latest, its score."""
+    with running("score", task, warehouse) as run:
+        batch = find_batch(run.store, day)
+        run.batch_date = batch.date
+        stored = scored_slices(run.store, batch.date)
+        model = _model_for(run.store, batch, stored, model_version, rescore)
+        stale = [
+            part
+            for part in stored
+            if part["ingest_id"] not in batch.ingest_ids
+            or part["model_version"] != model.model_version
+        ]
+        kept = [part for part in stored if part not in stale]
+        run.rows_read = run.rows_written = batch.rows - _rows(kept)
+        if stale or run.rows_written:
+            scores = _scores(run, batch, model).where(f"NOT ({_of(kept, 'ingest_id')})")
+            _keep_in_history(run, batch.date, stale)
+            log.info("Scoring %s records", f"{run.rows_written:,}")
+            where = f"batch_date = '{batch.date}' AND NOT ({_of(kept, 'run_id')})"
+            large.replace(run.store, SCORES, scores, where)
+        if (scored := _rows(scored_slices(run.store, batch.date))) != batch.rows:
+            raise NightscoreError(f"{batch.date} has {batch.rows:,} records but {scored:,} scores.")
+        (flags,) = run.store.rows(SCORES, f"batch_date = '{batch.date}'", ["sum(flag) AS n"])
+        return ScoreSummary(
+            batch.date, model.model_version, scored, flags["n"], run.rows_written, _rows(stale)
+        )
+
+
+def scored_slices(store: Store, day: date) -> list[Row]:
+    return [part for part in store.slices(SCORES) if part["batch_date"] == day]
+
+
+def _rows(slices: Sequence[Row]) -> int:
+    return sum(part["rows"] for part in slices)
+
+
+def _of(slices: Sequence[Row], column: str) -> str:
+    return among(column, (part[column] for part in slices))
+
+
+def _model_for(
+    store: Store, batch: Batch, stored: Sequence[Row], asked: int | None, rescore: bool
+) -> ModelCard:
+    """A scored date keeps its model, unless it is to be scored again."""
+    if rescore or not stored:
+        return find_model(store, asked)
+    kept = stored[0]["model_version"]
+    if asked is not None and find_model(store, asked).model_version != kept:
+        raise InputError(
+            f"{batch.date} was scored with model {kept}. Give --rescore to replace its decisions."
+        )
+    return find_model(store, kept)
+
+
+def _scores(run: Run, batch: Batch, model: ModelCard) -> DataFrame:
+    task = run.task
+    if changed := batch.defined_otherwise(model.definitions):
+        raise InputError(
+            f"Model {model.model_version} learned from another definition of {listed(changed, 3)} "
+            f"than the records of {batch.date} have. Restore it and give the new one a new column "
+            "name, or train and promote a new model and score with --rescore."
+        )
+    records = live_records(run, [batch])
+    if absent := [
+        name for name in (*task.key, task.amount) if name and name not in records.columns
+    ]:
+        raise InputError(f'The records have no "{absent[0]}". Ingest them again with --replace.')
+    scorer = scorer_from_bytes(scorer_bytes(run.store, model.model_version))
+    loss = (
+        [(F.col("probability") * F.col(task.amount)).alias("expected_loss")] if task.amount else []
+    )
+    return with_decisions(records, scorer).select(
+        "batch_date",
+        *task.record_key,
+        "probability",
+        "flag",
+        *loss,
+        _seen_in_training(batch, model).alias("seen_in_training"),
+        F.lit(model.model_version).alias("model_version"),
+        "ingest_id",
+        F.lit(run.id).alias("run_id"),
+    )
+
+
+def _seen_in_training(batch: Batch, model: ModelCard) -> Column:
+    if not (trained_on := model.ingests.get(str(batch.date))):
+        return F.lit(False)
+    seen = F.coalesce(F.expr(model.split["seen"]), F.lit(False))
+    # Rows appended since are new. A batch replaced since may hold the same people, so is not.
+    was_replaced = not set(trained_on) & set(batch.ingest_ids)
+    return seen if was_replaced else seen & F.col("ingest_id").isin(trained_on)
+
+
+def _keep_in_history(run: Run, day: date, stale: Sequence[Row]) -> None:
+    if stale:
+        log.info("Moving %s decisions to score_history", f"{_rows(stale):,}")
+        where = f"batch_date = '{day}' AND {_of(stale, 'run_id')}"
+        replaced = large.read(run.spark, run.store, SCORES).where(where)
+        large.replace(
+            run.store, SCORE_HISTORY, replaced.withColumn("replaced_by", F.lit(run.id)), where
+        )

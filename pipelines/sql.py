@@ -1,0 +1,54 @@
+"""Read-only SQL over the warehouse, in DuckDB's dialect and with no JVM."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import duckdb
+import pyarrow as pa
+from pyarrow import fs
+
+from .errors import InputError, nearest
+from .task.schema import TASK_NAME
+from .warehouse.store import Warehouse, open_table, warehouse_root
+
+# The tables come in through Arrow, so DuckDB itself needs no file, extension or network.
+SEALED = "SET TimeZone = 'UTC'; SET enable_external_access = false; SET lock_configuration = true"
+
+
+@contextmanager
+def query(sql: str, warehouse: Warehouse = None) -> Iterator[pa.RecordBatchReader]:
+    """A stream of one query's rows. Tables are named `task.table`."""
+    root = warehouse_root(warehouse)
+    tables = {
+        f"{log.parents[1].name}.{log.parent.name}": log.parent
+        for log in sorted(root.glob("*/*/_delta_log"))
+        if re.match(TASK_NAME, log.parents[1].name) and re.match(TASK_NAME, log.parent.name)
+    }
+    words = set(re.findall(r"\w+", sql.lower()))
+    named = {name: path for name, path in tables.items() if set(name.lower().split(".")) <= words}
+    with duckdb.connect() as connection:
+        try:
+            statements = connection.extract_statements(sql)
+            if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
+                raise InputError("Give one SELECT query. `sql` only reads the warehouse.")
+            is_browsing = bool(words & {"show", "information_schema"})
+            for name, path in (tables if is_browsing else named).items():
+                _attach(connection, name, path)
+            connection.execute(SEALED)
+            yield connection.execute(sql).to_arrow_reader()
+        except (duckdb.Error, pa.ArrowException) as error:
+            message = str(error).split("\n\nLINE")[0]
+            if absent := re.search(r'Table with name "?([\w.]+)"? does not exist', message):
+                message = f'{root} has no table "{absent[1]}". {nearest(absent[1], tables)}'
+            raise InputError(message) from None
+
+
+def _attach(connection: duckdb.DuckDBPyConnection, name: str, path: Path) -> None:
+    if table := open_table(path):
+        files = fs.SubTreeFileSystem(str(path), fs.LocalFileSystem())
+        task, own = name.split(".")
+        connection.register(name, table.to_pyarrow_dataset(filesystem=files))
+        connection.execute(f'CREATE SCHEMA IF NOT EXISTS "{task}"')
+        connection.execute(f'CREATE VIEW "{task}"."{own}" AS FROM "{name}"')

@@ -1,0 +1,129 @@
+"""Reads a task file, applies `--set`, and words whatever is wrong with it."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+
+from ...udfs.names import snake_case
+from ..errors import InputError, nearest
+from .schema import Task
+
+CONF = Path(__file__).parents[2] / "conf"
+_SHORT_FORMS = {"columns": "type", "label": "column", "features": "include", "model": "name"}
+_RANGE = re.compile(r"(?P<stem>.*?)(?P<first>\d{1,4})\.\.(?P=stem)(?P<last>\d{1,4})")
+
+
+class _TextLoader(yaml.SafeLoader):
+    """Leaves typing to the schema, since YAML would make `No` false and `010` eight."""
+
+    yaml_implicit_resolvers = {
+        start: [(tag, pattern) for tag, pattern in resolvers if tag.endswith(("null", "merge"))]
+        for start, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+    }
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict:
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise yaml.MarkedYAMLError(
+                    None, None, f'"{key.value}" is given twice', key.start_mark
+                )
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
+def load_task(task: str | Path, overrides: Iterable[str] = ()) -> Task:
+    """The task at a path, or a shipped one by name. Each override is `KEY=VALUE`."""
+    path = _find(str(task))
+    try:
+        text = path.read_text("utf-8-sig")
+    except (OSError, UnicodeError) as error:
+        raise InputError(f"{path} cannot be read as UTF-8 text: {error}") from None
+    return parse_task(text, path, overrides)
+
+
+def parse_task(text: str, path: Path, overrides: Iterable[str] = ()) -> Task:
+    settings = _parse(text, path.name)
+    if not isinstance(settings, dict):
+        raise InputError(f"{path.name} is not a task file. `nightscore init` drafts one.")
+    settings = {"name": snake_case(path.stem), **settings}
+    settings["columns"] = _spelled_out(settings.get("columns") or {}, path)
+    if isinstance(source := settings.get("source"), dict) and source.get("format") == "hmda":
+        standard = _parse((CONF / "formats" / "hmda.yaml").read_text("utf-8"), "hmda.yaml")
+        settings["columns"] = _spelled_out(standard["columns"], path) | settings["columns"]
+    for override in overrides:
+        _override(settings, override)
+    try:
+        return Task.model_validate(settings)
+    except ValidationError as error:
+        raise InputError(f"{path.name}: {_worded(error.errors()[0])}") from None
+
+
+def _find(task: str) -> Path:
+    shipped = {path.stem: path for path in sorted(CONF.glob("*.yaml"))}
+    for path in Path(task), shipped.get(task.removesuffix(".yaml")), Path(f"{task}.yaml"):
+        if path and path.is_file():
+            return path
+    raise InputError(
+        f'"{task}" is neither a task file nor a shipped task. {nearest(task, shipped)}'
+    )
+
+
+def _parse(text: str, where: str) -> Any:
+    try:
+        return yaml.load(text, _TextLoader)
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        line = f", line {mark.line + 1}" if mark else ""
+        raise InputError(f"{where}{line}: bad YAML: {getattr(error, 'problem', error)}") from None
+
+
+def _spelled_out(columns: Any, path: Path) -> dict[str, Any]:
+    """One entry per column: `v1..v28` stands for 28 of them."""
+    if not isinstance(columns, dict):
+        raise InputError(f"{path.name}: columns: give each as `name: type`, not in a list.")
+    spelled: dict[str, Any] = {}
+    for key, column in columns.items():
+        names = [str(key)]
+        if span := _RANGE.fullmatch(names[0]):
+            names = [f"{span['stem']}{n}" for n in range(int(span["first"]), int(span["last"]) + 1)]
+        for name in map(snake_case, names):
+            if not name or name in spelled:
+                raise InputError(f'{path.name}: columns: "{key}" needs a name of its own.')
+            spelled[name] = column
+    return spelled
+
+
+def _override(settings: dict[str, Any], override: str) -> None:
+    key, equals, value = override.partition("=")
+    if not equals:
+        raise InputError(
+            f'--set takes KEY=VALUE, such as model.params.max_depth=4, not "{override}".'
+        )
+    *parents, last = ["spark", key] if key.startswith("spark.") else key.split(".")
+    for parent in parents:
+        section = settings.get(parent) or {}
+        if not isinstance(section, dict):
+            section = {_SHORT_FORMS.get(parents[0], parent): section}
+        # A copy, because a range or a YAML anchor shares one mapping among several columns.
+        settings[parent] = dict(section)
+        settings = settings[parent]
+    settings[last] = _parse(value, f"--set {key}") if len(value) > 1 else value or None
+
+
+def _worded(problem: Any) -> str:
+    place = ".".join(str(part) for part in problem["loc"])
+    if problem["type"] == "value_error":
+        message = str(problem["ctx"]["error"])
+    elif problem["type"] == "missing":
+        message = "this key is required"
+    elif problem["type"] == "literal_error":
+        options = re.findall(r"'(.+?)'", problem["ctx"]["expected"])
+        message = f'"{problem["input"]}" is not a choice. {nearest(str(problem["input"]), options)}'
+    else:
+        message = f"{problem['msg'].lower()}, not {str(problem['input'])[:60]!r}"
+    return f"{place}: {message}".removeprefix(": ").removesuffix(".") + "."

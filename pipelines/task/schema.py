@@ -1,0 +1,178 @@
+"""A whole task, and the checks that tie its parts together."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from ...udfs.names import NameIndex, snake_case
+from ..errors import nearest
+from .columns import Column, Label, Source, names_in
+from .recipe import Decision, Features, ModelChoice, Share, Training
+from .section import Name, Names, Section
+
+TASK_NAME = r"^[^\W_]\w*$"
+ROW_KEY = ("source_file", "source_row")
+# Jobs put these beside a task's own columns.
+RESERVED = {
+    *(*ROW_KEY, "batch_date", "ingest_id", "label", "file_number", "model_version", "run_id"),
+    *("probability", "flag", "reasons", "expected_loss", "anomaly_score", "seen_in_training"),
+}
+RESERVED_BESIDE_KEY = {"replaced_by", "known_on", "source", "sequence", "record_ingest_id"}
+FEATURE_TYPES = ("number", "integer", "code", "category", "boolean")
+GROUP_TYPES = ("code", "category", "boolean")
+
+
+class Audit(Section):
+    where: str | None = None
+    min_disparate_impact: Share = 0.8
+    max_difference: Share | None = 0.1
+    min_rows: int = Field(30, ge=1)
+
+
+def _defaults(section: type[Section]) -> Any:
+    return section.model_validate({})
+
+
+class Task(Section):
+    """docs/task-file.md explains each setting."""
+
+    name: Annotated[str, Field(pattern=TASK_NAME)]
+    kind: Literal["fraud", "default", "denial", "churn"] = "default"
+    source: Source = _defaults(Source)
+    columns: dict[Name, Column] = Field(min_length=1)
+    label: Label
+    key: Names = ()
+    entity: Names = ()
+    time: Name | None = None
+    amount: Name | None = None
+    protected: dict[Name, str | None] = {}
+    features: Features = _defaults(Features)
+    train: Training = _defaults(Training)
+    model: ModelChoice = _defaults(ModelChoice)
+    decision: Decision = _defaults(Decision)
+    audit: Audit = _defaults(Audit)
+    spark: dict[str, str] = {}
+
+    @cached_property
+    def stored_columns(self) -> dict[str, Column]:
+        """The declared columns, each followed by its bands, in the order they are computed."""
+        stored = {}
+        for name, column in self.columns.items():
+            stored[name] = column
+            if column.bands:
+                stored[f"{name}_band"] = column.band_column(name)
+        return stored
+
+    @property
+    def record_key(self) -> tuple[str, ...]:
+        """With `batch_date`, what identifies a record."""
+        return self.key or ROW_KEY
+
+    @property
+    def calendar_time(self) -> str | None:
+        """The time column, unless it is a mere number."""
+        is_dated = self.time and self.stored_columns[self.time].type in ("date", "timestamp")
+        return self.time if is_dated else None
+
+    @cached_property
+    def feature_names(self) -> tuple[str, ...]:
+        """Those named, or else all that are fit to be features."""
+        set_apart = {*self.key, *self.entity, self.time}
+        usual = [
+            name
+            for name, column in self.columns.items()
+            if column.type in FEATURE_TYPES and name not in set_apart and not self._objection(name)
+        ]
+        return tuple(
+            name for name in self.features.include or usual if name not in self.features.exclude
+        )
+
+    @property
+    def protected_features(self) -> list[str]:
+        return [name for name in self.feature_names if self._origins(name) & self._protected]
+
+    def group_column(self, attribute: str) -> str:
+        return f"{attribute}_band" if self.stored_columns[attribute].bands else attribute
+
+    def definitions(self, names: Iterable[str]) -> dict[str, Any]:
+        """What each column means, down to the columns that it is made from."""
+
+        def meanings(name: str) -> dict[str, Any]:
+            return {made: self.stored_columns[made].meaning(made) for made in self._lineage(name)}
+
+        return {name: self.label.meaning() if name == "label" else meanings(name) for name in names}
+
+    def _lineage(self, name: str) -> set[str]:
+        used = names_in(self.stored_columns[name].expression or "") & self.stored_columns.keys()
+        return {name}.union(*(self._lineage(other) for other in used - {name}))
+
+    def _origins(self, name: str) -> set[str]:
+        """The columns, of the table and of the file, that this one's values come from."""
+        lineage = self._lineage(name)
+        spellings = (source for made in lineage for source in self.stored_columns[made].from_)
+        return lineage | {snake_case(source) for source in spellings}
+
+    @cached_property
+    def _protected(self) -> set[str]:
+        return set().union(*(self._origins(name) for name in self.protected))
+
+    def _objection(self, name: str) -> str | None:
+        origins = self._origins(name)
+        if NameIndex(sorted(origins)).find(self.label.column):
+            return "it is made from the label"
+        allowed = set().union(*(self._origins(name) for name in self.features.allow_protected))
+        if origins & self._protected - allowed:
+            return "it is protected, or made from a protected column (see features.allow_protected)"
+        if self.stored_columns[name].type not in FEATURE_TYPES:
+            return f"it is {self.stored_columns[name].type}; make it a category, or derive a number"
+        return None
+
+    @model_validator(mode="after")
+    def _is_coherent(self) -> Self:
+        self._check_column_names()
+        self._check_roles()
+        for name in self.features.include:
+            if objection := self._objection(name):
+                raise ValueError(f'features: "{name}" cannot be a feature: {objection}')
+        if self.train.gap_days and not self.calendar_time:
+            raise ValueError("train.gap_days needs a time column that is a date or a timestamp")
+        return self
+
+    def _check_column_names(self) -> None:
+        taken = RESERVED | {f"{name}_band" for name, c in self.columns.items() if c.bands}
+        taken |= RESERVED_BESIDE_KEY & set(self.key)
+        if clash := sorted(taken & self.columns.keys()):
+            raise ValueError(
+                f'columns: Nightscore writes its own "{clash[0]}". '
+                f"Give yours another name, as in my_{clash[0]}: {{from: {clash[0]}}}"
+            )
+        uncomputed = {name for name, column in self.stored_columns.items() if column.expression}
+        for name, column in self.stored_columns.items():
+            if early := sorted(names_in(column.expression or "") & uncomputed):
+                raise ValueError(f'columns.{name}: "{early[0]}" must be declared before its use')
+            uncomputed.discard(name)
+
+    def _check_roles(self) -> None:
+        roles = {
+            "key": (self.key, None),
+            "entity": (self.entity, None),
+            "time": ([self.time] if self.time else [], ("date", "timestamp", "number", "integer")),
+            "amount": ([self.amount] if self.amount else [], ("number", "integer")),
+            "protected": (self.protected, None),
+            **{f"features.{part}": (names, None) for part, names in self.features},
+        }
+        for role, (names, types) in roles.items():
+            for name in names:
+                if name not in self.stored_columns:
+                    advice = nearest(name, self.stored_columns)
+                    raise ValueError(f'{role}: "{name}" is not among the columns. {advice}')
+                if types and self.stored_columns[name].type not in types:
+                    raise ValueError(f'{role}: "{name}" must be of type {" or ".join(types)}')
+        for name in self.protected:
+            if self.stored_columns[self.group_column(name)].type not in GROUP_TYPES:
+                raise ValueError(f'protected: "{name}" must be a category, or be given bands')
+        for name in self.key:
+            if self.stored_columns[name].expression:
+                raise ValueError(f'key: "{name}" is derived, but a key must be read from the file')

@@ -1,0 +1,39 @@
+"""What all parts of a task file share."""
+
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, model_validator
+
+from ...udfs.names import snake_case
+from ..errors import nearest
+
+
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value or []
+
+
+Name = Annotated[str, AfterValidator(snake_case)]
+Names = Annotated[tuple[Name, ...], BeforeValidator(_as_list)]
+Texts = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
+
+
+class Section(BaseModel):
+    """A mapping whose keys are all known."""
+
+    model_config = ConfigDict(frozen=True, serialize_by_alias=True, allow_inf_nan=False)
+
+    @classmethod
+    def from_short_form(cls, value: Any) -> dict[str, Any]:
+        """The mapping that a bare value stands for."""
+        raise ValueError(f"expected keys such as {next(iter(cls.model_fields))}, not {value!r}")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_known_keys(cls, given: Any) -> Any:
+        if given is not None and not isinstance(given, dict):
+            given = cls.from_short_form(given)
+        known = [field.alias or name for name, field in cls.model_fields.items()]
+        for key in given or {}:
+            if key not in known:
+                raise ValueError(f'unknown key "{key}". {nearest(str(key), known)}')
+        return given or {}

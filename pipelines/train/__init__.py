@@ -1,0 +1,1 @@
+"""A sample of `records` into a stored model."""

@@ -1,0 +1,37 @@
+"""Which columns a model reads, and which categories it knows."""
+
+from dataclasses import replace
+
+import pandas as pd
+
+from ...udfs.encoding import Feature
+from ..errors import InputError
+from ..task import Task
+from ..task.columns import SPARK_TYPES
+
+MOST_CATEGORIES = 250
+FEWEST_ROWS = 5
+
+
+def declared_features(task: Task) -> tuple[Feature, ...]:
+    """The task's features, with no categories learned yet."""
+    if not task.feature_names:
+        raise InputError("The task has no features. Declare some columns as number or category.")
+    types = {name: task.stored_columns[name].type for name in task.feature_names}
+    return tuple(
+        Feature(name, SPARK_TYPES[type], () if type in ("category", "code") else None)
+        for name, type in types.items()
+    )
+
+
+def learn_categories(features: tuple[Feature, ...], fitted: pd.DataFrame) -> tuple[Feature, ...]:
+    """Keep the commonest. One too rare to learn from is treated as missing, like an unseen one."""
+
+    def learned(feature: Feature) -> Feature:
+        if feature.categories is None:
+            return feature
+        counts = fitted.loc[:, feature.name].dropna().map(str.casefold).value_counts().sort_index()
+        common = counts[counts >= FEWEST_ROWS].nlargest(MOST_CATEGORIES)
+        return replace(feature, categories=tuple(sorted(common.index)))
+
+    return tuple(map(learned, features))

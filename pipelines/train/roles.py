@@ -1,0 +1,83 @@
+"""The rule that makes each record one to fit on, to validate on or to test on."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from ..errors import InputError
+from ..task.recipe import Training
+from .sample import Sample
+
+FEWEST_TIMES = 5
+ByLabel = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Split:
+    """Cuts on a record's time or hash. Only a stratified split's differ by label."""
+
+    method: Literal["time", "stratified", "random"]
+    validation_from: ByLabel
+    validation_until: ByLabel
+    test_from: ByLabel
+
+    def roles(self, sample: Sample) -> dict[str, np.ndarray]:
+        """A mask of the sample's rows for each role. Rows in a gap, or with no time, have none."""
+        position = sample.time if self.method == "time" else sample.lot
+        start, until, test = (
+            np.array(cut)[sample.label]
+            for cut in (self.validation_from, self.validation_until, self.test_from)
+        )
+        return {
+            "fit": position < start,
+            "validation": (position >= start) & (position < until),
+            "test": position >= test,
+        }
+
+    def seen_sql(self, position: str) -> str:
+        """SQL that is true for the records whose role is to fit or to validate."""
+        favourable, adverse = self.validation_until
+        return f"{position} < if(label <=> 1, {adverse!r}D, {favourable!r}D)"
+
+
+def choose_split(sample: Sample, training: Training, may_stratify: bool) -> Split:
+    """By time where there are enough times, else by hash."""
+    timed = ~np.isnan(sample.time)
+    if len(np.unique(sample.time[timed])) >= FEWEST_TIMES:
+        cuts = _cuts(sample.time[timed], sample.weight[timed], training, 86_400 * training.gap_days)
+        split = Split("time", *zip(cuts, cuts, strict=True))
+    elif may_stratify:
+        lots = (sample.lot[sample.label == label] for label in (0, 1))
+        by_label = [_cuts(lot, np.ones(len(lot)), training, 0) for lot in lots]
+        split = Split("stratified", *zip(*by_label, strict=True))
+    else:
+        cuts = _cuts(sample.lot, sample.weight, training, 0)
+        split = Split("random", *zip(cuts, cuts, strict=True))
+    for role, rows in split.roles(sample).items():
+        adverse = int(sample.label[rows].sum())
+        if adverse in (0, rows.sum()):
+            raise InputError(
+                f"The {split.method} split leaves the {role} rows with one class or none "
+                f"({adverse:,} adverse of {rows.sum():,}). Ingest more labelled records."
+            )
+    return split
+
+
+def _cuts(
+    position: np.ndarray, weight: np.ndarray, training: Training, gap: float
+) -> tuple[float, float, float]:
+    test_from = _start_of_last(training.test, position, weight)
+    before = position < test_from - gap
+    if not before.any():
+        return test_from - gap, test_from - gap, test_from
+    share = training.validation / (1 - training.test)
+    return _start_of_last(share, position[before], weight[before]), test_from - gap, test_from
+
+
+def _start_of_last(share: float, position: np.ndarray, weight: np.ndarray) -> float:
+    """The position from which the last share of the weight lies."""
+    order = np.argsort(position, kind="stable")
+    running = np.cumsum(weight[order])
+    first = np.searchsorted(running, (1 - share) * running[-1] * (1 + 1e-12), side="right")
+    return float(position[order[min(first, len(order) - 1)]])

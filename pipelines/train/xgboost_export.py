@@ -1,0 +1,44 @@
+"""Turns an XGBoost booster into a `Forest`."""
+
+import json
+from typing import Any
+
+import numpy as np
+import xgboost
+
+from ...udfs.models.forest import Forest
+
+
+def export_booster(booster: xgboost.Booster) -> Forest:
+    """Every tree of a `binary:logistic` booster. Slice it first to drop rounds past the best."""
+    learner = json.loads(booster.save_raw("json"))["learner"]
+    trees = learner["gradient_booster"]["model"]["trees"]
+    sizes = [len(tree["left_children"]) for tree in trees]
+    roots = np.cumsum([0, *sizes[:-1]])
+
+    def joined(field: str, dtype: Any) -> np.ndarray:
+        return np.concatenate([np.array(tree[field], dtype) for tree in trees])
+
+    def children(field: str) -> np.ndarray:
+        local = joined(field, np.int32)
+        return np.where(local < 0, -1, local + np.repeat(roots, sizes)).astype(np.int32)
+
+    set_sizes = np.zeros(sum(sizes), np.int64)
+    for root, tree in zip(roots, trees, strict=True):
+        set_sizes[root + np.array(tree["categories_nodes"], int)] = tree["categories_sizes"]
+    (prior,) = np.array(json.loads(learner["learner_model_param"]["base_score"]), np.float32)
+    # XGBoost keeps a leaf's value where a split keeps its threshold.
+    conditions = joined("split_conditions", np.float32)
+    return Forest(
+        base=float(-np.log(1 / prior - 1)),
+        roots=roots,
+        left=children("left_children"),
+        right=children("right_children"),
+        feature=joined("split_indices", np.int32),
+        threshold=conditions,
+        missing_left=joined("default_left", bool),
+        is_categorical=joined("split_type", bool),
+        category_starts=np.append(0, np.cumsum(set_sizes)),
+        categories=joined("categories", np.int32),
+        leaf_value=conditions,
+    )

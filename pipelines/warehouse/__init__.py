@@ -1,0 +1,1 @@
+"""The Delta tables, at `<warehouse>/<task>/<table>`."""

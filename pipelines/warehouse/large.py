@@ -1,0 +1,40 @@
+"""The tables that are the size of the data, which Spark reads and writes."""
+
+from collections.abc import Mapping
+
+from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+from .store import Store, open_table
+from .tables import Table
+
+
+def read(spark: SparkSession, store: Store, table: Table) -> DataFrame:
+    store.open(table)
+    return spark.read.format("delta").load(str(store.path(table)))
+
+
+def replace(
+    store: Store,
+    table: Table,
+    rows: DataFrame,
+    where: str | None,
+    comments: Mapping[str, str] = {},
+) -> None:
+    """In one commit, put `rows` in place of those that match, or of the whole table and schema."""
+    standard = {name: comment for name, (_, comment) in table.columns.items()}
+    rows = rows.select([_commented(name, {**comments, **standard}) for name in rows.columns])
+    path = str(store.path(table))
+    if where and open_table(store.path(table)):
+        writer = rows.write.format("delta").mode("overwrite")
+        writer.options(replaceWhere=where, mergeSchema=True).save(path)
+    else:
+        creator = rows.writeTo(f"delta.`{path.replace('`', '``')}`").using("delta")
+        for key, value in {**table.properties, "comment": table.about}.items():
+            creator = creator.tableProperty(key, value)
+        creator.partitionedBy(*map(F.col, table.partitioned_by)).createOrReplace()
+    store.note_written(table)
+
+
+def _commented(name: str, comments: Mapping[str, str]) -> Column:
+    return F.col(name).alias(name, metadata={"comment": comments[name]} if name in comments else {})

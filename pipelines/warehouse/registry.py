@@ -1,0 +1,69 @@
+"""The stored models, and which of them is the champion."""
+
+import json
+from dataclasses import dataclass, fields
+from datetime import datetime
+from typing import Any
+
+from ..errors import InputError, listed
+from .store import Row, Store
+from .tables import MODELS
+
+
+@dataclass(frozen=True)
+class ModelCard:
+    """A row of `models`, without its bulky columns."""
+
+    model_version: int
+    is_champion: bool
+    trained_at: datetime
+    model_name: str
+    threshold: float
+    protected_features: list[str]
+    metrics: dict[str, Any]
+    sample: dict[str, Any]
+    split: dict[str, Any]
+    ingests: dict[str, list[str]]
+    definitions: dict[str, Any]
+
+
+_JSON_COLUMNS = {name for name, (_, about) in MODELS.columns.items() if about.startswith("JSON")}
+
+
+def model_cards(store: Store) -> list[ModelCard]:
+    rows = store.rows(MODELS, columns=[field.name for field in fields(ModelCard)])
+    decoded: list[Row] = [
+        {name: json.loads(value) if name in _JSON_COLUMNS else value for name, value in row.items()}
+        for row in rows
+    ]
+    return sorted((ModelCard(**row) for row in decoded), key=lambda card: card.model_version)
+
+
+def find_model(store: Store, version: int | None = None) -> ModelCard:
+    """One version, or the champion."""
+    if not (cards := model_cards(store)):
+        raise InputError(f"{store.folder} has no model yet. Run `nightscore train` first.")
+    for card in cards:
+        if card.is_champion if version is None else card.model_version == version:
+            return card
+    versions = listed(card.model_version for card in reversed(cards))
+    raise InputError(f"There is no model version {version}. There are: {versions}.")
+
+
+def scorer_bytes(store: Store, version: int) -> bytes:
+    return store.rows(MODELS, f"model_version = {version:d}", ["scorer"])[0]["scorer"]
+
+
+def add_model(store: Store, columns: Row) -> int:
+    """Store the next version. A task's first is its champion."""
+    version = max((card.model_version for card in model_cards(store)), default=0) + 1
+    row = {name: json.dumps(v) if name in _JSON_COLUMNS else v for name, v in columns.items()}
+    store.write(MODELS, [{**row, "model_version": version, "is_champion": version == 1}])
+    return version
+
+
+def set_champion(store: Store, version: int) -> None:
+    if not find_model(store, version).is_champion and (delta := store.open(MODELS)):
+        chosen = f"model_version = {version:d}"
+        delta.update({"is_champion": chosen}, predicate=f"is_champion OR {chosen}")
+        store.note_written(MODELS)

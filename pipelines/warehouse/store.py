@@ -1,0 +1,111 @@
+"""One task's tables as the driver sees them, through delta-rs and with no JVM."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+import pyarrow as pa
+from deltalake import DeltaTable, Field, QueryBuilder, Schema, write_deltalake
+from deltalake.schema import PrimitiveType
+
+from ..errors import InputError
+from .tables import FORMAT_PROPERTY, FORMAT_VERSION, Table
+
+Row = dict[str, Any]
+Warehouse = str | Path | None
+
+
+def warehouse_root(warehouse: Warehouse) -> Path:
+    given = str(warehouse or os.environ.get("NIGHTSCORE_WAREHOUSE") or "warehouse")
+    if given.startswith("file:"):
+        given = url2pathname(urlsplit(given).path)
+    elif "://" in given:
+        raise InputError(f"{given}: the warehouse must be a folder, local or mounted.")
+    root = Path(given).expanduser().resolve()
+    if root.is_file():
+        raise InputError(f"{root} is a file, but the warehouse must be a folder.")
+    return root
+
+
+def open_table(path: Path) -> DeltaTable | None:
+    """The table at a path, or None if nothing was ever committed there."""
+    if not (path.is_dir() and DeltaTable.is_deltatable(path.as_uri())):
+        return None
+    table = DeltaTable(path.as_uri())
+    version = int(table.metadata().configuration.get(FORMAT_PROPERTY, FORMAT_VERSION))
+    if version > FORMAT_VERSION:
+        raise InputError(f"{path} has format version {version}. Upgrade Nightscore to open it.")
+    return table
+
+
+@dataclass
+class Store:
+    """Notes the version of each table that it reads or writes, for `runs`."""
+
+    folder: Path
+    versions_read: dict[str, int] = field(default_factory=dict)
+    versions_written: dict[str, int] = field(default_factory=dict)
+
+    def path(self, table: Table) -> Path:
+        return self.folder / table.name
+
+    def open(self, table: Table) -> DeltaTable | None:
+        if delta := open_table(self.path(table)):
+            self.versions_read.setdefault(table.name, delta.version())
+        return delta
+
+    def rows(self, table: Table, where: str = "true", columns: Iterable[str] = "*") -> list[Row]:
+        """Rows of a small table."""
+        if not (delta := self.open(table)):
+            return []
+        query = f"SELECT {', '.join(columns)} FROM t WHERE {where}"
+        return pa.table(QueryBuilder().register("t", delta).execute(query).read_all()).to_pylist()
+
+    def slices(self, table: Table) -> list[Row]:
+        """Each partition's values and its count of `rows`, from the log alone."""
+        if not (delta := self.open(table)) or not delta.file_uris():
+            return []
+        files = pa.table(delta.get_add_actions(flatten=True))
+        names = list(table.partitioned_by)
+        files = files.select([*(f"partition.{name}" for name in names), "num_records"])
+        counted = (
+            files.rename_columns([*names, "rows"]).group_by(names).aggregate([("rows", "sum")])
+        )
+        return counted.rename_columns({"rows_sum": "rows"}).to_pylist()
+
+    def write(self, table: Table, rows: Sequence[Mapping], replacing: str | None = None) -> None:
+        """Add rows to a small table, in the one commit that removes those they replace."""
+        delta = open_table(self.path(table)) or self._create(table)
+        data = pa.Table.from_pylist(rows, pa.schema(delta.schema().to_arrow()))
+        if replacing:
+            write_deltalake(delta, data, mode="overwrite", predicate=replacing)
+        else:
+            write_deltalake(delta, data, mode="append")
+        self.note_written(table)
+
+    def note_written(self, table: Table) -> None:
+        self.versions_written[table.name] = DeltaTable(self.path(table).as_uri()).version()
+
+    def _create(self, table: Table) -> DeltaTable:
+        fields = [
+            Field(name, PrimitiveType(type), metadata={"comment": comment})
+            for name, (type, comment) in table.columns.items()
+        ]
+        self.path(table).mkdir(parents=True, exist_ok=True)
+        return DeltaTable.create(
+            self.path(table).as_uri(),
+            Schema(fields),
+            description=table.about,
+            configuration=table.properties,
+            raise_if_key_not_exists=False,
+        )
+
+
+def among(column: str, values: Iterable[Any]) -> str:
+    """A condition that Spark and delta-rs both parse, for dates and for our own identifiers."""
+    literals = ", ".join(f"'{value}'" for value in sorted(set(values)))
+    return f"{column} IN ({literals})" if literals else "false"

@@ -1,0 +1,174 @@
+"""Every table's columns and what they mean."""
+
+from dataclasses import dataclass, field
+
+FORMAT_PROPERTY = "nightscore.formatVersion"
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Table:
+    """`columns` gives each one's Delta type and comment. A task's own columns come on top."""
+
+    name: str
+    about: str
+    columns: dict[str, tuple[str, str]] = field(hash=False)
+    partitioned_by: tuple[str, ...] = ()
+
+    @property
+    def properties(self) -> dict[str, str]:
+        return {
+            FORMAT_PROPERTY: str(FORMAT_VERSION),
+            # Queries prune by partition, and statistics on every column would slow each write.
+            "delta.dataSkippingNumIndexedCols": "2",
+        }
+
+
+_BATCH = {
+    "batch_date": ("date", "The night, or the first day of the period, that the row belongs to."),
+    "ingest_id": ("string", "The run that stored the records. See `ingests` and `runs`."),
+}
+_ORIGIN = {
+    "source_file": ("string", "The input file's name."),
+    "source_row": (
+        "long",
+        "The row in that file: 1 is its first data row, and blanks don't count.",
+    ),
+}
+_RUN = {"run_id": ("string", "The run that wrote this row. See the table `runs`.")}
+_MODEL = {"model_version": ("integer", "The model's version. See the table `models`.")}
+_LABEL = {"label": ("integer", "1 for the adverse outcome, 0 for the other, null while unknown.")}
+
+RECORDS = Table(
+    "records",
+    "One clean input row.",
+    {**_BATCH, **_ORIGIN, **_LABEL},
+    ("batch_date", "ingest_id"),
+)
+REJECTS = Table(
+    "rejects",
+    "One input row that could not be read.",
+    {
+        **_BATCH,
+        **_ORIGIN,
+        "reason": ("string", "The first fault found in the row."),
+        "column_name": ("string", "The column at fault, if the fault is one cell's."),
+        "value": ("string", "That cell, as written."),
+        "raw": ("string", "The row as written or, for a repeated key, its values as JSON."),
+    },
+    ("batch_date", "ingest_id"),
+)
+LABELS = Table(
+    "labels",
+    "One outcome that came after its record. The latest for a record wins.",
+    {
+        "batch_date": ("date", "The batch of the record that this outcome is for."),
+        "ingest_id": ("string", "The ingest that stored this outcome. See the table `ingests`."),
+        **_ORIGIN,
+        **_LABEL,
+        "known_on": ("date", "The day on which the outcome became known."),
+        "source": ("string", "Where the outcome came from: as the file says, or else its name."),
+        "sequence": ("long", "Orders a record's outcomes of one day: the highest is the latest."),
+        "record_ingest_id": ("string", "The ingest that stored the record."),
+    },
+    ("ingest_id",),
+)
+INGESTS = Table(
+    "ingests",
+    "One input file's share of one batch.",
+    {
+        **_BATCH,
+        "content": ("string", "`records`, or `labels` for outcomes that came later."),
+        "source_file": _ORIGIN["source_file"],
+        "path": ("string", "Where the file was read from."),
+        "sha256": ("string", "The hash of the file's unpacked bytes."),
+        "definitions": ("string", "JSON: how each column was defined when it was cleaned."),
+        "cleaning": ("string", "A hash of the task's settings for reading and cleaning."),
+        "ingested_at": ("timestamp", "When the ingest ended."),
+    },
+)
+MODELS = Table(
+    "models",
+    "One model version.",
+    {
+        "model_version": ("integer", "1 for a task's first model, and rising."),
+        "is_champion": ("boolean", "Whether new batches are scored with this version."),
+        "trained_at": ("timestamp", "When training ended."),
+        "model_name": ("string", "The method, such as `xgboost`."),
+        "threshold": ("double", "A probability at or above this is flagged."),
+        "protected_features": ("string", "JSON: the features made from protected columns."),
+        "metrics": ("string", "JSON: quality on the test rows."),
+        "sample": ("string", "JSON: rows drawn and the sampling rate, for each label."),
+        "split": ("string", "JSON: the rule that gave each record its role."),
+        "ingests": ("string", "JSON: the ingests trained on, by batch."),
+        "definitions": ("string", "JSON: how each feature's column was defined."),
+        "task": ("string", "JSON: the task, with every default filled in."),
+        "records_version": ("long", "The Delta version of `records` that was trained on."),
+        "libraries": ("string", "JSON: the version of each library used."),
+        "scorer": ("binary", "What scores: a NumPy .npz archive of JSON and plain arrays."),
+        "booster": ("binary", "XGBoost's own model, as UBJSON, for checking the scorer."),
+        **_RUN,
+    },
+)
+SCORES = Table(
+    "scores",
+    "The decision on one record.",
+    {
+        **_BATCH,
+        **_ORIGIN,
+        "probability": ("double", "The chance of the adverse outcome."),
+        "flag": ("integer", "1 for the adverse decision, else 0."),
+        "expected_loss": ("double", "The probability times the task's amount."),
+        "seen_in_training": ("boolean", "Had a role in fitting or validation, sampled or not."),
+        **_MODEL,
+        **_RUN,
+    },
+    ("batch_date", "ingest_id", "model_version", "run_id"),
+)
+SCORE_HISTORY = Table(
+    "score_history",
+    "A decision that was replaced.",
+    {**SCORES.columns, "replaced_by": ("string", "The run that replaced the decision.")},
+    ("batch_date", "run_id"),
+)
+AUDITS = Table(
+    "audits",
+    "One metric for one group. The favourable outcome is not being flagged, or label 0.",
+    {
+        "batch_date": _BATCH["batch_date"],
+        "subject": ("string", "`model` for the flags, `observed` for the labels."),
+        "segment": ("string", "The part of the batch that was audited: `all`."),
+        "attribute": ("string", "The protected column."),
+        "group_name": ("string", "Its value for this group, or `unknown`."),
+        "reference_group": ("string", "The group that this one is compared with."),
+        "metric": ("string", "What is measured, such as `disparate_impact`."),
+        "value": ("double", "Null where a denominator is zero."),
+        "ci_low": ("double", "The low end of the 95% interval."),
+        "ci_high": ("double", "The high end of the 95% interval."),
+        "n": ("long", "The group's rows that the metric counts."),
+        "p_value": ("double", "Fisher's exact test against the reference, two-sided."),
+        "status": ("string", "pass, fail, inconclusive or insufficient_data; null with no limit."),
+        **_MODEL,
+        "ingest_id": ("string", "The batch's latest ingest when it was audited."),
+        **_RUN,
+    },
+)
+RUNS = Table(
+    "runs",
+    "One run of one job, written after all else that it wrote.",
+    {
+        "run_id": ("string", "The run's identifier."),
+        "parent_run_id": ("string", "For a stage of `nightly`, that run."),
+        "job": ("string", "The command, such as `ingest`."),
+        "batch_date": ("date", "The batch worked on, or the last of several."),
+        "status": ("string", "`succeeded` or `failed`."),
+        "started_at": ("timestamp", "When the run began work."),
+        "finished_at": ("timestamp", "When it ended."),
+        "rows_read": ("long", "Rows that the job took in."),
+        "rows_written": ("long", "Rows that it wrote to its main table."),
+        "rows_rejected": ("long", "Input rows that could not be read."),
+        "versions_read": ("string", "JSON: the Delta version of each table read."),
+        "versions_written": ("string", "JSON: the Delta version of each table written."),
+        "error": ("string", "Why the run failed."),
+    },
+)
