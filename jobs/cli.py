@@ -1,0 +1,24 @@
+"""The `nightscore` command."""
+
+import typer
+
+from .audit import audit
+from .demo import demo
+from .ingest import ingest
+from .models import models
+from .nightly import nightly
+from .promote import promote
+from .score import score
+from .sql import sql
+from .train import train
+
+app = typer.Typer(
+    help="The nightly risk run of a lender or card issuer, on Spark and Delta Lake.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for job in demo, nightly, ingest, train, score, audit, models, promote, sql:
+    app.command()(job)

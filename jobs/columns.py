@@ -1,0 +1,19 @@
+"""Rows as aligned text."""
+
+from collections.abc import Iterable, Sequence
+from numbers import Number
+
+
+def aligned(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str]:
+    """A line per row, with numbers to the right and nothing cut off."""
+    values = [headings, *rows]
+    texts = [["NULL" if v is None else str(v).replace("\n", r"\n") for v in row] for row in values]
+    widths = [max(map(len, column)) for column in zip(*texts, strict=True)]
+    is_numeric = [
+        any(isinstance(v, Number) for v in column) for column in zip(*values, strict=True)
+    ]
+    pattern = "  ".join(
+        f"{{:{'>' if numeric else '<'}{width or ''}}}"
+        for width, numeric in zip(widths, is_numeric, strict=True)
+    )
+    return [pattern.format(*row).rstrip() for row in texts]

@@ -1,0 +1,77 @@
+"""`nightscore ingest`"""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from .. import pipelines
+from . import options
+from .terminal import details, task_command
+
+if TYPE_CHECKING:
+    from ..pipelines.ingest.job import IngestSummary
+    from ..pipelines.ingest.late_labels import LabelSummary
+
+SHOWN = 5
+
+
+def ingest(
+    task: options.TaskName,
+    paths: options.Paths,
+    date: options.NewDate = None,
+    replace: options.Replace = False,
+    append: options.Append = False,
+    allow_repeat: options.AllowRepeat = False,
+    by_time: Annotated[
+        Literal["day", "month"] | None, typer.Option(help="Make a batch of each day or month.")
+    ] = None,
+    labels: Annotated[
+        bool, typer.Option("--labels", help="The files hold outcomes that became known on --date.")
+    ] = False,
+    warehouse: options.WarehouseFolder = None,
+    overrides: options.Overrides = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Clean files into `records`, or store outcomes that came later."""
+    with task_command("ingest", task, warehouse, overrides, as_json) as (loaded, outcome):
+        chosen = pipelines.IngestOptions(date, replace, append, allow_repeat, by_time)
+        if labels:
+            outcomes = pipelines.ingest_labels(loaded, paths, warehouse, chosen)
+            outcome.tell(outcomes, _label_lines(outcomes))
+        else:
+            summary = pipelines.ingest_files(loaded, paths, warehouse, chosen)
+            outcome.tell(summary, ingest_lines(summary))
+
+
+def ingest_lines(summary: "IngestSummary") -> Iterator[str]:
+    first, *later = summary.batch_dates
+    dates = f"{len(later) + 1:,} batches, {first} to {later[-1]}" if later else first
+    if summary.ingest_id:
+        yield (
+            f"Ingest    {dates}: {summary.rows_read:,} rows read, "
+            f"{summary.records:,} records, {summary.rejects:,} rejects"
+        )
+    else:
+        yield f"Ingest    {dates}: these files are stored already, so nothing changed"
+    yield from _first("Rejected", summary.faults)
+    yield from _first("Cleaned", [f"{c.column}: {c.cells:,} {c.change}" for c in summary.changes])
+    yield from details(summary.notes)
+
+
+def _label_lines(summary: "LabelSummary") -> Iterator[str]:
+    if summary.ingest_id:
+        yield (
+            f"Labels    {summary.known_on}: {summary.rows_read:,} rows read, {summary.labels:,} "
+            f"stored, {summary.unmatched:,} unmatched, {summary.still_unknown:,} with no outcome, "
+            f"{summary.rejects:,} rejects"
+        )
+    else:
+        yield f"Labels    {summary.known_on}: these files are stored already, so nothing changed"
+    yield from _first("Rejected", summary.faults)
+    yield from details(summary.notes)
+
+
+def _first(verb: str, items: Sequence[object]) -> list[str]:
+    rest = [f"… and {len(items) - SHOWN} more kinds, which --json lists"] if items[SHOWN:] else []
+    return details([*(f"{verb} {item}" for item in items[:SHOWN]), *rest])

@@ -1,0 +1,69 @@
+"""Shows on standard error which stage a job has reached."""
+
+import logging
+import os
+import re
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+
+import typer
+
+
+def printable(text: str) -> str:
+    """Text from a file must not be able to move the cursor or recolour the terminal."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda control: repr(control[0])[1:-1], text)
+
+
+class _Progress(logging.Handler):
+    """Each stage as a line or, on a terminal, as one line that counts Spark's tasks."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.stage, self.started = "", time.monotonic()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.stage = printable(record.getMessage())
+        if not sys.stderr.isatty():
+            typer.echo(f"{time.monotonic() - self.started:5.0f} s  {self.stage}", err=True)
+
+    def __str__(self) -> str:
+        # Asked only once a job has loaded Spark, which many never do.
+        session = sys.modules.get("nightscore.pipelines.session")
+        done, tasks = getattr(session, "task_progress", lambda: (0, 0))()
+        counted = f", {done} of {tasks} tasks done" if tasks > 1 else ""
+        return self.stage and f"{time.monotonic() - self.started:5.0f} s  {self.stage}{counted}"
+
+
+@contextmanager
+def showing_progress() -> Iterator[None]:
+    stages, progress = logging.getLogger("nightscore"), _Progress()
+    stages.setLevel(logging.INFO)
+    stages.addHandler(progress)
+    try:
+        with _live_line(progress) if sys.stderr.isatty() else nullcontext():
+            yield
+    finally:
+        stages.removeHandler(progress)
+
+
+@contextmanager
+def _live_line(progress: _Progress) -> Iterator[None]:
+    from rich.console import Console
+    from rich.live import Live
+    from rich.text import Text
+
+    # A copy of the stream, because standard error points at the log while the JVM starts.
+    with (
+        os.fdopen(os.dup(sys.stderr.fileno()), "w") as terminal,
+        Live(
+            console=Console(file=terminal),
+            get_renderable=lambda: Text(str(progress), no_wrap=True),
+            refresh_per_second=2,
+            transient=True,
+            redirect_stdout=False,
+            redirect_stderr=False,
+        ),
+    ):
+        yield

@@ -1,0 +1,44 @@
+"""`nightscore score`"""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from .. import pipelines
+from . import options
+from .terminal import details, task_command
+
+if TYPE_CHECKING:
+    from ..pipelines.score.job import ScoreSummary
+
+
+def score(
+    task: options.TaskName,
+    date: options.StoredDate = None,
+    model: Annotated[
+        int | None,
+        typer.Option(metavar="VERSION", help="Default: the date's own, or the champion."),
+    ] = None,
+    rescore: Annotated[
+        bool, typer.Option("--rescore", help="Replace decisions that another model made.")
+    ] = False,
+    warehouse: options.WarehouseFolder = None,
+    overrides: options.Overrides = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Write a probability and a flag for every record of a batch."""
+    with task_command("score", task, warehouse, overrides, as_json) as (loaded, outcome):
+        summary = pipelines.score_batch(loaded, warehouse, date, model, rescore)
+        outcome.tell(summary, score_lines(summary))
+
+
+def score_lines(summary: "ScoreSummary") -> Iterator[str]:
+    yield (
+        f"Scores    {summary.batch_date}: {summary.scores:,} by model {summary.model_version}, "
+        f"{summary.flagged:,} flagged ({summary.flagged / summary.scores:.2%})"
+    )
+    if not summary.written:
+        yield from details(["The batch was scored already, so nothing changed."])
+    if summary.replaced:
+        yield from details([f"{summary.replaced:,} earlier decisions moved to score_history."])

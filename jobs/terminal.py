@@ -1,0 +1,92 @@
+"""A command's result on standard output, its error on standard error, and its exit code."""
+
+import json
+import logging
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, is_dataclass
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+from ..pipelines import NightscoreError
+from .progress import printable, showing_progress
+
+if TYPE_CHECKING:
+    from ..pipelines import Task
+
+
+@dataclass
+class Outcome:
+    """What a command has to say, in both forms."""
+
+    lines: list[str]
+    facts: dict[str, Any]
+
+    def tell(self, summary: Any, lines: Iterable[str]) -> None:
+        self.facts |= summary if isinstance(summary, dict) else asdict(summary)
+        self.lines += lines
+
+
+@contextmanager
+def command(job: str, as_json: bool) -> Iterator[Outcome]:
+    """Run a command's body. No failure shows a stack trace, which goes to the log."""
+    from ..pipelines.logs import log_to_file
+
+    outcome, log_file = Outcome([], {"job": job, "status": "succeeded"}), None
+    try:
+        log_file = log_to_file(job)
+        with showing_progress():
+            yield outcome
+    except BrokenPipeError:
+        raise typer.Exit from None
+    except Exception as error:
+        code, message = _explained(error, log_file)
+        typer.echo(printable(message), err=True)
+        if as_json:
+            typer.echo(json.dumps({"job": job, "status": "failed", "error": message}))
+        raise typer.Exit(code) from None
+    if as_json and outcome.facts:
+        typer.echo(json.dumps(outcome.facts, default=_as_json))
+    elif not as_json and outcome.lines:
+        typer.echo(printable("\n".join(outcome.lines)))
+
+
+@contextmanager
+def task_command(
+    job: str, name: str, warehouse: str | None, overrides: list[str] | None, as_json: bool
+) -> Iterator[tuple["Task", Outcome]]:
+    """A command on one task, which ends by saying where its tables are."""
+    with command(job, as_json) as outcome:
+        from ..pipelines import load_task
+        from ..pipelines.run import task_store
+
+        task = load_task(name, overrides or ())
+        folder = task_store(task, warehouse).folder
+        yield task, outcome
+        outcome.tell({"task": task.name, "tables": folder}, [f"Tables    {folder}"])
+
+
+def details(lines: Iterable[str]) -> list[str]:
+    """Lines that stand under a summary's heading."""
+    return [f"{'':10}{line}" for line in lines]
+
+
+def _as_json(value: Any) -> Any:
+    if isinstance(value, date):
+        return value.isoformat()
+    return vars(value) if is_dataclass(value) else str(value)
+
+
+def _explained(error: Exception, log_file: Path | None) -> tuple[int, str]:
+    if isinstance(error, NightscoreError):
+        code, message = error.exit_code, str(error).strip()
+    else:
+        code, message = 1, f"Failed with {type(error).__name__}: {str(error).strip()[:300]}"
+        message = message.splitlines()[0]
+    if log_file and (error.__cause__ or not isinstance(error, NightscoreError)):
+        logging.getLogger().error("The job failed", exc_info=error)
+        message += f"\nThe log is {log_file}"
+    return code, message
