@@ -27,7 +27,7 @@ setup(
         "platformdirs>=4",
         "pyarrow>=27",
         "pydantic>=2.11,<3",
-        "python-calamine>=0.5",
+        "python-calamine>=0.12",
         "pyyaml>=6",
         "rich>=14",
         "scikit-learn>=1.9,<2",

@@ -5,6 +5,7 @@ import typer
 from .audit import audit
 from .demo import demo
 from .ingest import ingest
+from .init import init
 from .models import models
 from .nightly import nightly
 from .promote import promote
@@ -20,5 +21,5 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for job in demo, nightly, ingest, train, score, audit, models, promote, sql:
+for job in demo, init, nightly, ingest, train, score, audit, models, promote, sql:
     app.command()(job)

@@ -8,6 +8,8 @@ from .errors import InputError, NightscoreError
 if TYPE_CHECKING:
     from .audit.job import audit_batch
     from .demo.job import run_demo
+    from .draft.draft import Roles
+    from .draft.job import draft_task
     from .ingest.claims import IngestOptions
     from .ingest.job import ingest_files
     from .ingest.late_labels import ingest_labels
@@ -21,8 +23,10 @@ if TYPE_CHECKING:
 
 _MODULES = {
     "IngestOptions": "ingest.claims",
+    "Roles": "draft.draft",
     "Task": "task",
     "audit_batch": "audit.job",
+    "draft_task": "draft.job",
     "ingest_files": "ingest.job",
     "ingest_labels": "ingest.late_labels",
     "list_models": "models",
@@ -39,8 +43,10 @@ __all__ = [
     "IngestOptions",
     "InputError",
     "NightscoreError",
+    "Roles",
     "Task",
     "audit_batch",
+    "draft_task",
     "ingest_files",
     "ingest_labels",
     "list_models",

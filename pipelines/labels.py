@@ -27,7 +27,7 @@ def has_late_labels(run: Run) -> bool:
 def labelled_records(run: Run, batches: Collection[Batch], as_of: date) -> DataFrame:
     """The batches' records, where `label` is the latest known, or null if it cannot be trusted."""
     task, records = run.task, live_records(run, batches)
-    if feeds := _feeds(run):
+    if (feeds := _feeds(run)) and run.store.open(LABELS):
         records = _with_late_labels(run, records, [feed["ingest_id"] for feed in feeds], as_of)
     if task.label.adverse_only and feeds:
         # Silence is good news only up to the day of the last feed.

@@ -12,10 +12,11 @@ from ..errors import InputError
 from ..expressions import expression_faults
 from ..run import Run
 from ..warehouse import large
-from ..warehouse.store import among
+from ..warehouse.store import Row, among
 from ..warehouse.tables import INGESTS, RECORDS, REJECTS, Table
 from .claims import cleaning
 from .derived import with_derived
+from .inputs import Input
 from .opening import File
 from .staged import Staged
 
@@ -38,10 +39,9 @@ def write_records(run: Run, staged: Staged, dates: Sequence[date], kept: Sequenc
     ]
     if others:
         _check_types(large.read(run.spark, run.store, RECORDS), records)
-    comments = {name: c.about for name, c in task.stored_columns.items() if c.about}
     with expression_faults("A derived column"):
         large.replace(
-            run.store, RECORDS, records, _slice(dates, kept) if others else None, comments
+            run.store, RECORDS, records, _slice(dates, kept) if others else None, task.comments
         )
 
 
@@ -61,13 +61,6 @@ def rows_written(run: Run, table: Table) -> int:
 
 
 def log_files(run: Run, content: str, files: Mapping[date, Sequence[File]]) -> None:
-    shared = {
-        "ingest_id": run.id,
-        "content": content,
-        "definitions": json.dumps(run.task.definitions([*run.task.stored_columns, "label"])),
-        "cleaning": cleaning(run.task),
-        "ingested_at": datetime.now(UTC),
-    }
     rows = [
         {
             "batch_date": day,
@@ -78,6 +71,21 @@ def log_files(run: Run, content: str, files: Mapping[date, Sequence[File]]) -> N
         for day, own in files.items()
         for file in own
     ]
+    _log(run, content, rows)
+
+
+def log_quiet_feed(run: Run, day: date, input: Input) -> None:
+    _log(run, "labels", [{"batch_date": day, "source_file": input.name, "path": input.path}])
+
+
+def _log(run: Run, content: str, rows: Sequence[Row]) -> None:
+    shared = {
+        "ingest_id": run.id,
+        "content": content,
+        "definitions": json.dumps(run.task.definitions([*run.task.stored_columns, "label"])),
+        "cleaning": cleaning(run.task),
+        "ingested_at": datetime.now(UTC),
+    }
     run.store.write(INGESTS, [row | shared for row in rows])
 
 

@@ -27,7 +27,12 @@ PIECE_BYTES = 128 * MIB
 
 
 def open_files(
-    run: Run, inputs: Sequence[Input], source: Source, columns: Sequence[Wanted], notes: list[str]
+    run: Run,
+    inputs: Sequence[Input],
+    source: Source,
+    columns: Sequence[Wanted],
+    notes: list[str],
+    may_be_empty: bool = False,
 ) -> list[File]:
     """The inputs that have rows, each with its hash and its pieces."""
     files, empty = [], []
@@ -37,7 +42,7 @@ def open_files(
             files.append(replace(file, survey=known))
         else:
             empty.append(input.name)
-    if not files:
+    if not files and not may_be_empty:
         raise InputError(f"{listed(empty)}: empty, with a header but no rows.")
     if empty:
         notes.append(f"A header but no rows: {listed(empty)}.")

@@ -59,7 +59,12 @@ def ingest_labels(
         run.batch_date = day
         batches = finished_batches(run.store)
         source = task.source.model_copy(update={"names": (), "format": None, "sheet": None})
-        files = named_apart(open_files(run, inputs, source, _columns(task), notes))
+        files = named_apart(
+            open_files(run, inputs, source, _columns(task), notes, task.label.adverse_only)
+        )
+        if not files:  # a feed with no chargebacks still says that there were none up to its day
+            commit.log_quiet_feed(run, day, inputs[0])
+            return LabelSummary(day, notes, run.id)
         _check_label_column(task, files)
         logged = run.store.rows(INGESTS, "content = 'labels'")
         same_day = {row["sha256"] for row in logged if row["batch_date"] == day}
@@ -167,7 +172,9 @@ def _write(run: Run, staged: Staged, matches: DataFrame, day: date, logged: Sequ
         F.col("_record.ingest_id").alias("record_ingest_id"),
         F.lit(run.id).alias("ingest_id"),
     )
-    large.replace(run.store, LABELS, labels, f"NOT ({among('ingest_id', earlier)})")
+    large.replace(
+        run.store, LABELS, labels, f"NOT ({among('ingest_id', earlier)})", run.task.comments
+    )
     of_records = [id for batch in stored_batches(run.store).values() for id in batch.ingest_ids]
     commit.write_rejects(run, dating.of_one_date(staged, day), [day], [*earlier, *of_records])
     commit.log_files(run, "labels", {day: staged.files})

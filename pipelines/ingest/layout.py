@@ -14,7 +14,7 @@ from ...udfs.reading import json_lines
 from ...udfs.reading.parquet import open_parquet
 from ...udfs.reading.row_ends import blocks
 from ...udfs.reading.source import (
-    BLOCK_BYTES,
+    MIB,
     MOST_COLUMNS,
     Format,
     Layout,
@@ -27,6 +27,7 @@ from ..task.columns import Source
 
 SEPARATORS = (",", ";", "\t", "|", " ")
 TOP_ROWS = 60
+HEAD_BYTES = 4 * MIB
 
 
 @dataclass(frozen=True)
@@ -58,8 +59,11 @@ def find_layout(
 
 def top_rows(location: Location, source: Source) -> list[TopRow]:
     """The first rows under every separator that the file may have. The first is an empty one."""
-    head = next(text_chunks(location, source.encoding), b"")
-    if len(head) < BLOCK_BYTES:
+    head = b""
+    for chunk in text_chunks(location, source.encoding):
+        if len(head := (head + chunk)[:HEAD_BYTES]) == HEAD_BYTES:
+            break
+    else:
         head += b"\n"  # so that the last row is whole
     start = len(codecs.BOM_UTF8) * head.startswith(codecs.BOM_UTF8)
     separators = [source.separator] if source.separator else SEPARATORS

@@ -41,7 +41,7 @@ def workbook_to_csv(location: Location, sheet: str | None, wanted: Sequence[str]
 
 
 def _rows(workbook: CalamineWorkbook, name: str) -> Iterable[list[Any]]:
-    sheet = workbook.get_sheet_by_name(name)
+    sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
     return sheet.iter_rows() if sheet.height else []
 
 

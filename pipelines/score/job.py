@@ -59,7 +59,7 @@ def score_batch(
             _keep_in_history(run, batch.date, stale)
             log.info("Scoring %s records", f"{run.rows_written:,}")
             where = f"batch_date = '{batch.date}' AND NOT ({_of(kept, 'run_id')})"
-            large.replace(run.store, SCORES, scores, where)
+            large.replace(run.store, SCORES, scores, where, task.comments)
         if (scored := _rows(scored_slices(run.store, batch.date))) != batch.rows:
             raise NightscoreError(f"{batch.date} has {batch.rows:,} records but {scored:,} scores.")
         (flags,) = run.store.rows(SCORES, f"batch_date = '{batch.date}'", ["sum(flag) AS n"])
@@ -139,5 +139,9 @@ def _keep_in_history(run: Run, day: date, stale: Sequence[Row]) -> None:
         where = f"batch_date = '{day}' AND {_of(stale, 'run_id')}"
         replaced = large.read(run.spark, run.store, SCORES).where(where)
         large.replace(
-            run.store, SCORE_HISTORY, replaced.withColumn("replaced_by", F.lit(run.id)), where
+            run.store,
+            SCORE_HISTORY,
+            replaced.withColumn("replaced_by", F.lit(run.id)),
+            where,
+            run.task.comments,
         )

@@ -108,6 +108,14 @@ class Column(Section):
         middle = [f"{low} to {end}" for low, end in zip(edges, ends, strict=False)]
         return [f"under {edges[0]}", *middle, f"{edges[-1]} and over"]
 
+    def comment(self, name: str) -> str:
+        source = (
+            f"Derived as {self.sql}"
+            if self.sql
+            else f'The input column "{(*self.from_, name)[0]}".'
+        )
+        return self.about or source
+
     def band_column(self, name: str) -> "Column":
         """The derived column that holds the bands of this one, which is called `name`."""
         tests = [*(f"< {edge!r}D" for edge in self.bands), f">= {self.bands[-1]!r}D"]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import yaml
 from pydantic import ValidationError
@@ -11,13 +11,15 @@ from pydantic import ValidationError
 from ...udfs.names import snake_case
 from ..errors import InputError, nearest
 from .schema import Task
+from .section import Section
 
+AnySection = TypeVar("AnySection", bound=Section)
 CONF = Path(__file__).parents[2] / "conf"
 _SHORT_FORMS = {"columns": "type", "label": "column", "features": "include", "model": "name"}
 _RANGE = re.compile(r"(?P<stem>.*?)(?P<first>\d{1,4})\.\.(?P=stem)(?P<last>\d{1,4})")
 
 
-class _TextLoader(yaml.SafeLoader):
+class TextLoader(yaml.SafeLoader):
     """Leaves typing to the schema, since YAML would make `No` false and `010` eight."""
 
     yaml_implicit_resolvers = {
@@ -56,11 +58,15 @@ def parse_task(text: str, path: Path, overrides: Iterable[str] = ()) -> Task:
         standard = _parse((CONF / "formats" / "hmda.yaml").read_text("utf-8"), "hmda.yaml")
         settings["columns"] = _spelled_out(standard["columns"], path) | settings["columns"]
     for override in overrides:
-        _override(settings, override)
+        apply_override(settings, override)
+    return validated(Task, settings, path.name)
+
+
+def validated(section: type[AnySection], settings: Any, where: str) -> AnySection:
     try:
-        return Task.model_validate(settings)
+        return section.model_validate(settings or {})
     except ValidationError as error:
-        raise InputError(f"{path.name}: {_worded(error.errors()[0])}") from None
+        raise InputError(f"{where}: {_worded(error.errors()[0])}") from None
 
 
 def _find(task: str) -> Path:
@@ -75,7 +81,7 @@ def _find(task: str) -> Path:
 
 def _parse(text: str, where: str) -> Any:
     try:
-        return yaml.load(text, _TextLoader)
+        return yaml.load(text, TextLoader)
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         line = f", line {mark.line + 1}" if mark else ""
@@ -98,7 +104,7 @@ def _spelled_out(columns: Any, path: Path) -> dict[str, Any]:
     return spelled
 
 
-def _override(settings: dict[str, Any], override: str) -> None:
+def apply_override(settings: dict[str, Any], override: str) -> None:
     key, equals, value = override.partition("=")
     if not equals:
         raise InputError(

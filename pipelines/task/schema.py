@@ -66,6 +66,10 @@ class Task(Section):
         return stored
 
     @property
+    def comments(self) -> dict[str, str]:
+        return {name: column.comment(name) for name, column in self.stored_columns.items()}
+
+    @property
     def record_key(self) -> tuple[str, ...]:
         """With `batch_date`, what identifies a record."""
         return self.key or ROW_KEY
@@ -116,7 +120,9 @@ class Task(Section):
 
     @cached_property
     def _protected(self) -> set[str]:
-        return set().union(*(self._origins(name) for name in self.protected))
+        """The protected columns and their sources. An age is counted to a time, which is not one."""
+        origins = set().union(*(self._origins(name) for name in self.protected))
+        return origins - (self._origins(self.time) if self.time else set()) | set(self.protected)
 
     def _objection(self, name: str) -> str | None:
         origins = self._origins(name)

@@ -28,6 +28,8 @@ def warehouse_root(warehouse: Warehouse) -> Path:
     root = Path(given).expanduser().resolve()
     if root.is_file():
         raise InputError(f"{root} is a file, but the warehouse must be a folder.")
+    if set("[]|") & set(str(root)):  # delta-rs panics on these
+        raise InputError(f"{root}: the warehouse's path cannot have [, ] or | in it.")
     return root
 
 

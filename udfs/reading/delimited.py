@@ -1,5 +1,6 @@
 """Reads CSV and its kin."""
 
+import codecs
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -49,6 +50,8 @@ def _cells(texts: pa.Array, layout: Layout, wanted: Sequence[int]) -> dict[int, 
         return dict.fromkeys(wanted, pa.array([], pa.string()))
     _, offsets, text = texts.buffers()
     text = text[: np.frombuffer(offsets, np.int32)[len(texts)]]
+    if text[:3] == codecs.BOM_UTF8:  # pyarrow would drop it here, but not further into a block
+        text = pa.py_buffer(b"\n" + text.to_pybytes())
     names = [str(position) for position in range(len(layout.names))]
     used = [names[position] for position in wanted]
     table = csv.read_csv(

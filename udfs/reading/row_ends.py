@@ -13,7 +13,7 @@ import numpy as np
 from ..compiled import compiled
 from .source import MIB, MOST_CELL_BYTES, MOST_ROW_BYTES, too_long
 
-LF, CR, SPACE, QUOTE = b'\n\r "'
+LF, CR, TAB, SPACE, QUOTE = b'\n\r\t "'
 BLANK, STRAY_QUOTE, LONG_CELL, UNFINISHED = 0, -1, -2, -3
 FARTHEST_CLOSING_QUOTE = 8 * MIB
 
@@ -43,6 +43,11 @@ def blocks(chunks: Iterable[bytes], separator: str) -> Iterator[Block]:
 
 
 @compiled
+def _is_padding(byte: int, separator: int) -> bool:
+    return ((byte == SPACE) | (byte == TAB)) & (byte != separator)
+
+
+@compiled
 def _scan(text: np.ndarray, separator: int, is_last: bool) -> tuple[np.ndarray, np.ndarray]:
     """The end and width of each row that is certainly whole."""
     size = len(text)
@@ -53,7 +58,7 @@ def _scan(text: np.ndarray, separator: int, is_last: bool) -> tuple[np.ndarray, 
         while True:
             start = at
             width += 1
-            while at < size and text[at] == SPACE != separator:
+            while at < size and _is_padding(text[at], separator):
                 at += 1
             if at < size and text[at] == QUOTE and not fault:
                 closing = _closing_quote(text, at + 1, separator, is_last)
@@ -63,7 +68,7 @@ def _scan(text: np.ndarray, separator: int, is_last: bool) -> tuple[np.ndarray, 
                     fault = STRAY_QUOTE
                 else:
                     # pyarrow honours a quote only as a cell's first byte: move spaces inside it.
-                    text[at], text[start] = SPACE, QUOTE
+                    text[at], text[start] = text[start], QUOTE
                     content |= closing > at + 1
                     at = closing + 1
             unquoted = at
@@ -72,7 +77,7 @@ def _scan(text: np.ndarray, separator: int, is_last: bool) -> tuple[np.ndarray, 
                 if (byte == separator) | (byte == LF) | (byte == CR):
                     break
                 at += 1
-            content |= at > unquoted and text[unquoted] != SPACE
+            content |= at > unquoted and not _is_padding(text[unquoted], separator)
             if at - start > MOST_CELL_BYTES:
                 fault = LONG_CELL
             if at == size or text[at] != separator:
@@ -101,7 +106,7 @@ def _closing_quote(text: np.ndarray, start: int, separator: int, is_last: bool) 
             at += 2
         else:
             after = at + 1
-            while after < size and text[after] == SPACE != separator:
+            while after < size and _is_padding(text[after], separator):
                 after += 1
             if after == size:
                 return at if is_last else UNFINISHED

@@ -1,0 +1,1 @@
+"""Nightscore beside its peers, on generated data. `make bench` runs them."""

@@ -1,0 +1,31 @@
+"""The forest kernel on one thread, with 300 trees of depth 6 and 3% of values missing."""
+
+from pathlib import Path
+
+import numpy as np
+import xgboost
+
+from nightscore.pipelines.train.xgboost_export import export_booster
+
+from .cards import NUMBERS, cards
+from .timing import race
+
+ROWS = 1_000_000
+
+
+def run(rows: int, runs: int, folder: Path) -> None:
+    fit, scored = cards(0, 100_000).to_pandas(), cards(100_000, rows).to_pandas()
+    names = [*NUMBERS, "amount"]
+    settings = {"objective": "binary:logistic", "max_depth": 6, "learning_rate": 0.1}
+    booster = xgboost.train(settings, xgboost.DMatrix(fit[names].to_numpy(), fit.is_fraud), 300)
+    booster.set_param({"nthread": 1})
+    forest = export_booster(booster)
+    # Each side gets the memory layout that it is fastest on.
+    by_row = np.ascontiguousarray(scored[names], np.float32)
+    by_feature = np.ascontiguousarray(by_row.T)
+    contenders = {
+        "Nightscore's kernel": lambda: forest.margin(by_feature),
+        "XGBoost's inplace_predict": lambda: booster.inplace_predict(by_row, predict_type="margin"),
+    }
+    np.testing.assert_allclose(*(contender() for contender in contenders.values()), atol=1e-5)
+    race(contenders, runs)

@@ -1,0 +1,59 @@
+"""`nightscore init`"""
+
+import shlex
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from .. import pipelines
+from . import options
+from .terminal import command, details
+
+
+def _column(help: str, metavar: str = "COL") -> typer.models.OptionInfo:
+    return typer.Option(metavar=metavar, help=help)
+
+
+def init(
+    file: Annotated[str, typer.Argument(help="A table, or a folder or glob of them.")],
+    label: Annotated[str, _column("The outcome. In a file with no header, its number.")],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="NAME.yaml", help="The task file to write.")
+    ],
+    adverse: Annotated[list[str] | None, _column("The label's adverse value.", "VALUE")] = None,
+    kind: Annotated[
+        Literal["fraud", "default", "denial", "churn"] | None,
+        typer.Option(help="What is predicted."),
+    ] = None,
+    key: Annotated[list[str] | None, _column("What identifies a row within a batch.")] = None,
+    entity: Annotated[list[str] | None, _column("What owns many rows, such as a card.")] = None,
+    time: Annotated[
+        str | None, _column("When a row happened. The model is tested on the latest.")
+    ] = None,
+    amount: Annotated[str | None, _column("What is at stake, for the expected loss.")] = None,
+    protect: Annotated[
+        list[str] | None, _column("A column to audit by.", "COL[=REFERENCE]")
+    ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Write over the task file.")] = False,
+    warehouse: options.WarehouseFolder = None,
+    overrides: options.Overrides = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Draft a task file from a sample of a table."""
+    with command("init", as_json) as outcome:
+        roles = pipelines.Roles(
+            label, adverse or (), kind, key or (), entity or (), time, amount, protect or ()
+        )
+        draft = pipelines.draft_task(file, roles, output, overrides or (), force)
+        groups = [
+            f"{name} (against {group or 'the largest'})" for name, group in draft.protected.items()
+        ]
+        where = ["--warehouse", warehouse] if warehouse else []
+        lines = [
+            f"Task      {output}: {len(draft.features)} features, from {draft.rows_sampled:,} rows",
+            *details(draft.guesses),
+            f"Audit     {', '.join(groups) or 'none: no column looks protected (see --protect)'}",
+            f"Next      {shlex.join(['nightscore', 'nightly', str(output), file, *where])}",
+        ]
+        outcome.tell(draft, lines)

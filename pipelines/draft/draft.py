@@ -1,0 +1,182 @@
+"""Puts the guesses about a table together into a task's settings."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ...udfs.cleaning.rule import TIME_TYPES, Spelling
+from ...udfs.names import NameIndex
+from ..errors import InputError, listed
+from .columns import DraftColumn, draft_columns, sample_spelling
+from .label import guess_kind, guess_label
+from .protected import AGE_BANDS, BIRTH, as_groups, looks_protected
+from .sample import TableSample
+from .types import Guess, as_number
+
+_CLOCK = re.compile(r"^(time|timestamp|step|epoch|unix_?time)$|_(timestamp|epoch)$")
+
+
+@dataclass(frozen=True)
+class Roles:
+    """What the user says of a table. Each of `protect` is `COLUMN` or `COLUMN=REFERENCE`."""
+
+    label: str
+    adverse: Sequence[str] = ()
+    kind: str | None = None
+    key: Sequence[str] = ()
+    entity: Sequence[str] = ()
+    time: str | None = None
+    amount: str | None = None
+    protect: Sequence[str] = ()
+
+    @property
+    def references(self) -> dict[str, str]:
+        return {name: group for name, _, group in (text.partition("=") for text in self.protect)}
+
+    @property
+    def named(self) -> list[str]:
+        single = filter(None, [self.time, self.amount])
+        return [self.label, *self.key, *self.entity, *single, *self.references]
+
+
+class Draft:
+    def __init__(self, sample: TableSample, roles: Roles) -> None:
+        self.sample, self.roles = sample, roles
+        label = sample.position(roles.label)
+        self.label = guess_label(sample, label, roles.adverse)
+        self.columns = draft_columns(sample, label, map(sample.position, roles.key))
+        self.derived: dict[str, Guess] = {}
+
+    def settings(self) -> dict[str, Any]:
+        key, entity = (self._identifiers(names) for names in (self.roles.key, self.roles.entity))
+        time = self._measure("time", self.roles.time, ("number", *TIME_TYPES))
+        amount = self._measure("amount", self.roles.amount, ("number",))
+        spelling = sample_spelling(self.sample, self.columns)
+        if time and time.guess.type == "timestamp":
+            self._derive(f"{time.name}_hour", f"hour(`{time.name}`)", "the hour of the day, in UTC")
+        protected = self._protected(spelling, time)
+        header = NameIndex(self.sample.names)
+        columns = {column.name: column.entry(header) for column in self.columns.values()}
+        clocks = self._clocks(time)
+        settings = {
+            "kind": self.roles.kind or guess_kind(self.label),
+            "key": key,
+            "entity": entity,
+            "time": time and time.name,
+            "amount": amount and amount.name,
+            "label": self.label.settings,
+            "source": self._source(spelling),
+            "columns": columns | {name: guess.settings for name, guess in self.derived.items()},
+            "protected": protected,
+            "features": clocks and {"exclude": clocks},
+        }
+        return {key: value for key, value in settings.items() if value}
+
+    @property
+    def comments(self) -> dict[tuple[str, ...], str]:
+        return {
+            ("label",): self.label.why[0],
+            ("protected",): "audited against these reference groups, and never features",
+            **{("columns", name): why for name, why in self._reasons().items()},
+        }
+
+    def guesses(self) -> list[str]:
+        """What was guessed, in words, with the columns that share a reason on one line."""
+        columns: dict[str, list[str]] = {}
+        for name, why in self._reasons().items():
+            columns.setdefault(why, []).append(name)
+        lines = [f"{listed(names)}: {why}" for why, names in columns.items()]
+        key = [] if self.roles.key else ["No --key, so a record is known by its file and row"]
+        if {"lei", "loan_purpose"} <= {column.name for column in self.columns.values()}:
+            lines.append(
+                "This looks like HMDA, whose codes and leaks the shipped task `hmda` knows"
+            )
+        return [f"{self.label.settings['column']}: {self.label.why[0]}", *lines, *key]
+
+    def _reasons(self) -> dict[str, str]:
+        guesses = {column.name: column.guess for column in self.columns.values()} | self.derived
+        return {name: ", ".join(guess.why) for name, guess in guesses.items() if guess.why}
+
+    def _column(self, name: str) -> DraftColumn:
+        if column := self.columns.get(self.sample.position(name)):
+            return column
+        raise InputError(f'"{name}" is the label, so it can have no other role.')
+
+    def _identifiers(self, names: Sequence[str]) -> list[str]:
+        columns = [self._column(name) for name in names]
+        for column in columns:
+            if column.guess.type not in TIME_TYPES:
+                column.guess = Guess({"type": "text"})
+        return [column.name for column in columns]
+
+    def _measure(self, role: str, name: str | None, types: Sequence[str]) -> DraftColumn | None:
+        if not name:
+            return None
+        column = self._column(name)
+        present = column.cells.drop_null()
+        if column.guess.type not in types:
+            if not (len(present) and (number := as_number("", present))):
+                raise InputError(
+                    f'--{role}: "{name}" must be a {" or a ".join(types)}, '
+                    f"but holds {listed(present[:3].to_pylist()) or 'nothing'}."
+                )
+            column.guess = number
+        return column
+
+    def _source(self, spelling: Spelling) -> dict[str, Any]:
+        """The spelling is stated because a later file may have too few rows to show it."""
+        is_usual = spelling.decimal == "." and self.sample.layout.separator == ","
+        source = {
+            "names": list(self.sample.source.names),
+            "decimal": None if is_usual else spelling.decimal,
+            "date_order": spelling.date_order,
+        }
+        return {key: value for key, value in source.items() if value}
+
+    def _derive(self, name: str, sql: str, why: str, **settings: Any) -> str:
+        while any(
+            name in (own.name, own.name.removesuffix("_band")) for own in self.columns.values()
+        ):
+            name += "_derived"
+        self.derived[name] = Guess({"type": "integer", "sql": sql, **settings}, [why])
+        return name
+
+    def _protected(self, spelling: Spelling, time: DraftColumn | None) -> dict[str, str | None]:
+        asked = {self._column(name).name: group for name, group in self.roles.references.items()}
+        protected: dict[str, str | None] = {}
+        for column in self.columns.values():
+            name, guess = column.name, column.guess
+            if name not in asked and (
+                guess.type == "text" or not looks_protected(name, column.cells)
+            ):
+                continue
+            if guess.type in TIME_TYPES:
+                if name in asked or BIRTH.search(name):
+                    on = (
+                        f"`{time.name}`" if time and time.guess.type in TIME_TYPES else "batch_date"
+                    )
+                    sql = f"floor(months_between({on}, `{name}`) / 12)"
+                    age = self._derive(
+                        f"age_by_{name}", sql, "for the audit", bands=list(AGE_BANDS)
+                    )
+                    protected[age] = asked.get(name) or None
+            elif column.cells.null_count == len(column.cells):
+                raise InputError(f'--protect: "{name}" is empty in the sample.')
+            else:
+                guess.why[:] = (
+                    [] if name in asked else ["looks protected, so audited and not a feature"]
+                )
+                protected[name] = as_groups(name, guess, column.cells, spelling, asked.get(name))
+        return protected
+
+    def _clocks(self, time: DraftColumn | None) -> list[str]:
+        """Numbers that only count time, whose later values no model can have seen."""
+        clocks = [
+            column
+            for column in self.columns.values()
+            if column is not time and column.guess.type == "number" and _CLOCK.search(column.name)
+        ]
+        for clock in clocks:
+            clock.guess.why.append("looks like a clock, so not a feature (see --time)")
+        return [clock.name for clock in clocks]

@@ -1,0 +1,123 @@
+import shutil
+
+import numpy as np
+import pytest
+from pyspark.sql import functions as F
+from tables import (
+    FEB,
+    JAN,
+    LOANS,
+    fingerprint,
+    ingested,
+    library_probability,
+    loans,
+    table,
+    task_of,
+)
+
+from nightscore.pipelines import (
+    InputError,
+    audit_batch,
+    list_models,
+    promote_model,
+    score_batch,
+    score_frame,
+    train_model,
+)
+
+
+@pytest.fixture(scope="module")
+def trained(spark, tmp_path_factory):
+    """January scored by model 1, with model 2 waiting."""
+    warehouse = tmp_path_factory.mktemp("trained") / "warehouse"
+    ingested(task_of(), loans(), warehouse)
+    train_model(task_of(), warehouse)
+    train_model(task_of(LOANS, "model.params.max_depth=2"), warehouse)
+    score_batch(task_of(), warehouse)
+    return warehouse
+
+
+@pytest.fixture
+def warehouse(trained, tmp_path):
+    return shutil.copytree(trained, tmp_path / "warehouse")
+
+
+def test_stored_scores_are_the_librarys_own(trained):
+    model = table(trained, "models", order=["model_version"]).iloc[0]
+    records, scores = (table(trained, name, order=["id"]) for name in ("records", "scores"))
+    assert scores.id.tolist() == loans().id.tolist()
+    np.testing.assert_allclose(
+        scores.probability, library_probability(model, records), atol=1e-6, rtol=0
+    )
+    assert (scores.flag == (scores.probability >= model.threshold)).all()
+    assert (scores.expected_loss == scores.probability * records.amount).all()
+    assert "sex" not in scores
+
+
+@pytest.mark.parametrize(("partitions", "batch_rows"), [(1, 100_000), (7, 13), (2, 1)])
+def test_a_score_depends_on_its_row_alone(partitions, batch_rows, spark, trained):
+    records = spark.read.format("delta").load(str(trained / "loans" / "records"))
+    shuffled = records.repartition(partitions).sortWithinPartitions(F.rand(partitions))
+    # A caller's codes may have become floats on the way.
+    shuffled = shuffled.select(records.columns[::-1]).withColumn("branch", F.col("branch") * 1.0)
+    setting = "spark.sql.execution.arrow.maxRecordsPerBatch"
+    usual = spark.conf.get(setting)
+    spark.conf.set(setting, batch_rows)
+    try:
+        scores = (
+            score_frame(task_of(), shuffled, trained).select("id", "probability", "flag").collect()
+        )
+    finally:
+        spark.conf.set(setting, usual)
+    stored = table(trained, "scores", order=["id"])[["id", "probability", "flag"]]
+    assert sorted(scores) == list(stored.itertuples(index=False))
+
+
+def test_a_frame_without_a_feature_is_refused(spark, trained):
+    frame = spark.createDataFrame([(1.0, 2.0)], "amount double, annual_income double")
+    with pytest.raises(InputError, match=r'"income" is missing.* nearest is "annual_income"'):
+        score_frame(task_of(), frame, trained)
+
+
+def test_a_scored_date_keeps_its_model_until_it_is_rescored(warehouse):
+    task, first = task_of(), table(warehouse, "scores", order=["id"])
+    promote_model(task, 2, warehouse)
+    assert [card.is_champion for card in list_models(task, warehouse)] == [False, True]
+    assert score_batch(task, warehouse).written == 0
+    with pytest.raises(InputError, match=r"scored with model 1\. Give --rescore"):
+        score_batch(task, warehouse, model_version=2)
+    with pytest.raises(InputError, match=r"no model version 3\. There are: 2, 1"):
+        promote_model(task, 3, warehouse)
+    assert table(warehouse, "scores", order=["id"]).equals(first)
+
+    assert score_batch(task, warehouse, rescore=True).replaced == len(first)
+    assert score_batch(task, warehouse, rescore=True).replaced == 0
+    assert table(warehouse, "scores").model_version.tolist() == [2] * len(first)
+    assert table(warehouse, "score_history", order=["id"])[first.columns].equals(first)
+
+
+def test_scores_follow_the_records_that_are_appended_or_replaced(warehouse):
+    task, first = task_of(), table(warehouse, "scores", order=["id"])
+    promote_model(task, 2, warehouse)
+    ingested(task, loans(40, seed=1).assign(id=range(40)), warehouse, append=True)
+    with pytest.raises(InputError, match="changed since they were scored"):
+        audit_batch(task, warehouse)
+    assert score_batch(task, warehouse).written == 40
+    scores = table(warehouse, "scores", order=["id"])
+    assert not scores.seen_in_training[:40].any()
+    assert scores[40:].reset_index(drop=True).equals(first)
+
+    ingest = ingested(task, loans(100), warehouse, replace=True)
+    summary = score_batch(task, warehouse)
+    assert (summary.model_version, summary.scores, summary.replaced) == (1, 100, 1540)
+    assert set(table(warehouse, "scores").ingest_id) == {ingest.ingest_id}
+
+
+def test_a_model_refuses_records_whose_column_was_defined_otherwise(warehouse):
+    changed = task_of(LOANS, "columns.purpose.recode={car: debt}")
+    ingested(changed, loans(50), warehouse, FEB)
+    before = fingerprint(warehouse)
+    with pytest.raises(InputError, match="another definition of purpose"):
+        score_batch(changed, warehouse)
+    assert fingerprint(warehouse) == before
+    assert set(table(warehouse, "scores").batch_date) == {JAN}

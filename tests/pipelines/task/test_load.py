@@ -1,0 +1,116 @@
+import re
+from pathlib import Path
+
+import pytest
+from tables import LOANS, task_of
+
+from nightscore.pipelines import InputError, load_task
+from nightscore.pipelines.task.load import CONF
+from nightscore.pipelines.task.section import Section
+
+
+@pytest.mark.parametrize("path", sorted(CONF.glob("*.yaml")), ids=lambda path: path.stem)
+def test_shipped_tasks_load_by_name_and_use_no_protected_feature(path):
+    task = load_task(path.stem)
+    assert task.name == path.stem
+    assert task.feature_names
+    assert task.protected_features == []
+
+
+@pytest.mark.parametrize(
+    ("override", "message"),
+    [
+        ("lable=y", 'unknown key "lable". The nearest is "label"'),
+        ("model.params.max_dept=4", 'model.params: unknown key "max_dept". .* "max_depth"'),
+        ("columns.income.mising=0", 'columns.income: unknown key "mising". .* "missing"'),
+        ("columns.income=numbre", '"numbre" is not a choice. The nearest is "number"'),
+        ("key=idd", 'key: "idd" is not among the columns. The nearest is "id"'),
+        ("train.test=2", "train.test: input should be less than 1"),
+        ("train.test=0.9", "leave no rows to fit on"),
+        ("features=[income, sex]", '"sex" cannot be a feature: it is protected'),
+        ("protected.income=", '"income" must be a category, or be given bands'),
+        ("columns.flag=number", 'Nightscore writes its own "flag"'),
+        ("columns.income.sql=income * 2", '"income" must be declared before its use'),
+        ("columns.income.bands=[5, 1]", "bands must rise"),
+        ("label.adverse=0", '"0" is both adverse and favourable'),
+        ("label.adverse_only=true", "needs matures_after_days"),
+        ("source.encoding=klingon", "no text encoding"),
+        ("max_depth", "--set takes KEY=VALUE"),
+    ],
+)
+def test_a_mistake_is_named(override, message):
+    with pytest.raises(InputError, match=message):
+        task_of(LOANS, override)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("label: y\nlabel: z", 'line 2: bad YAML: "label" is given twice'),
+        ("label: [y", "bad YAML"),
+        ("", "not a task file"),
+        ("columns: {a: number}", "label: this key is required"),
+        ("label: y\ncolumns: [a, b]", "give each as `name: type`"),
+        ("label: y\ncolumns: {Income: number, income: number}", "needs a name of its own"),
+        ("name: ../x\nlabel: y\ncolumns: {a: number}", "name: string should match"),
+    ],
+)
+def test_a_broken_file_is_explained(text, message):
+    with pytest.raises(InputError, match=message):
+        task_of(text)
+
+
+def test_an_unknown_task_gets_the_nearest_shipped_one():
+    with pytest.raises(InputError, match='The nearest is "taiwan_default"'):
+        load_task("taiwan")
+
+
+def test_values_stay_as_written():
+    task = task_of("label: y\ncolumns: {a: {type: category, allowed: [No, 010, 1.50]}}")
+    assert task.columns["a"].allowed == ("No", "010", "1.50")
+
+
+def test_names_may_be_spelled_as_in_the_file():
+    task = task_of("{label: y, key: Loan ID, columns: {Loan ID: text, MonthlyIncome: number}}")
+    assert (task.key, task.feature_names) == (("loan_id",), ("monthly_income",))
+
+
+def test_an_override_changes_one_column_of_a_range():
+    task = task_of("label: y\ncolumns: {v1..v3: {min: 0}}", "columns.v2.min=5", "spark.a.b=1")
+    assert [column.min for column in task.columns.values()] == [0, 5, 0]
+    assert task.spark == {"spark.a.b": "1"}
+
+
+def test_what_is_made_from_the_label_or_a_protected_column_is_no_feature():
+    extra = [
+        "columns.defaulted=integer",
+        "columns.again={from: Defaulted}",
+        "columns.is_male={type: boolean, sql: \"sex = 'male'\"}",
+        "columns.male_income={sql: 'if(is_male, income, 0)'}",
+        "columns.harmless={sql: \"if(purpose = 'sex', 1, 0)\"}",
+    ]
+    assert task_of(LOANS, *extra).feature_names == (
+        "amount",
+        "income",
+        "purpose",
+        "branch",
+        "harmless",
+    )
+    allowed = task_of(LOANS, *extra, "features.allow_protected=sex")
+    assert allowed.protected_features == ["sex", "is_male", "male_income"]
+
+
+def test_a_definition_follows_what_a_column_is_made_from():
+    derived = "columns.ratio={sql: amount / income}"
+    before = task_of(LOANS, derived).definitions(["ratio"])
+    assert task_of(LOANS, derived, "columns.income.about=Yearly").definitions(["ratio"]) == before
+    assert task_of(LOANS, derived, "columns.income.missing=0").definitions(["ratio"]) != before
+
+
+def test_the_manual_names_every_setting():
+    manual = (Path(__file__).parents[3] / "docs" / "task-file.md").read_text()
+    documented = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", manual))))
+    fields = [
+        field for section in Section.__subclasses__() for field in section.model_fields.items()
+    ]
+    assert {field.alias or name for name, field in fields} - documented == set()

@@ -1,0 +1,125 @@
+import json
+import threading
+from datetime import date
+
+import polars
+import pytest
+from deltalake import DeltaTable
+from pyspark.sql import functions as F
+from tables import JAN, LOANS, loans, saved, table, task_of
+
+from nightscore.pipelines import IngestOptions, query, run_night, train_model
+from nightscore.pipelines.run import running
+from nightscore.pipelines.warehouse import large
+from nightscore.pipelines.warehouse.store import Store
+from nightscore.pipelines.warehouse.tables import RUNS, SCORES
+
+MONTHS = [date(2026, month, 1) for month in range(1, 13)]
+ORDERS = {
+    "records": ["batch_date", "id"],
+    "scores": ["batch_date", "id"],
+    "audits": ["batch_date", "subject", "group_name", "metric"],
+}
+
+
+def night(warehouse, day):
+    path = saved(loans(600, seed=day.month), warehouse.parent / f"{day}.csv")
+    return run_night(task_of(), [path], warehouse, IngestOptions(day))
+
+
+@pytest.fixture(scope="module")
+def year(spark, tmp_path_factory):
+    """Twelve months of the same accounts."""
+    warehouse = tmp_path_factory.mktemp("year") / "warehouse"
+    for day in MONTHS:
+        night(warehouse, day)
+    return warehouse
+
+
+def test_each_month_of_the_same_accounts_is_scored_and_audited_once(year):
+    scores, audits = table(year, "scores"), table(year, "audits")
+    assert (
+        scores.groupby("batch_date").id.agg(["size", "nunique"]).values.tolist()
+        == [[600, 600]] * 12
+    )
+    assert set(scores[scores.seen_in_training].batch_date) == {JAN}
+    rates = audits[(audits.metric == "favourable_rate") & (audits.subject == "model")]
+    assert rates.groupby("batch_date").n.sum().to_dict() == dict.fromkeys(MONTHS, 600)
+    runs = table(year, "runs").set_index("run_id", verify_integrity=True)
+    assert set(runs.job[scores.run_id]) == {"score"}
+    assert set(runs.job[runs.parent_run_id[scores.ingest_id]]) == {"nightly"}
+    assert json.loads(runs.versions_written[scores.run_id[0]]).keys() == {"scores"}
+
+
+def test_a_night_run_again_leaves_the_same_rows_after_a_promotion_too(year):
+    def stored():
+        return [table(year, name, order=order) for name, order in ORDERS.items()]
+
+    before = stored()
+    night(year, JAN)
+    train_model(task_of(LOANS, "model.params.max_depth=2"), year, promote=True)
+    assert night(year, JAN).score.model_version == 1
+    records, scores, audits = stored()
+    assert records.equals(before[0])
+    assert scores.equals(before[1])
+    assert audits.drop(columns="run_id").equals(before[2].drop(columns="run_id"))
+
+
+def assert_all_read(spark, path):
+    rows = spark.read.format("delta").load(str(path)).toArrow().num_rows
+    assert len(table(path.parents[1], path.name)) == len(polars.read_delta(str(path))) == rows
+    with query(f"SELECT * FROM loans.{path.name}", path.parents[1]) as reader:
+        assert reader.read_all().num_rows == rows
+    return rows
+
+
+def test_spark_delta_rs_polars_and_duckdb_read_every_table(spark, year):
+    paths = sorted((year / "loans").iterdir())
+    assert [p.name for p in paths] == [
+        "audits",
+        "ingests",
+        "models",
+        "records",
+        "rejects",
+        "runs",
+        "scores",
+    ]
+    for path in paths:
+        assert_all_read(spark, path)
+        delta = DeltaTable(path)
+        assert delta.protocol().min_reader_version == 1
+        assert delta.metadata().configuration["nightscore.formatVersion"] == "1"
+        assert all(field.metadata.get("comment") for field in delta.schema().fields)
+
+
+def test_a_small_table_with_over_100_commits(spark, warehouse):
+    store = Store(warehouse / "loans")
+    for number in range(105):
+        store.write(RUNS, [{"run_id": str(number)}])
+    assert list(store.path(RUNS).glob("_delta_log/*.checkpoint*"))
+    assert assert_all_read(spark, store.path(RUNS)) == 105
+
+
+@pytest.mark.slow
+def test_a_large_table_with_over_100_commits(spark, warehouse):
+    store = Store(warehouse / "loans")
+    for number in range(105):
+        stamps = {"batch_date": JAN, "ingest_id": "a", "model_version": 1, "run_id": f"r{number}"}
+        rows = spark.range(1).withColumns({name: F.lit(value) for name, value in stamps.items()})
+        large.replace(store, SCORES, rows, f"run_id = 'r{number}'")
+    assert assert_all_read(spark, store.path(SCORES)) == len(store.slices(SCORES)) == 105
+
+
+def test_a_second_run_waits_its_turn(warehouse):
+    events = []
+
+    def second():
+        with running("second", task_of(), warehouse):
+            events.append("second")
+
+    with running("first", task_of(), warehouse):
+        (other := threading.Thread(target=second)).start()
+        other.join(timeout=0.5)
+        events.append("first")
+    other.join()
+    assert events == ["first", "second"]

@@ -1,0 +1,136 @@
+"""Tasks and files for tests, and ways to look at what was stored."""
+
+import hashlib
+import json
+import os
+import tempfile
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+import xgboost
+from deltalake import DeltaTable, QueryBuilder
+from pyarrow import parquet
+
+from nightscore.pipelines import IngestOptions, ingest_files
+from nightscore.pipelines.ingest.inputs import find_inputs, reading
+from nightscore.pipelines.ingest.opening import local, open_file
+from nightscore.pipelines.ingest.wanted import record_columns
+from nightscore.pipelines.task.load import parse_task
+from nightscore.udfs.reading.survey import survey
+from nightscore.udfs.scorer_format import scorer_from_bytes
+from nightscore.udfs.staging import stage
+
+DATA = Path(os.environ.get("NIGHTSCORE_DATA", Path(__file__).parents[2] / "shared" / "data"))
+JAN, FEB, MAR = date(2026, 1, 1), date(2026, 2, 1), date(2026, 3, 1)
+LOANS = """
+label: defaulted
+key: id
+amount: amount
+columns:
+  id: integer
+  amount: {type: number, min: 0}
+  income: number
+  purpose: category
+  branch: code
+  sex: category
+protected: {sex: male}
+model: {params: {n_estimators: 30, learning_rate: 0.2}}
+"""
+
+
+def task_of(text=LOANS, *overrides):
+    return parse_task(text, Path("loans.yaml"), overrides)
+
+
+def public(*parts):
+    path = DATA.joinpath(*parts)
+    if not path.exists():
+        pytest.skip(f"the public table {'/'.join(parts)} is not under $NIGHTSCORE_DATA")
+    return path
+
+
+def loans(rows=1500, seed=0):
+    random = np.random.default_rng(seed)
+    frame = pd.DataFrame(
+        {
+            "id": np.arange(rows) + 2**53,
+            "amount": random.lognormal(8, 1, rows).round(2),
+            "income": random.normal(50, 15, rows).round(1),
+            "purpose": random.choice(["car", "home", "debt", None], rows),
+            "branch": pd.array(random.choice([1, 2, 30, None], rows), "Int64"),
+            "sex": random.choice(["female", "male", None], rows, p=[0.4, 0.55, 0.05]),
+        }
+    )
+    risk = -1.8 - (frame.income - 50) / 10 + (frame.purpose == "debt") + frame.branch.isin([30])
+    frame["defaulted"] = (random.random(rows) < 1 / (1 + np.exp(-risk.astype(float)))).astype(int)
+    frame.loc[random.random(rows) < 0.05, "income"] = np.nan
+    return frame
+
+
+def saved(content, path):
+    if isinstance(content, pd.DataFrame):
+        content.to_csv(path, index=False)
+    else:
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return path
+
+
+def ingested(task, content, warehouse, day=JAN, name=None, **options):
+    path = saved(content, warehouse.parent / (name or f"{day}.csv"))
+    return ingest_files(task, [path], warehouse, IngestOptions(day, **options))
+
+
+def table(warehouse, name, task="loans", order=()):
+    """A stored table, as delta-rs reads it."""
+    engine = QueryBuilder().register("t", DeltaTable(warehouse / task / name))
+    frame = pa.table(engine.execute("SELECT * FROM t").read_all()).to_pandas()
+    return frame.sort_values(list(order), ignore_index=True) if order else frame
+
+
+def fingerprint(warehouse):
+    files = (path for path in warehouse.rglob("*") if path.is_file() and "_work" not in path.parts)
+    return {path: hashlib.sha256(path.read_bytes()).hexdigest() for path in files}
+
+
+def library_probability(model, records):
+    """XGBoost's own prediction for records, encoded here and corrected by the textbook formula."""
+    booster = xgboost.Booster(model_file=bytearray(model.booster))
+    columns = []
+    for feature in scorer_from_bytes(model.scorer).features:
+        values = records[feature.name]
+        if feature.categories is not None:
+            words = values.map(lambda v: v.lower() if isinstance(v, str) else f"{v:.0f}", "ignore")
+            values = words.map({word: at for at, word in enumerate(feature.categories)})
+        columns.append(values.astype(float))
+    sampled = booster.inplace_predict(np.column_stack(columns)).astype(float)
+    favourable_rate, adverse_rate = json.loads(model["sample"])["rates"]
+    beta = favourable_rate / adverse_rate
+    return beta * sampled / (beta * sampled - sampled + 1)
+
+
+@dataclass
+class Read:
+    records: list[dict]
+    rejects: list[dict]
+    rows: int
+
+
+def read_without_spark(task, path, piece_bytes=2**30):
+    """What the executors make of a path, run in this process."""
+    read = Read([], [], 0)
+    with tempfile.TemporaryDirectory() as scratch:
+        good, bad = Path(scratch, "records"), Path(scratch, "rejects")
+        for input in find_inputs([path], []):
+            if not (file := open_file(input, task.source, record_columns(task), Path(scratch))):
+                continue
+            with reading(input):
+                for piece in survey(file.input.location, file.recipe.layout, piece_bytes).pieces:
+                    read.rows += stage(piece, file.recipe, local(good), local(bad)).rows
+                    read.records += parquet.read_table(good).drop(["file_number"]).to_pylist()
+                    read.rejects += parquet.read_table(bad).drop(["file_number"]).to_pylist()
+    return read
