@@ -23,7 +23,7 @@ columns:
   channel: {type: category, allowed: [chip, swipe, tap, web]}
   country: category
 model:
-  params: {n_estimators: 300, max_depth: 6, learning_rate: 0.1, early_stopping_rounds: 0, reg_lambda: 1}
+  params: {n_estimators: 300, max_depth: 6, learning_rate: 0.1, early_stopping_rounds: 0}
 train: {max_rows: 200000}
 """
 

@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
+from delta import configure_spark_with_delta_pip
 from pyspark import SparkContext
 from pyspark.errors import PySparkRuntimeError
 from pyspark.sql import SparkSession
@@ -33,6 +34,12 @@ REQUIRED = {
     "spark.sql.parquet.datetimeRebaseModeInWrite": "CORRECTED",
     "spark.databricks.delta.properties.defaults.enableDeletionVectors": "false",
 }
+# What the delta-spark of setup.py needs beyond Spark's own jars.
+DELTA_JARS = (
+    *(f"io.delta_delta-{part}-4.4.1" for part in ("spark_4.2_2.13", "storage")),
+    *(f"io.delta_delta-kernel-{part}-4.4.1" for part in ("api", "defaults", "unitycatalog")),
+    *(f"io.unitycatalog_unitycatalog-{part}-0.6.0" for part in ("client", "hadoop")),
+)
 INSTALL_JAVA = (
     "Java 17 or later is needed: install it with 'apt install openjdk-17-jre-headless' "
     "or 'brew install openjdk@17'."
@@ -57,7 +64,7 @@ def spark_session(settings: Mapping[str, str] = {}) -> Iterator[SparkSession]:
 @cache
 def ship_udfs(context: SparkContext) -> None:
     """Send `nightscore.udfs` to the executors, unless they are this machine's own Python."""
-    if not re.fullmatch(r"local(\[.*\])?", str(context.master)):
+    if not _is_local(str(context.master)):
         folder = context._temp_dir or tempfile.mkdtemp()  # Spark removes its own at exit
         context.addPyFile(str(zip_udfs(Path(folder))))
 
@@ -81,22 +88,22 @@ def task_progress() -> tuple[int, int]:
 
 
 def _start(settings: Mapping[str, str]) -> SparkSession:
-    from delta import configure_spark_with_delta_pip
-
     _check_java()
     log.info("Starting Spark")
     lines = (CONF / "spark-defaults.conf").read_text("utf-8").splitlines()
     chosen = dict(line.split(maxsplit=1) for line in lines if line and not line.startswith("#"))
-    if settings.get("spark.master", "local").startswith("local"):
+    chosen["spark.sql.warehouse.dir"] = tempfile.gettempdir()  # unused, but Spark would create it
+    if is_local := _is_local(settings.get("spark.master", "local")):
         chosen["spark.driver.host"] = "127.0.0.1"
         chosen["spark.sql.shuffle.partitions"] = str(2 * (os.cpu_count() or 1))
         os.environ["PYSPARK_PYTHON"] = sys.executable
-    chosen["spark.sql.warehouse.dir"] = tempfile.gettempdir()  # unused, but Spark would create it
-    chosen |= settings
-    packages = chosen.get("spark.jars.packages", "").replace(",", " ").split()
-    builder = configure_spark_with_delta_pip(
-        SparkSession.Builder().config(map={**chosen}), packages
-    )
+    builder = SparkSession.Builder().config(map={**chosen, **settings})
+    own_jars = {"spark.jars.packages", "spark.driver.extraClassPath"} & settings.keys()
+    if is_local and not own_jars and (jars := _fetched_jars()):
+        builder = builder.config("spark.driver.extraClassPath", os.pathsep.join(jars))
+    else:
+        packages = settings.get("spark.jars.packages", "").replace(",", " ").split()
+        builder = configure_spark_with_delta_pip(builder, packages)
     try:
         with children_write_to_log():
             return builder.getOrCreate()
@@ -105,6 +112,16 @@ def _start(settings: Mapping[str, str]) -> SparkSession:
             "Spark did not start. Its first start fetches Delta's jars from Maven Central, "
             "so check the network, and any spark settings of the task."
         ) from error
+
+
+def _is_local(master: str) -> bool:
+    return bool(re.fullmatch(r"local(\[.*\])?", master))
+
+
+def _fetched_jars() -> list[str]:
+    """Delta's jars, if Ivy has them all. Going through Ivy again would slow every Python task."""
+    paths = [Path.home() / ".ivy2.5.2" / "jars" / f"{name}.jar" for name in DELTA_JARS]
+    return list(map(str, paths)) if all(path.is_file() for path in paths) else []
 
 
 def _check_java() -> None:

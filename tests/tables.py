@@ -131,6 +131,6 @@ def read_without_spark(task, path, piece_bytes=2**30):
             with reading(input):
                 for piece in survey(file.input.location, file.recipe.layout, piece_bytes).pieces:
                     read.rows += stage(piece, file.recipe, local(good), local(bad)).rows
-                    read.records += parquet.read_table(good).drop(["file_number"]).to_pylist()
-                    read.rejects += parquet.read_table(bad).drop(["file_number"]).to_pylist()
+                    read.records += parquet.read_table(good).drop(["source_file"]).to_pylist()
+                    read.rejects += parquet.read_table(bad).drop(["source_file"]).to_pylist()
     return read

@@ -2,8 +2,9 @@
 
 import json
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, date, datetime
+from pathlib import Path
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
@@ -12,6 +13,7 @@ from ..errors import InputError
 from ..expressions import expression_faults
 from ..run import Run
 from ..warehouse import large
+from ..warehouse.adoption import adopt
 from ..warehouse.store import Row, among
 from ..warehouse.tables import INGESTS, RECORDS, REJECTS, Table
 from .claims import cleaning
@@ -25,34 +27,37 @@ log = logging.getLogger(__name__)
 
 def write_records(run: Run, staged: Staged, dates: Sequence[date], kept: Sequence[str]) -> None:
     """Replace all that the dates hold, but for the ingests that are kept."""
-    task = run.task
+    task, store = run.task, run.store
     log.info("Writing %s records", f"{staged.rows - staged.rejected:,}")
-    records = with_derived(staged.named(staged.records), task)
     leading = ["batch_date", *task.record_key, "ingest_id", "source_file", "source_row"]
     columns = list(dict.fromkeys([*leading, *task.stored_columns, "label"]))
-    stamps = {"ingest_id": F.lit(run.id), "label": F.col("label").cast("int")}
-    records = records.withColumns(stamps).select(columns)
-    others = [
-        part
-        for part in run.store.slices(RECORDS)
-        if part["batch_date"] not in dates or part["ingest_id"] in kept
-    ]
-    if others:
-        _check_types(large.read(run.spark, run.store, RECORDS), records)
-    with expression_faults("A derived column"):
-        large.replace(
-            run.store, RECORDS, records, _slice(dates, kept) if others else None, task.comments
-        )
+    records = (
+        with_derived(staged.records, task).withColumn("ingest_id", F.lit(run.id)).select(columns)
+    )
+    stored_types = dict(large.read(run.spark, store, RECORDS).dtypes) if store.open(RECORDS) else {}
+    is_replaced = _replaced(dates, kept)
+    has_others = not all(map(is_replaced, store.slices(RECORDS)))
+    if has_others:
+        _check_types(stored_types, records)
+    is_finished = staged.is_as_written and not any(
+        c.expression for c in task.stored_columns.values()
+    )
+    if is_finished and (not stored_types or set(records.dtypes) <= stored_types.items()):
+        if not stored_types:
+            large.replace(store, RECORDS, records.limit(0), None, task.comments)
+        partition = {"batch_date": str(dates[0]), "ingest_id": run.id}
+        files = [Path(part.path) for part in staged.parts]
+        adopt(run.spark, store, RECORDS, files, partition, is_replaced)
+    else:
+        where = _slice(dates, kept) if has_others else None
+        with expression_faults("A derived column"):
+            large.replace(store, RECORDS, records, where, task.comments)
 
 
 def write_rejects(run: Run, staged: Staged, dates: Sequence[date], kept: Sequence[str]) -> None:
-    stale = [
-        part
-        for part in run.store.slices(REJECTS)
-        if part["batch_date"] in dates and part["ingest_id"] not in kept
-    ]
-    if staged.rejected or stale or not run.store.open(REJECTS):
-        rejects = staged.named(staged.rejects).withColumn("ingest_id", F.lit(run.id))
+    is_stale = any(map(_replaced(dates, kept), run.store.slices(REJECTS)))
+    if staged.rejected or is_stale or not run.store.open(REJECTS):
+        rejects = staged.rejects.withColumn("ingest_id", F.lit(run.id))
         large.replace(run.store, REJECTS, rejects.select(*REJECTS.columns), _slice(dates, kept))
 
 
@@ -93,8 +98,11 @@ def _slice(dates: Sequence[date], kept: Sequence[str]) -> str:
     return f"{among('batch_date', dates)} AND NOT ({among('ingest_id', kept)})"
 
 
-def _check_types(stored: DataFrame, records: DataFrame) -> None:
-    before = dict(stored.dtypes)
+def _replaced(dates: Sequence[date], kept: Sequence[str]) -> Callable[[Row], bool]:
+    return lambda partition: partition["batch_date"] in dates and partition["ingest_id"] not in kept
+
+
+def _check_types(before: Mapping[str, str], records: DataFrame) -> None:
     for name, type in records.dtypes:
         if before.get(name, type) != type:
             raise InputError(

@@ -32,13 +32,14 @@ def by_period(staged: Staged, time: str, period: Period) -> tuple[Staged, dict[d
     def start(name: str) -> Column:
         return F.date_trunc(period, name).cast("date")
 
-    pairs = staged.records.groupBy(start(time)).agg(F.collect_set("file_number"))
+    pairs = staged.records.groupBy(start(time)).agg(F.collect_set("source_file"))
     found = sorted(pairs.limit(MOST_BATCHES + 1).collect())
     if len(found) > MOST_BATCHES:
         raise InputError(f'"{time}" spans over {MOST_BATCHES:,} batches, which is the limit.')
-    brought = {day: [staged.files[number] for number in sorted(numbers)] for day, numbers in found}
+    brought = {day: [file for file in staged.files if file.name in names] for day, names in found}
     # A reject whose time is unreadable, or in no batch, is kept with the first.
     own = F.when(start("dated_by").isin(list(brought)), start("dated_by"))
+    staged = replace(staged, is_as_written=False)
     return _dated(staged, start(time), F.coalesce(own, F.lit(min(brought)))), brought
 
 

@@ -13,7 +13,7 @@ def with_derived(records: DataFrame, task: Task) -> DataFrame:
     for name, column in task.stored_columns.items():
         if column.expression:
             # Kept from the expression: the label, and where in its file the row stood.
-            visible = records.drop("label", "file_number", "source_file", "source_row")
+            visible = records.drop("label", "source_file", "source_row")
             type = SPARK_TYPES[column.type]
             value = row_expression(visible, column.expression, f"columns.{name}", type)
             records = records.withColumn(

@@ -55,15 +55,15 @@ def open_files(
 
 
 def named_apart(files: Iterable[File], taken: Iterable[str] = ()) -> list[File]:
-    """Number the files and, since a name can be part of a key, give each its own."""
+    """Give each file a name of its own, since the name can be part of a key."""
     names, named = set(taken), []
-    for number, file in enumerate(files):
+    for file in files:
         name, copy = file.name, 1
         while name in names:
             copy += 1
             name = f"{file.name} ({copy})"
         names.add(name)
-        named.append(replace(file, name=name, recipe=replace(file.recipe, file_number=number)))
+        named.append(file.named(name))
     return named
 
 

@@ -87,7 +87,7 @@ class _Ingest:
         return self._stored(staged, brought, dates) if dates else self._unchanged(brought)
 
     def _staged(self, files: list[File], dated_by: str | None) -> Staged:
-        staged = stage_files(self.run, files, dated_by)
+        staged = stage_files(self.run, files, self.run.task.key, dated_by)
         staged.refuse_if_above(self.run.task.source.max_rejected)
         return label_files.with_label_files(self.run, staged, self.labels)
 

@@ -54,21 +54,20 @@ def with_label_files(run: Run, staged: Staged, label_files: dict[str, File]) -> 
     ]
     if not pairs:
         return staged
-    own = [replace(o, recipe=replace(o.recipe, file_number=f.recipe.file_number)) for f, o in pairs]
-    labels = stage_files(run, own)
+    labels = stage_files(run, [label_file.named(file.name) for file, label_file in pairs])
     if labels.faults:
         raise InputError(f"Every label must be readable, but there are {labels.faults[0]}.")
     for file, label_file in pairs:
-        rows, lines = (part.rows_by_file[file.recipe.file_number] for part in (staged, labels))
+        rows, lines = (part.rows_by_file[file.name] for part in (staged, labels))
         if rows != lines:
             raise InputError(
                 f"{file.name} has {rows:,} rows, but {label_file.name} has {lines:,} labels. "
                 "They are matched by position, so there must be as many."
             )
     joined = staged.records.drop("label").join(
-        labels.records, ["file_number", "source_row"], "left"
+        labels.records, ["source_file", "source_row"], "left"
     )
-    return replace(staged, records=joined)
+    return replace(staged, records=joined, is_as_written=False)
 
 
 def _is_named_after(name: str, stem: str) -> bool:

@@ -111,14 +111,14 @@ def _check_label_column(task: Task, files: Sequence[File]) -> None:
 def _matched(task: Task, staged: Staged, records: DataFrame) -> DataFrame:
     """Each outcome, with the number of records that it could be for, and one of them."""
     key = dict(zip(task.key or ("of_file", "of_row"), task.record_key, strict=True))
-    outcomes = staged.named(staged.records).select(
+    outcomes = staged.records.select(
         *(F.col(given).alias(stored) for given, stored in key.items()),
-        F.col("file_number").alias("_file"),
+        staged.file_number.alias("_file"),
         F.col("source_row").alias("_row"),
         F.col("batch_date").alias("_named_batch"),
         F.coalesce("source", "source_file").alias("source"),
         "known_on",
-        F.col("label").cast("int"),
+        "label",
     )
     candidates = records.select(*task.record_key, "batch_date", "ingest_id")
     fits = F.coalesce(F.col("_named_batch") == F.col("batch_date"), F.col("batch_date").isNotNull())
@@ -139,7 +139,7 @@ def _counted(task: Task, staged: Staged, matches: DataFrame, summary: LabelSumma
     groups = matches.groupBy(outcome).agg(F.count("*"), first).collect()
     counts = {kind: count for kind, count, _ in groups}
     for kind, count, (file, row, value, candidates) in groups:
-        example = f'{staged.files[file].name} row {row:,}, key "{value}"'
+        example = f'{staged.files[file - 1].name} row {row:,}, key "{value}"'
         if kind == "ambiguous":
             raise InputError(
                 f"{count:,} labels are ambiguous: {example}, is in {candidates} batches. "

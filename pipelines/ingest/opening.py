@@ -8,12 +8,12 @@ from pathlib import Path
 
 from pyarrow import fs
 
+from ...udfs.cleaning.rows import Recipe
 from ...udfs.cleaning.rule import Rule
 from ...udfs.names import NameIndex
 from ...udfs.reading.readers import read_rows
 from ...udfs.reading.source import Layout, Location, Piece
 from ...udfs.reading.survey import Survey
-from ...udfs.staging import Recipe
 from ..errors import InputError, nearest
 from ..task.columns import Source
 from . import hmda
@@ -36,11 +36,17 @@ class Wanted:
 @dataclass(frozen=True)
 class File:
     input: Input
-    name: str  # its `source_file`
     recipe: Recipe
     unused: tuple[str, ...]
     absent: tuple[str, ...]
     survey: Survey | None = None
+
+    @property
+    def name(self) -> str:
+        return self.recipe.source_file
+
+    def named(self, name: str) -> "File":
+        return replace(self, recipe=replace(self.recipe, source_file=name))
 
     @property
     def sha256(self) -> str:
@@ -95,7 +101,7 @@ def open_file(
             return None
         spelling = find_spelling(chain([first], blocks), layout, in_file, source)
     absent = tuple(column.rule.name for column, positions in found if not positions)
-    return File(input, input.name, Recipe(layout, spelling, inputs), unused, absent)
+    return File(input, Recipe(layout, spelling, inputs, input.name), unused, absent)
 
 
 def _check_header(

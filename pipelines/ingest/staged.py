@@ -5,17 +5,19 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from ...udfs.staging import REJECT_TEXTS, Tally, stage
+from ...udfs.cleaning.rows import REJECT_TEXTS, Tally
+from ...udfs.reading.source import Location
+from ...udfs.staging import stage
 from ..errors import InputError
 from ..run import Run
 from ..task.columns import SPARK_TYPES
 from .files import counted_files, literal_path, on_executors
 from .opening import File, local
 
-_ORIGIN = ["file_number int", "source_row bigint"]
+_ORIGIN = ["source_file string", "source_row bigint"]
 
 
 @dataclass(frozen=True)
@@ -45,11 +47,13 @@ class Change:
 @dataclass(frozen=True)
 class Staged:
     files: Sequence[File]
+    parts: Sequence[Location]  # the Parquet files behind `records`
     records: DataFrame
     rejects: DataFrame
-    rows_by_file: Counter[int]
+    rows_by_file: Counter[str]
     faults: list[Fault]
     changes: list[Change]
+    is_as_written: bool = True  # whether `parts` still hold just what `records` does
 
     @property
     def rows(self) -> int:
@@ -59,10 +63,10 @@ class Staged:
     def rejected(self) -> int:
         return sum(fault.rows for fault in self.faults)
 
-    def named(self, rows: DataFrame) -> DataFrame:
-        """Staged rows with their `source_file`."""
-        names = F.array(*(F.lit(file.name) for file in self.files))
-        return rows.withColumn("source_file", names[F.col("file_number")])
+    @property
+    def file_number(self) -> Column:
+        """A staged row's file's place in the order given, from 1."""
+        return F.array_position(F.lit([file.name for file in self.files]), F.col("source_file"))
 
     def refuse_if_above(self, limit: float) -> None:
         if self.rejected > limit * self.rows or self.rejected == self.rows:
@@ -74,14 +78,16 @@ class Staged:
             )
 
 
-def stage_files(run: Run, files: Sequence[File], dated_by: str | None = None) -> Staged:
+def stage_files(
+    run: Run, files: Sequence[File], key: tuple[str, ...] = (), dated_by: str | None = None
+) -> Staged:
     """Clean every piece of every file on the executors."""
     records, rejects = (run.scratch / uuid.uuid4().hex for _ in range(2))
     records.mkdir()
     rejects.mkdir()
     calls: list[tuple[File, tuple]] = []
     for file in files:
-        recipe = replace(file.recipe, dated_by=dated_by)
+        recipe = replace(file.recipe, key=key, dated_by=dated_by)
         for piece in file.survey.pieces if file.survey else ():
             part = f"{len(calls):06}.parquet"
             calls.append((file, (piece, recipe, local(records / part), local(rejects / part))))
@@ -92,6 +98,7 @@ def stage_files(run: Run, files: Sequence[File], dated_by: str | None = None) ->
     reject_schema += [f"dated_by {types[dated_by]}"] if dated_by else []
     return Staged(
         files,
+        [local(part) for part in sorted(records.glob("*.parquet"))],
         run.spark.read.schema(", ".join(record_schema)).parquet(literal_path(records)),
         run.spark.read.schema(", ".join(reject_schema)).parquet(literal_path(rejects)),
         *_added_up([file for file, _ in calls], tallies),
@@ -100,11 +107,11 @@ def stage_files(run: Run, files: Sequence[File], dated_by: str | None = None) ->
 
 def _added_up(
     files: Sequence[File], tallies: Sequence[Tally]
-) -> tuple[Counter[int], list[Fault], list[Change]]:
+) -> tuple[Counter[str], list[Fault], list[Change]]:
     rows, rejects, changes = Counter(), Counter(), Counter()
     examples: dict[tuple[str | None, str], tuple[str, int, str | None]] = {}
     for file, tally in zip(files, tallies, strict=True):
-        rows[file.recipe.file_number] += tally.rows
+        rows[file.name] += tally.rows
         rejects += tally.rejects
         changes += tally.changes
         examples = {kind: (file.name, *at) for kind, at in tally.examples.items()} | examples

@@ -24,5 +24,5 @@ def column(task: Task, name: str, required: bool) -> Wanted:
 
 def label(task: Task) -> Wanted:
     recode = dict.fromkeys(task.label.adverse, "1") | dict.fromkeys(task.label.favourable, "0")
-    rule = Rule("label", "integer", task.label.unknown, recode, recoded_only=True)
+    rule = Rule("label", "label", task.label.unknown, recode)
     return Wanted(rule, (task.label.column,), optional=True)

@@ -17,6 +17,7 @@ SPARK_TYPES = {
     "number": "double",
     "integer": "bigint",
     "code": "bigint",
+    "label": "int",
     "category": "string",
     "text": "string",
     "boolean": "boolean",

@@ -16,7 +16,7 @@ TASK_NAME = r"^[^\W_]\w*$"
 ROW_KEY = ("source_file", "source_row")
 # Jobs put these beside a task's own columns.
 RESERVED = {
-    *(*ROW_KEY, "batch_date", "ingest_id", "label", "file_number", "model_version", "run_id"),
+    *(*ROW_KEY, "batch_date", "ingest_id", "label", "model_version", "run_id"),
     *("probability", "flag", "reasons", "expected_loss", "anomaly_score", "seen_in_training"),
 }
 RESERVED_BESIDE_KEY = {"replaced_by", "known_on", "source", "sequence", "record_ingest_id"}
@@ -120,7 +120,7 @@ class Task(Section):
 
     @cached_property
     def _protected(self) -> set[str]:
-        """The protected columns and their sources. An age is counted to a time, which is not one."""
+        """The protected columns and their sources, but for the time that an age is counted to."""
         origins = set().union(*(self._origins(name) for name in self.protected))
         return origins - (self._origins(self.time) if self.time else set()) | set(self.protected)
 

@@ -67,15 +67,18 @@ class Store:
         query = f"SELECT {', '.join(columns)} FROM t WHERE {where}"
         return pa.table(QueryBuilder().register("t", delta).execute(query).read_all()).to_pylist()
 
-    def slices(self, table: Table) -> list[Row]:
-        """Each partition's values and its count of `rows`, from the log alone."""
+    def files(self, table: Table) -> pa.Table:
+        """Each data file's `path`, partition values and count of `rows`, from the log alone."""
+        names = ["path", *table.partitioned_by, "rows"]
         if not (delta := self.open(table)) or not delta.file_uris():
-            return []
-        files = pa.table(delta.get_add_actions(flatten=True))
-        names = list(table.partitioned_by)
-        files = files.select([*(f"partition.{name}" for name in names), "num_records"])
+            return pa.table({name: pa.array([], pa.int64()) for name in names})
+        logged = ["path", *(f"partition.{name}" for name in table.partitioned_by), "num_records"]
+        return pa.table(delta.get_add_actions(flatten=True)).select(logged).rename_columns(names)
+
+    def slices(self, table: Table) -> list[Row]:
+        """Each partition's values and its count of `rows`."""
         counted = (
-            files.rename_columns([*names, "rows"]).group_by(names).aggregate([("rows", "sum")])
+            self.files(table).group_by(list(table.partitioned_by)).aggregate([("rows", "sum")])
         )
         return counted.rename_columns({"rows_sum": "rows"}).to_pylist()
 

@@ -141,5 +141,5 @@ def test_the_demo_in_its_own_process_prints_one_object_and_no_chatter(tmp_path):
     assert [night["score"]["scores"] for night in nights] == [90_000, 3000, 20_000]
     assert nights[2]["audit"]["findings"]
     assert all(" s  " in line for line in result.stderr.splitlines())
-    assert "ivy" in next((tmp_path / "logs").iterdir()).read_text().lower()
+    assert "log level" in next((tmp_path / "logs").iterdir()).read_text()
     assert sorted(path.name for path in tmp_path.iterdir()) == ["logs", "w"]

@@ -91,10 +91,10 @@ class _Distinct:
         is_present = pc.and_not(self.written.is_valid(), self._is_sentinel())
         position = self._position_among(list(rule.recode))
         recoded = pa.array(list(rule.recode.values()), pa.string()).take(position)
-        if rule.recoded_only:
+        if rule.type == "label":
             self._fault(pc.and_(is_present, recoded.is_null()), _none_of(list(rule.recode)))
-        else:
-            self._count(pc.and_(is_present, recoded.is_valid()), "recoded")
+            return recoded.cast(pa.int32())
+        self._count(pc.and_(is_present, recoded.is_valid()), "recoded")
         text = pc.coalesce(recoded, self.plain if rule.type in NUMERIC_TYPES else self.written)
         values = self._typed(pc.if_else(is_present, text, NO_TEXT))
         self._fault(pc.and_(is_present, values.is_null()), f"not {_A_VALUE_OF[rule.type]}")

@@ -12,6 +12,7 @@ ARROW_TYPES = {
     "number": pa.float64(),
     "integer": pa.int64(),
     "code": pa.int64(),
+    "label": pa.int32(),  # only what a recode names
     "category": pa.string(),
     "text": pa.string(),
     "boolean": pa.bool_(),
@@ -41,7 +42,6 @@ class Rule:
     unit: str | None = None
     digits: int | None = None
     required: bool = False
-    recoded_only: bool = False  # a label: a value that no recode names is a fault
 
 
 @dataclass(frozen=True)

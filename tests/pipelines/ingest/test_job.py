@@ -2,7 +2,9 @@ from datetime import UTC, date, datetime
 from unittest.mock import patch
 
 import pandas as pd
+import polars
 import pytest
+from deltalake import DeltaTable
 from tables import FEB, JAN, MAR, fingerprint, ingested, saved, table, task_of
 
 from nightscore.pipelines import IngestOptions, InputError, ingest_files, score_batch
@@ -187,3 +189,22 @@ def test_labels_in_a_second_file_go_by_position(warehouse, tmp_path):
     saved("0\n0\n1\n", tmp_path / "q1_bad.labels")
     ingested(task, content, warehouse, name="q1.csv")
     assert table(warehouse, "records", order=["id"]).label.tolist() == [0, 1]
+
+
+def test_files_committed_as_staged_equal_those_that_spark_rewrites(spark, tmp_path):
+    plain = task_of(TASK, "columns.half={optional: true}", "columns.age=integer")
+    derived = task_of(TASK, "columns.half.sql=nullif(pay, pay)", "columns.age=integer")
+    stored = []
+    for task, operation in (plain, "Manual Update"), (derived, "WRITE"):
+        warehouse = tmp_path / operation
+        ingested(task, rows("a", "b"), warehouse)
+        ingested(task, rows("c", "", at="1500-03-01"), warehouse, FEB)
+        ingested(task, rows("d"), warehouse, append=True)
+        ingested(task, rows("e", at="1500-03-01"), warehouse, FEB, replace=True)
+        path = warehouse / "loans" / "records"
+        assert next(iter(DeltaTable(path).history(1)))["operation"] == operation
+        assert sorted(polars.read_delta(str(path))["id"]) == ["a", "b", "d", "e"]
+        stored.append(
+            spark.read.format("delta").load(str(path)).drop("ingest_id").sort("id").toArrow()
+        )
+    assert stored[0].to_pylist() == stored[1].to_pylist()

@@ -154,6 +154,13 @@ def test_the_task_settles_what_the_file_leaves_open(content, setting, column, fi
     assert (read.records[0][column], len(read.records)) == (first, 3)
 
 
+def test_a_row_of_totals_is_no_record(tmp_path):
+    content = CLEAN + "Total,5,2024-01-01,a firm of that name,\nTOTAL,1239.25,,,\n"
+    read = read_without_spark(task_of(TASK), saved(content, tmp_path / "a.csv"))
+    assert (read.records[:3], read.records[3]["account_id"]) == (RECORDS, "Total")
+    assert [(r["source_row"], r["reason"]) for r in read.rejects] == [(5, "a row of totals")]
+
+
 def test_json_keeps_long_numbers_and_rejects_a_broken_line(tmp_path):
     lines = '{"account_id": 12345678901234567890, "amount": 1, "opened": null, "note": [1]}'
     lines += '\n{"oops\n{"Account_ID": 2}'

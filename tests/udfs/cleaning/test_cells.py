@@ -82,8 +82,13 @@ def test_what_happens_outside_a_range(outside, result):
 
 
 def test_a_label_that_no_list_names_is_never_taken_as_favourable():
-    settings = {"recode": {"2": "1", "1": "0"}, "recoded_only": True}
-    assert cleaned(["2", "1", "0", "", "NA"], "integer", **settings) == [1, 0, FAULT, None, None]
+    assert cleaned(["2", "1", "0", "", "NA"], "label", recode={"2": "1", "1": "0"}) == [
+        1,
+        0,
+        FAULT,
+        None,
+        None,
+    ]
 
 
 def test_booleans():

@@ -1,0 +1,57 @@
+"""Commits finished Parquet files to a Delta table, in a fraction of the time to rewrite them.
+
+delta-spark offers this only in its Scala API, which setup.py's exact pin holds still.
+"""
+
+import json
+import shutil
+import time
+import uuid
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from pyarrow import parquet
+from pyspark.sql import SparkSession
+
+from .store import Row, Store
+from .tables import Table
+
+
+def adopt(
+    spark: SparkSession,
+    store: Store,
+    table: Table,
+    files: Sequence[Path],
+    partition: Mapping[str, str],
+    is_replaced: Callable[[Row], bool],
+) -> None:
+    """Move files into one partition of an existing table, and drop the partitions they replace."""
+    jvm: Any = spark._jvm
+    delta = jvm.org.apache.spark.sql.delta
+    log = delta.DeltaLog.forTable(spark._jsparkSession, str(store.path(table)))
+    transaction = log.startTransaction()
+    transaction.readWholeTable()  # so that any other writer's commit meanwhile is a conflict
+    now = int(1000 * time.time())
+    actions = [
+        {"remove": {"path": file["path"], "deletionTimestamp": now, "dataChange": True}}
+        for file in store.files(table).to_pylist()
+        if is_replaced(file)
+    ]
+    folder = "/".join(f"{name}={partition[name]}" for name in table.partitioned_by)
+    (store.path(table) / folder).mkdir(parents=True, exist_ok=True)
+    for number, file in enumerate(files):
+        if rows := parquet.read_metadata(file).num_rows:
+            name = f"{folder}/part-{number:05}-{uuid.uuid4()}.snappy.parquet"
+            added = {"path": name, "partitionValues": dict(partition), "size": file.stat().st_size}
+            added |= {
+                "modificationTime": now,
+                "dataChange": True,
+                "stats": f'{{"numRecords":{rows}}}',
+            }
+            shutil.move(file, store.path(table) / name)
+            actions.append({"add": added})
+    parsed = [delta.actions.Action.fromJson(json.dumps(action)) for action in actions]
+    operation = getattr(getattr(delta, "DeltaOperations$ManualUpdate$"), "MODULE$")
+    transaction.commit(jvm.PythonUtils.toSeq(parsed), operation)
+    store.note_written(table)

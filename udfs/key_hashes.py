@@ -1,0 +1,36 @@
+"""Proves that a batch's keys are distinct from their hashes, far sooner than a shuffle would."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from pandas.core.util.hashing import hash_pandas_object
+from pyarrow import parquet
+
+from .reading.source import Location
+
+
+def hashes_path(records: Location) -> str:
+    folder, _, name = records.path.rpartition("/")
+    return f"{folder}/_{name}.npy"  # Spark reads no file that starts with an underscore
+
+
+def save_key_hashes(records: Location, key: Sequence[str]) -> None:
+    """Beside a file of staged records, keep its keys' hashes in order."""
+    with parquet.ParquetFile(records.path, filesystem=records.filesystem) as file:
+        keys = (batch.to_pandas() for batch in file.iter_batches(columns=key, use_threads=False))
+        hashes = [
+            hash_pandas_object(part, index=False, categorize=False).to_numpy() for part in keys
+        ]
+    np.save(hashes_path(records), np.sort(np.concatenate([np.empty(0, np.uint64), *hashes])))
+
+
+def any_hash_repeats(files: Sequence[Location], share: int, shares: int) -> bool:
+    """Whether two hashes are equal, within one of so many equal ranges."""
+    lowest, highest = share * 2**64 // shares, (share + 1) * 2**64 // shares - 1
+    parts = []
+    for records in files:
+        hashes = np.load(hashes_path(records), mmap_mode="r")
+        start = hashes.searchsorted(np.uint64(lowest))
+        parts.append(np.array(hashes[start : hashes.searchsorted(np.uint64(highest), "right")]))
+    ordered = np.sort(np.concatenate(parts))
+    return bool((ordered[1:] == ordered[:-1]).any())
