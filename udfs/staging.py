@@ -55,7 +55,7 @@ class _Writer:
         repetitive: Any = [field.name for field in self.schema if field.type != pa.float64()]
         repetitive.remove("source_row")
         self.file = parquet.ParquetWriter(
-            to.path, self.schema, to.filesystem, use_dictionary=repetitive
+            to.path, self.schema, to.filesystem, use_dictionary=repetitive, write_statistics=False
         )
 
     def add(self, columns: dict) -> None:

@@ -54,43 +54,69 @@ def _scan(text: np.ndarray, separator: int, is_last: bool) -> tuple[np.ndarray, 
     ends, widths = np.empty(size, np.int32), np.empty(size, np.int32)
     rows = at = 0
     while at < size:
-        width, content, fault = 0, False, 0
-        while True:
-            start = at
-            width += 1
-            while at < size and _is_padding(text[at], separator):
-                at += 1
-            if at < size and text[at] == QUOTE and not fault:
-                closing = _closing_quote(text, at + 1, separator, is_last)
-                if closing == UNFINISHED:
-                    return ends[:rows], widths[:rows]
-                if closing == STRAY_QUOTE:
-                    fault = STRAY_QUOTE
-                else:
-                    # pyarrow honours a quote only as a cell's first byte: move spaces inside it.
-                    text[at], text[start] = text[start], QUOTE
-                    content |= closing > at + 1
-                    at = closing + 1
-            unquoted = at
-            while at < size:
-                byte = text[np.uint64(at)]
-                if (byte == separator) | (byte == LF) | (byte == CR):
-                    break
-                at += 1
-            content |= at > unquoted and not _is_padding(text[unquoted], separator)
-            if at - start > MOST_CELL_BYTES:
-                fault = LONG_CELL
-            if at == size or text[at] != separator:
-                break
-            at += 1
-        if at == size and not is_last:
+        end, width = _plain_row(text, at, separator)
+        if width == UNFINISHED:
+            end, width = _any_row(text, at, separator, is_last)
+        if width == UNFINISHED or (end == size and not is_last):
             break
-        at = min(at + 1, size)
-        if at < size and text[at - 1] == CR and text[at] == LF:
+        at = min(end + 1, size)
+        if at < size and text[end] == CR and text[at] == LF:
             at += 1
-        ends[rows], widths[rows] = at, fault if fault else width * content
+        ends[rows], widths[rows] = at, width
         rows += 1
     return ends[:rows], widths[:rows]
+
+
+@compiled
+def _plain_row(text: np.ndarray, start: int, separator: int) -> tuple[int, int]:
+    """Most rows have no quote, and then counting separators takes no branch per cell."""
+    width = 1
+    if text[start] > QUOTE and text[start] != separator:
+        for at in range(start, min(len(text), start + MOST_CELL_BYTES)):
+            byte = text[np.uint64(at)]
+            width += byte == separator
+            if byte <= QUOTE:
+                if byte == QUOTE:
+                    break
+                if (byte == LF) | (byte == CR):
+                    return at, width
+    return start, UNFINISHED
+
+
+@compiled
+def _any_row(text: np.ndarray, at: int, separator: int, is_last: bool) -> tuple[int, int]:
+    """Where the row's last cell ends, and its width."""
+    size, width, content, fault = len(text), 0, False, 0
+    while True:
+        start = at
+        width += 1
+        while at < size and _is_padding(text[at], separator):
+            at += 1
+        if at < size and text[at] == QUOTE and not fault:
+            closing = _closing_quote(text, at + 1, separator, is_last)
+            if closing == UNFINISHED:
+                return at, UNFINISHED
+            if closing == STRAY_QUOTE:
+                fault = STRAY_QUOTE
+            else:
+                # pyarrow honours a quote only as a cell's first byte: move padding inside it.
+                text[at], text[start] = text[start], QUOTE
+                content |= closing > at + 1
+                at = closing + 1
+        unquoted = at
+        while at < size and not _ends_cell(text[np.uint64(at)], separator):
+            at += 1
+        content |= at > unquoted and not _is_padding(text[unquoted], separator)
+        if at - start > MOST_CELL_BYTES:
+            fault = LONG_CELL
+        if at == size or text[at] != separator:
+            return at, fault if fault else width * content
+        at += 1
+
+
+@compiled
+def _ends_cell(byte: int, separator: int) -> bool:
+    return (byte == separator) | (byte == LF) | (byte == CR)
 
 
 @compiled
@@ -110,6 +136,5 @@ def _closing_quote(text: np.ndarray, start: int, separator: int, is_last: bool) 
                 after += 1
             if after == size:
                 return at if is_last else UNFINISHED
-            byte = text[after]
-            return at if (byte == separator) | (byte == LF) | (byte == CR) else STRAY_QUOTE
+            return at if _ends_cell(text[after], separator) else STRAY_QUOTE
     return STRAY_QUOTE if is_last else UNFINISHED
