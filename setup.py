@@ -40,7 +40,10 @@ setup(
         "dev": [
             "aif360",
             "fairlearn",
+            "flask",  # with flask-cors, all that moto needs to run as a server
+            "flask-cors",
             "hypothesis",
+            "moto[s3]",
             "openpyxl",
             "polars",
             "pyright[nodejs]",

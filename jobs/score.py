@@ -42,3 +42,4 @@ def score_lines(summary: "ScoreSummary") -> Iterator[str]:
         yield from details(["The batch was scored already, so nothing changed."])
     if summary.replaced:
         yield from details([f"{summary.replaced:,} earlier decisions moved to score_history."])
+    yield from details(summary.notes)

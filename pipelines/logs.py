@@ -10,13 +10,18 @@ from pathlib import Path
 
 from platformdirs import user_log_path
 
+from .errors import InputError
+
 KEPT_SECONDS = 30 * 86_400
 
 
 def log_to_file(job: str) -> Path:
     """Send this process's log to a new file, which appears when the first line does."""
     folder = Path(os.environ.get("NIGHTSCORE_LOG_DIR") or user_log_path("nightscore"))
-    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Logs cannot be kept ({error}). Set NIGHTSCORE_LOG_DIR.") from None
     for old in folder.glob("nightscore-*.log"):
         if old.stat().st_mtime < time.time() - KEPT_SECONDS:
             old.unlink(missing_ok=True)

@@ -37,7 +37,8 @@ def query(sql: str, warehouse: Warehouse = None) -> Iterator[pa.RecordBatchReade
             for name, path in (tables if is_browsing else named).items():
                 _attach(connection, name, path)
             connection.execute(SEALED)
-            yield connection.execute(sql).to_arrow_reader()
+            # Selecting from the query gives columns of one name each their own, as `label_1`.
+            yield connection.sql(sql).query("result", "FROM result").to_arrow_reader()
         except (duckdb.Error, pa.ArrowException) as error:
             message = str(error).split("\n\nLINE")[0]
             if absent := re.search(r'Table with name "?([\w.]+)"? does not exist', message):

@@ -7,12 +7,13 @@ from datetime import date
 
 from pyspark.sql import DataFrame
 
-from ..errors import InputError, listed, nearest
+from ..errors import InputError, nearest
 from ..expressions import expression_faults, narrowed
 from ..labels import labelled_records
 from ..run import Run, running, today
 from ..score.job import scored_slices
 from ..task import Task
+from ..task.schema import KEY
 from ..warehouse import large
 from ..warehouse.batches import Batch, find_batch
 from ..warehouse.store import Warehouse
@@ -47,13 +48,7 @@ def audit_batch(
             return AuditSummary(
                 batch.date, ["The task has no protected column, so it has no audit."]
             )
-        if changed := batch.defined_otherwise(
-            task.definitions(map(task.group_column, task.protected))
-        ):
-            raise InputError(
-                f"The records of {batch.date} were cleaned before the task gave {listed(changed)} "
-                "its present definition. Ingest them again with --replace."
-            )
+        batch.require(task.definitions([KEY, *map(task.group_column, task.protected)]))
         version = _scoring_model(run, batch)
         rows = _audited_rows(run, batch, as_of or today(), version is not None)
         log.info("Auditing %s records", f"{batch.rows:,}")

@@ -12,10 +12,11 @@ from pyspark.sql import functions as F
 from ..errors import InputError
 from ..expressions import expression_faults
 from ..run import Run
+from ..task.schema import KEY
 from ..warehouse import large
 from ..warehouse.adoption import adopt
 from ..warehouse.store import Row, among
-from ..warehouse.tables import INGESTS, RECORDS, REJECTS, Table
+from ..warehouse.tables import INGESTS, LABELS, RECORDS, REJECTS, SCORES, Table
 from .claims import cleaning
 from .derived import with_derived
 from .inputs import Input
@@ -34,11 +35,12 @@ def write_records(run: Run, staged: Staged, dates: Sequence[date], kept: Sequenc
     records = (
         with_derived(staged.records, task).withColumn("ingest_id", F.lit(run.id)).select(columns)
     )
-    stored_types = dict(large.read(run.spark, store, RECORDS).dtypes) if store.open(RECORDS) else {}
+    stored_types = large.types(store, RECORDS)
     is_replaced = _replaced(dates, kept)
     has_others = not all(map(is_replaced, store.slices(RECORDS)))
-    if has_others:
-        _check_types(stored_types, records)
+    _check_types(stored_types if has_others else {}, records, "other batches")
+    for table in SCORES, LABELS:
+        _check_types(large.types(store, table), records.select(*task.record_key), table.name)
     is_finished = staged.is_as_written and not any(
         c.expression for c in task.stored_columns.values()
     )
@@ -87,7 +89,7 @@ def _log(run: Run, content: str, rows: Sequence[Row]) -> None:
     shared = {
         "ingest_id": run.id,
         "content": content,
-        "definitions": json.dumps(run.task.definitions([*run.task.stored_columns, "label"])),
+        "definitions": json.dumps(run.task.definitions([*run.task.stored_columns, "label", KEY])),
         "cleaning": cleaning(run.task),
         "ingested_at": datetime.now(UTC),
     }
@@ -102,10 +104,10 @@ def _replaced(dates: Sequence[date], kept: Sequence[str]) -> Callable[[Row], boo
     return lambda partition: partition["batch_date"] in dates and partition["ingest_id"] not in kept
 
 
-def _check_types(before: Mapping[str, str], records: DataFrame) -> None:
+def _check_types(before: Mapping[str, str], records: DataFrame, holders: str) -> None:
     for name, type in records.dtypes:
         if before.get(name, type) != type:
             raise InputError(
-                f"columns.{name}: other batches hold it as {before[name]}, not {type}. "
+                f"columns.{name}: {holders} hold it as {before[name]}, not {type}. "
                 f"A new definition takes a new name, as in {name}_2: {{from: {name}}}."
             )

@@ -8,13 +8,14 @@ from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 from typing import Literal
-from urllib.parse import unquote
+from urllib.parse import unquote, urlsplit
 
 import pyarrow as pa
 from pyarrow import fs
 
 from ...udfs.reading.source import CODECS, Format, Location, UnreadableFile
 from ..errors import InputError, listed, nearest
+from ..warehouse.store import local_path
 
 Kind = Format | Literal["workbook", "delta", "zip"]
 KINDS: dict[str, Kind] = {
@@ -75,6 +76,7 @@ def beside(input: Input, pattern: str) -> list[Input]:
 
 
 def _at(path: str, notes: list[str]) -> Iterator[Input]:
+    path = local_path(path)
     path = path.rstrip("/") if "://" in path else str(Path(path).expanduser().absolute())
     filesystem, inner = _filesystem(path)
     prefix = path.removesuffix(inner)
@@ -94,10 +96,12 @@ def _at(path: str, notes: list[str]) -> Iterator[Input]:
 def _filesystem(path: str) -> tuple[fs.FileSystem, str]:
     if "://" not in path:
         return fs.LocalFileSystem(), path
-    # In a URI `?` would start a query, so wildcards are kept from the parser.
-    fixed = _WILDCARD.split(path)[0].rpartition("/")[0] if _WILDCARD.search(path) else path
-    filesystem, inner = fs.FileSystem.from_uri(re.sub(r"^s3a:", "s3:", fixed).replace(" ", "%20"))
-    return filesystem, inner + path.removeprefix(fixed)
+    # Only the store's part is parsed, so that `?` stays a wildcard and `%` a character.
+    store = "/".join(path.split("/")[:3])
+    if urlsplit(store).password:
+        raise InputError("Give a store's credentials in the environment, not in a URI.")
+    filesystem, root = fs.FileSystem.from_uri(re.sub(r"^s3a:", "s3:", store))
+    return filesystem, root.rstrip("/") + path.removeprefix(store)
 
 
 def _listing(filesystem: fs.FileSystem, folder: str) -> list[fs.FileInfo]:

@@ -146,7 +146,9 @@ class _Ingest:
 
 
 def _absences(task: Task, files: Sequence[File], labels: dict[str, File]) -> list[str]:
-    notes = []
+    notes = (
+        [f"Labels by position from {listed(f.name for f in labels.values())}."] if labels else []
+    )
     unlabelled = [f.name for f in files if "label" in f.absent and f.input.path not in labels]
     if unlabelled:
         notes.append(f'No column "{task.label.column}", so no labels, in {listed(unlabelled, 3)}.')

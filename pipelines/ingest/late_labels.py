@@ -15,6 +15,7 @@ from ..errors import InputError
 from ..labels import live_records
 from ..run import Run, running, today
 from ..task import Task
+from ..task.schema import KEY
 from ..warehouse import large
 from ..warehouse.batches import finished_batches, stored_batches
 from ..warehouse.store import Row, Warehouse, among
@@ -57,7 +58,8 @@ def ingest_labels(
     inputs = find_inputs(paths, notes)
     with running("ingest_labels", task, warehouse) as run:
         run.batch_date = day
-        batches = finished_batches(run.store)
+        key = task.definitions([KEY])
+        batches = [b for b in finished_batches(run.store).values() if not b.defined_otherwise(key)]
         source = task.source.model_copy(update={"names": (), "format": None, "sheet": None})
         files = named_apart(
             open_files(run, inputs, source, _columns(task), notes, task.label.adverse_only)
@@ -75,7 +77,7 @@ def ingest_labels(
         refuse_repeats(files, [row for row in logged if row["batch_date"] != day], options)
         staged = stage_files(run, files)
         staged.refuse_if_above(task.source.max_rejected)
-        matches = _matched(task, staged, live_records(run, batches.values())).cache()
+        matches = _matched(task, staged, live_records(run, batches)).cache()
         run.cleanup.callback(matches.unpersist)
         summary = _counted(task, staged, matches, LabelSummary(day, notes, run.id))
         _write(run, staged, matches, day, logged)

@@ -13,14 +13,16 @@ from ..errors import InputError, NightscoreError, listed
 from ..labels import live_records
 from ..run import Run, running
 from ..task import Task
+from ..task.schema import KEY
 from ..warehouse import large
 from ..warehouse.batches import Batch, find_batch
-from ..warehouse.registry import ModelCard, find_model, scorer_bytes
+from ..warehouse.registry import ModelCard, find_model, scorer_bytes, trained_task
 from ..warehouse.store import Row, Store, Warehouse, among
 from ..warehouse.tables import SCORE_HISTORY, SCORES
 from .frame import with_decisions
 
 log = logging.getLogger(__name__)
+RECIPE = ("features", "model", "decision")
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class ScoreSummary:
     flagged: int
     written: int  # 0 if the batch was scored already
     replaced: int
+    notes: list[str]
 
 
 def score_batch(
@@ -64,12 +67,26 @@ def score_batch(
             raise NightscoreError(f"{batch.date} has {batch.rows:,} records but {scored:,} scores.")
         (flags,) = run.store.rows(SCORES, f"batch_date = '{batch.date}'", ["sum(flag) AS n"])
         return ScoreSummary(
-            batch.date, model.model_version, scored, flags["n"], run.rows_written, _rows(stale)
+            batch.date,
+            model.model_version,
+            scored,
+            flags["n"],
+            run.rows_written,
+            _rows(stale),
+            _notes(run, model),
         )
 
 
 def scored_slices(store: Store, day: date) -> list[Row]:
     return [part for part in store.slices(SCORES) if part["batch_date"] == day]
+
+
+def _notes(run: Run, model: ModelCard) -> list[str]:
+    """Say so if the task asks for something that only a new model would do."""
+    then, now = trained_task(run.store, model.model_version), run.task.model_dump(mode="json")
+    if changed := [part for part in RECIPE if then[part] != now[part]]:
+        return [f"The task's {listed(changed)} differs from this model's; only `train` applies it."]
+    return []
 
 
 def _rows(slices: Sequence[Row]) -> int:
@@ -102,11 +119,8 @@ def _scores(run: Run, batch: Batch, model: ModelCard) -> DataFrame:
             f"than the records of {batch.date} have. Restore it and give the new one a new column "
             "name, or train and promote a new model and score with --rescore."
         )
+    batch.require(task.definitions(filter(None, [KEY, task.amount])))
     records = live_records(run, [batch])
-    if absent := [
-        name for name in (*task.key, task.amount) if name and name not in records.columns
-    ]:
-        raise InputError(f'The records have no "{absent[0]}". Ingest them again with --replace.')
     scorer = scorer_from_bytes(scorer_bytes(run.store, model.model_version))
     loss = (
         [(F.col("probability") * F.col(task.amount)).alias("expected_loss")] if task.amount else []

@@ -13,6 +13,7 @@ from .recipe import Decision, Features, ModelChoice, Share, Training
 from .section import Name, Names, Section
 
 TASK_NAME = r"^[^\W_]\w*$"
+KEY = "the key"  # stands beside the columns in `definitions`
 ROW_KEY = ("source_file", "source_row")
 # Jobs put these beside a task's own columns.
 RESERVED = {
@@ -103,10 +104,12 @@ class Task(Section):
     def definitions(self, names: Iterable[str]) -> dict[str, Any]:
         """What each column means, down to the columns that it is made from."""
 
-        def meanings(name: str) -> dict[str, Any]:
+        def meaning(name: str) -> Any:
+            if name in (KEY, "label"):
+                return list(self.record_key) if name == KEY else self.label.meaning()
             return {made: self.stored_columns[made].meaning(made) for made in self._lineage(name)}
 
-        return {name: self.label.meaning() if name == "label" else meanings(name) for name in names}
+        return {name: meaning(name) for name in names}
 
     def _lineage(self, name: str) -> set[str]:
         used = names_in(self.stored_columns[name].expression or "") & self.stored_columns.keys()

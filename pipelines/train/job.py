@@ -14,6 +14,7 @@ from ..expressions import expression_faults, narrowed
 from ..labels import has_late_labels, labelled_records
 from ..run import Run, running, today
 from ..task import Task
+from ..task.schema import KEY
 from ..warehouse.batches import Batch, finished_batches
 from ..warehouse.registry import ModelCard, add_model, find_model, set_champion
 from ..warehouse.store import Warehouse
@@ -88,7 +89,14 @@ def train_model(
 def _usable_batches(run: Run, notes: list[str]) -> list[Batch]:
     """Those whose columns mean what the task now says."""
     task = run.task
-    used = [*task.feature_names, *task.key, *task.entity[:1], *filter(None, [task.time]), "label"]
+    used = [
+        *task.feature_names,
+        *task.key,
+        *task.entity[:1],
+        *filter(None, [task.time]),
+        "label",
+        KEY,
+    ]
     definitions = task.definitions(used)
     batches = finished_batches(run.store)
     stale = {

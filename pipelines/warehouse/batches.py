@@ -33,6 +33,13 @@ class Batch:
             if any(own.get(name) != definition for own in stored)
         ]
 
+    def require(self, definitions: dict[str, Any]) -> None:
+        if changed := self.defined_otherwise(definitions):
+            raise InputError(
+                f"The records of {self.date} were cleaned before the task gave {listed(changed, 3)} "
+                "its present definition. Ingest them again with --replace."
+            )
+
 
 def stored_batches(store: Store) -> dict[date, Batch]:
     """The batches in date order. An ingest counts once both `records` and `ingests` hold it."""

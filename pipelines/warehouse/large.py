@@ -1,9 +1,11 @@
 """The tables that are the size of the data, which Spark reads and writes."""
 
+import json
 from collections.abc import Mapping
 
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
+from pyspark.sql.types import StructType
 
 from .store import Store, open_table
 from .tables import Table
@@ -12,6 +14,13 @@ from .tables import Table
 def read(spark: SparkSession, store: Store, table: Table) -> DataFrame:
     store.open(table)
     return spark.read.format("delta").load(str(store.path(table)))
+
+
+def types(store: Store, table: Table) -> dict[str, str]:
+    """Each column's type as `DataFrame.dtypes` spells it, or nothing if there is no table."""
+    delta = open_table(store.path(table))
+    schema = StructType.fromJson(json.loads(delta.schema().to_json())) if delta else ()
+    return {field.name: field.dataType.simpleString() for field in schema}
 
 
 def replace(

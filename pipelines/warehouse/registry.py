@@ -54,6 +54,10 @@ def scorer_bytes(store: Store, version: int) -> bytes:
     return store.rows(MODELS, f"model_version = {version:d}", ["scorer"])[0]["scorer"]
 
 
+def trained_task(store: Store, version: int) -> dict[str, Any]:
+    return json.loads(store.rows(MODELS, f"model_version = {version:d}", ["task"])[0]["task"])
+
+
 def add_model(store: Store, columns: Row) -> int:
     """Store the next version. A task's first is its champion."""
     version = max((card.model_version for card in model_cards(store)), default=0) + 1

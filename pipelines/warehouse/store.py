@@ -1,12 +1,12 @@
 """One task's tables as the driver sees them, through delta-rs and with no JVM."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
-from urllib.request import url2pathname
+from urllib.parse import unquote
 
 import pyarrow as pa
 from deltalake import DeltaTable, Field, QueryBuilder, Schema, write_deltalake
@@ -19,11 +19,16 @@ Row = dict[str, Any]
 Warehouse = str | Path | None
 
 
+def local_path(path: str) -> str:
+    """The path that a `file:` URI stands for. Anything else stays as it is."""
+    return (
+        unquote(re.sub(r"^file:(//(localhost)?)?", "", path)) if path.startswith("file:") else path
+    )
+
+
 def warehouse_root(warehouse: Warehouse) -> Path:
-    given = str(warehouse or os.environ.get("NIGHTSCORE_WAREHOUSE") or "warehouse")
-    if given.startswith("file:"):
-        given = url2pathname(urlsplit(given).path)
-    elif "://" in given:
+    given = local_path(str(warehouse or os.environ.get("NIGHTSCORE_WAREHOUSE") or "warehouse"))
+    if "://" in given:
         raise InputError(f"{given}: the warehouse must be a folder, local or mounted.")
     root = Path(given).expanduser().resolve()
     if root.is_file():

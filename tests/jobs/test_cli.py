@@ -109,6 +109,11 @@ def test_sql_for_people_and_programs(folder):
     assert run(folder, "sql", count).stdout == f"   n  bad  day\n1500  {bad}  2026-01-01\n"
     run(folder, "sql", count, "-o", "count.parquet")
     assert pd.read_parquet(folder / "count.parquet").n.tolist() == [1500]
+    assert as_json(folder, "sql", "SELECT 1 AS a, 2 AS a")["rows"] == [{"a": 1, "a_1": 2}]
+    ordered = as_json(folder, "sql", "SELECT id FROM loans.scores ORDER BY id DESC LIMIT 1000")[
+        "rows"
+    ]
+    assert ordered == sorted(ordered, key=lambda row: -row["id"])
     assert "scores" in run(folder, "sql", "SHOW ALL TABLES").stdout
 
 

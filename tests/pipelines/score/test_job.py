@@ -121,3 +121,16 @@ def test_a_model_refuses_records_whose_column_was_defined_otherwise(warehouse):
         score_batch(changed, warehouse)
     assert fingerprint(warehouse) == before
     assert set(table(warehouse, "scores").batch_date) == {JAN}
+
+
+def test_a_changed_key_cannot_be_joined_on_by_mistake(warehouse):
+    with pytest.raises(InputError, match="gave the key its present definition"):
+        audit_batch(task_of(LOANS, "key=branch"), warehouse)
+    with pytest.raises(InputError, match="scores hold it as bigint, not string"):
+        ingested(task_of(LOANS, "columns.id=text"), loans(50), warehouse, replace=True)
+
+
+def test_a_setting_that_only_training_applies_is_not_ignored_in_silence(warehouse):
+    assert score_batch(task_of(), warehouse).notes == []
+    (note,) = score_batch(task_of(LOANS, "decision.threshold=0.1"), warehouse).notes
+    assert note.startswith("The task's decision differs")
