@@ -21,6 +21,7 @@ setup(
         "deltalake>=1.8,<2",
         "duckdb>=2.0,<3",
         "filelock>=3.16",
+        "imbalanced-learn>=0.14,<0.15",
         "numba>=0.68",
         "numpy>=2.2,<3",
         "pandas>=2.3,<3",

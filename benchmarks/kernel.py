@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import xgboost
 
-from nightscore.pipelines.train.xgboost_export import export_booster
+from nightscore.pipelines.train.methods.xgboost_export import export_booster
 
 from .cards import NUMBERS, cards
 from .timing import race

@@ -25,7 +25,7 @@ def run(rows: int, runs: int, folder: Path) -> None:
     model = polars.read_delta(str(tables / "models")).row(0, named=True)
     scorer, booster = scorer_from_bytes(model["scorer"]), folder / "model.ubj"
     booster.write_bytes(model["booster"])
-    about = {"offset": scorer.offset, "threshold": scorer.threshold}
+    about = {"offset": scorer.calibration.offset, "threshold": scorer.cutoff.threshold}
     booster.with_suffix(".json").write_text(json.dumps(about))
 
     def ours() -> None:

@@ -34,6 +34,6 @@ def _row(card: "ModelCard") -> list[object]:
         f"{card.trained_at:%Y-%m-%d %H:%M}",
         f"{card.metrics['roc_auc']:.4f}",
         f"{card.metrics['average_precision']:.4f}",
-        f"{card.threshold:.4g}",
+        f"{card.threshold:.4g}" + " expected loss" * (card.threshold_on != "probability"),
         ", ".join(marks),
     ]

@@ -28,14 +28,15 @@ def train(
 
 def train_lines(summary: "TrainSummary") -> Iterator[str]:
     model, metrics = summary.model, summary.model.metrics
+    low, high = metrics["intervals"]["roc_auc"]
     standing = "the champion" if model.is_champion else "not yet promoted"
     yield f"Model     version {model.model_version}, {model.model_name}, {standing}"
     yield from details(
         [
             f"On {model.sample['test']:,} untouched rows ({model.split['method']} split): "
-            f"ROC AUC {metrics['roc_auc']:.4f}, "
+            f"ROC AUC {metrics['roc_auc']:.4f} ({low:.3f} to {high:.3f}), "
             f"average precision {metrics['average_precision']:.4f}",
-            f"Flags from a probability of {model.threshold:.4g}: "
+            f"Flags from {model.threshold_on.replace('_', ' ')} {model.threshold:.4g}: "
             f"precision {metrics['precision']:.1%}, recall {metrics['recall']:.1%}",
             *(f"Uses the protected feature {name}." for name in model.protected_features),
             *summary.notes,

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from .audit.job import AuditSummary, audit_batch
 from .ingest.claims import IngestOptions
@@ -10,15 +11,17 @@ from .ingest.job import IngestSummary, ingest_files
 from .run import running
 from .score.job import ScoreSummary, score_batch
 from .task import Task
-from .train.job import TrainSummary, train_model
 from .warehouse.registry import model_cards
 from .warehouse.store import Warehouse
+
+if TYPE_CHECKING:
+    from .train.job import TrainSummary
 
 
 @dataclass(frozen=True)
 class NightSummary:
     ingest: IngestSummary
-    train: TrainSummary | None  # None if there was a model already
+    train: "TrainSummary | None"  # None if there was a model already
     score: ScoreSummary
     audit: AuditSummary
 
@@ -34,7 +37,11 @@ def run_night(
         ingested = ingest_files(task, paths, night, options)
         night.batch_date = max(ingested.batch_dates)
         night.rows_read, night.rows_rejected = ingested.rows_read, ingested.rejects
-        trained = None if model_cards(night.store) else train_model(task, night)
+        trained = None
+        if not model_cards(night.store):
+            from .train.job import train_model  # most nights need none of its libraries
+
+            trained = train_model(task, night)
         scored = score_batch(task, night, night.batch_date)
         night.rows_written = scored.written
         return NightSummary(ingested, trained, scored, audit_batch(task, night, night.batch_date))

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import duckdb
 import pyarrow as pa
@@ -38,7 +39,8 @@ def query(sql: str, warehouse: Warehouse = None) -> Iterator[pa.RecordBatchReade
                 _attach(connection, name, path)
             connection.execute(SEALED)
             # Selecting from the query gives columns of one name each their own, as `label_1`.
-            yield connection.sql(sql).query("result", "FROM result").to_arrow_reader()
+            result: Any = connection.sql(sql)
+            yield result.query("result", "FROM result").to_arrow_reader()
         except (duckdb.Error, pa.ArrowException) as error:
             message = str(error).split("\n\nLINE")[0]
             if absent := re.search(r'Table with name "?([\w.]+)"? does not exist', message):

@@ -44,7 +44,7 @@ def test_jobs_only_parse_call_and_print():
     [
         ("import nightscore.jobs.cli", "pyspark numpy pydantic"),
         ("from nightscore.pipelines import list_models, query, draft_task", "pyspark xgboost"),
-        ("from nightscore.pipelines import score_batch", "xgboost sklearn"),
+        ("from nightscore.pipelines import run_night", "xgboost sklearn"),
     ],
 )
 def test_heavy_libraries_load_only_where_they_are_used(code, unwanted):

@@ -74,6 +74,11 @@ def test_hmda(spark, warehouse):
         assert (rate.n, rate.value) == (applicants, pytest.approx(1 - denied / applicants))
     assert round(audits.value["observed", black, "disparate_impact"], 4) == 0.8754
     assert audits.n["model", :, "favourable_rate"].sum() == 15_674
+    leaky = load_task("hmda", ["features=[income, interest_rate, denial_reason_1]"])
+    with pytest.raises(
+        InputError, match=r'by "interest_rate", by being missing .*; "denial_reason_1"'
+    ):
+        pipelines.train_model(leaky, warehouse)
 
 
 @pytest.mark.slow

@@ -6,15 +6,17 @@ The JSON mirrors the scorer's dataclasses, so their names and fields are a store
 import io
 import json
 from dataclasses import fields, is_dataclass
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
+from .decisions import Calibration, Cutoff, Stake
 from .encoding import Feature
-from .models.forest import Forest
-from .scorer import Scorer
+from .scorer import Model, Scorer
+from .steps import Step
 
-PARTS: dict[str, Any] = {part.__name__: part for part in (Scorer, Feature, Forest)}
+_PARTS = Scorer, Feature, Calibration, Cutoff, Stake, *get_args(Model), *get_args(Step)
+PARTS: dict[str, Any] = {part.__name__: part for part in _PARTS}
 
 
 def scorer_to_bytes(scorer: Scorer) -> bytes:

@@ -30,4 +30,4 @@ def decisions(spark: SparkSession, scorer: Scorer) -> Column:
 
     pandas_udf: Any = F.pandas_udf  # its declared overloads leave out a struct as input
     udf = pandas_udf(score, "probability double, flag int")
-    return udf(F.struct(*feature_columns(scorer.features)))
+    return udf(F.struct(*feature_columns(scorer.inputs)))

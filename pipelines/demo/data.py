@@ -5,7 +5,7 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
-from ...udfs.scorer import logistic
+from ...udfs.decisions import logistic
 
 MERCHANT_RISK = {"grocery": -0.8, "fuel": 0, "dining": -0.5, "travel": 0.8, "electronics": 1.4}
 

@@ -11,7 +11,7 @@ from ...udfs.names import NameIndex, snake_case
 from ...udfs.reading.source import Rows
 from ..ingest.inputs import reading
 from ..ingest.spelling import find_spelling
-from ..task.schema import RESERVED, RESERVED_BESIDE_KEY
+from ..task.checks import RESERVED, RESERVED_BESIDE_KEY
 from .sample import TableSample
 from .types import Guess, guess_column
 

@@ -26,7 +26,7 @@ def score_frame(
 
 def with_decisions(records: DataFrame, scorer: Scorer) -> DataFrame:
     present = {name.lower() for name in records.columns}
-    needed = [feature.name for feature in scorer.features]
+    needed = [feature.name for feature in scorer.inputs]
     if missing := [name for name in needed if name not in present]:
         advice = nearest(missing[0], present - set(needed))
         raise InputError(f'Column "{missing[0]}" is missing, and the model needs it. {advice}')

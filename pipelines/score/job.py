@@ -1,6 +1,7 @@
 """The score job."""
 
 import logging
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -22,7 +23,7 @@ from ..warehouse.tables import SCORE_HISTORY, SCORES
 from .frame import with_decisions
 
 log = logging.getLogger(__name__)
-RECIPE = ("features", "model", "decision")
+RECIPE = ("features", "prepare", "imbalance", "model", "decision")
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,7 @@ def scored_slices(store: Store, day: date) -> list[Row]:
 def _notes(run: Run, model: ModelCard) -> list[str]:
     """Say so if the task asks for something that only a new model would do."""
     then, now = trained_task(run.store, model.model_version), run.task.model_dump(mode="json")
-    if changed := [part for part in RECIPE if then[part] != now[part]]:
+    if changed := [part for part in RECIPE if then.get(part) != now[part]]:
         return [f"The task's {listed(changed)} differs from this model's; only `train` applies it."]
     return []
 
@@ -119,18 +120,17 @@ def _scores(run: Run, batch: Batch, model: ModelCard) -> DataFrame:
             f"than the records of {batch.date} have. Restore it and give the new one a new column "
             "name, or train and promote a new model and score with --rescore."
         )
-    batch.require(task.definitions(filter(None, [KEY, task.amount])))
+    stake, share = task.stake
+    batch.require(task.definitions([KEY, *stake]))
     records = live_records(run, [batch])
     scorer = scorer_from_bytes(scorer_bytes(run.store, model.model_version))
-    loss = (
-        [(F.col("probability") * F.col(task.amount)).alias("expected_loss")] if task.amount else []
-    )
+    loss = math.prod(map(F.col, stake), start=F.col("probability") * share)
     return with_decisions(records, scorer).select(
         "batch_date",
         *task.record_key,
         "probability",
         "flag",
-        *loss,
+        *([loss.alias("expected_loss")] if stake else []),
         _seen_in_training(batch, model).alias("seen_in_training"),
         F.lit(model.model_version).alias("model_version"),
         "ingest_id",

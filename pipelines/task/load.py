@@ -15,7 +15,13 @@ from .section import Section
 
 AnySection = TypeVar("AnySection", bound=Section)
 CONF = Path(__file__).parents[2] / "conf"
-_SHORT_FORMS = {"columns": "type", "label": "column", "features": "include", "model": "name"}
+_SHORT_FORMS = {
+    "columns": "type",
+    "label": "column",
+    "features": "include",
+    "model": "name",
+    "imbalance": "name",
+}
 _RANGE = re.compile(r"(?P<stem>.*?)(?P<first>\d{1,4})\.\.(?P=stem)(?P<last>\d{1,4})")
 
 

@@ -2,18 +2,18 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from .section import Names, Section
-
-Share = Annotated[float, Field(gt=0, lt=1)]
-ShareOrAll = Annotated[float, Field(gt=0, le=1)]
+from ..errors import nearest
+from .model_params import MODEL_PARAMS
+from .section import Names, OneOrMany, Section, Share, ShareOrAll
 
 
 class Features(Section):
     include: Names = ()
     exclude: Names = ()
     allow_protected: Names = ()
+    allow_leak: Names = ()
 
     @classmethod
     def from_short_form(cls, value: Any) -> dict[str, Any]:
@@ -35,37 +35,82 @@ class Training(Section):
         return self
 
 
-class BoostingParams(Section):
-    """XGBoost's own names. Those that would change what its output means are not offered."""
+class Preparation(Section):
+    """In the order that they apply."""
 
-    n_estimators: int = Field(2000, ge=1)
-    early_stopping_rounds: int = Field(100, ge=0)
-    learning_rate: ShareOrAll = 0.03
-    max_depth: int = Field(4, ge=0)
-    max_leaves: int = Field(0, ge=0)
-    grow_policy: Literal["depthwise", "lossguide"] = "depthwise"
-    min_child_weight: float = Field(1, ge=0)
-    subsample: ShareOrAll = 0.8
-    colsample_bytree: ShareOrAll = 1
-    colsample_bylevel: ShareOrAll = 1
-    colsample_bynode: ShareOrAll = 0.4
-    gamma: float = Field(0, ge=0)
-    reg_alpha: float = Field(0, ge=0)
-    reg_lambda: float = Field(10, ge=0)
-    max_delta_step: float = Field(0, ge=0)
-    max_bin: int = Field(255, ge=2)
-    max_cat_to_onehot: int = Field(8, ge=1)
-    max_cat_threshold: int = Field(8, ge=1)
+    log: Names = ()
+    impute: Literal["mean", "median", "regression"] | None = None
+    scale: Annotated[tuple[Literal["standard", "min_max", "unit_length"], ...], OneOrMany] = ()
+    max_correlation: ShareOrAll | None = None
+    select: Literal["filter", "wrapper", "lasso"] | None = None
+    keep: int | None = Field(None, ge=1)
+    components: int | None = Field(None, ge=1)
+
+    @model_validator(mode="after")
+    def _keeps_by_some_method(self) -> Self:
+        if self.keep and not self.select:
+            raise ValueError("keep needs select: filter, wrapper or lasso")
+        return self
 
 
-class ModelChoice(Section):
-    name: Literal["xgboost"] = "xgboost"
-    params: BoostingParams = BoostingParams.model_validate({})
+class NamedSection(Section):
+    """A choice among methods, for which the name alone will do."""
 
     @classmethod
     def from_short_form(cls, value: Any) -> dict[str, Any]:
         return {"name": value}
 
 
+class Imbalance(NamedSection):
+    name: Literal[
+        "none",
+        "class_weight",
+        "random_over",
+        "random_under",
+        "smote",
+        "cluster_centroids",
+        "near_miss",
+    ] = "none"
+    ratio: ShareOrAll = 1
+    neighbours: int = Field(5, ge=1)
+    version: int = Field(1, ge=1, le=3)
+
+
+class ModelChoice(NamedSection):
+    name: str = "xgboost"
+    params: Any = Field(None, validate_default=True)
+
+    @field_validator("name")
+    @classmethod
+    def _is_a_method(cls, name: str) -> str:
+        if name not in MODEL_PARAMS:
+            raise ValueError(f'"{name}" is not a choice. {nearest(name, MODEL_PARAMS)}')
+        return name
+
+    @field_validator("params")
+    @classmethod
+    def _are_the_methods_own(cls, params: Any, info: ValidationInfo) -> Any:
+        name = info.data.get("name")
+        return name and MODEL_PARAMS[name].model_validate(params or {})
+
+
 class Decision(Section):
     threshold: Share | None = None
+    precision: Share | None = None
+    flag_rate: Share | None = None
+    by_cost: bool = False
+    review_cost: float | None = Field(None, gt=0)
+    miss_cost: float | None = Field(None, gt=0)
+
+    @model_validator(mode="after")
+    def _is_one_rule(self) -> Self:
+        rules = [
+            name
+            for name in ("threshold", "precision", "flag_rate", "by_cost")
+            if getattr(self, name)
+        ]
+        if len(rules) > 1:
+            raise ValueError(f"give only one of {' and '.join(rules)}")
+        if (self.by_cost or self.miss_cost) and not self.review_cost:
+            raise ValueError("by_cost and miss_cost need review_cost")
+        return self

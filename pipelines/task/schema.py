@@ -7,22 +7,15 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from ...udfs.names import NameIndex, snake_case
-from ..errors import nearest
+from .checks import check
 from .columns import Column, Label, Source, names_in
-from .recipe import Decision, Features, ModelChoice, Share, Training
-from .section import Name, Names, Section
+from .recipe import Decision, Features, Imbalance, ModelChoice, Preparation, Training
+from .section import Name, Names, Section, Share, ShareOrAll
 
 TASK_NAME = r"^[^\W_]\w*$"
 KEY = "the key"  # stands beside the columns in `definitions`
 ROW_KEY = ("source_file", "source_row")
-# Jobs put these beside a task's own columns.
-RESERVED = {
-    *(*ROW_KEY, "batch_date", "ingest_id", "label", "model_version", "run_id"),
-    *("probability", "flag", "reasons", "expected_loss", "anomaly_score", "seen_in_training"),
-}
-RESERVED_BESIDE_KEY = {"replaced_by", "known_on", "source", "sequence", "record_ingest_id"}
 FEATURE_TYPES = ("number", "integer", "code", "category", "boolean")
-GROUP_TYPES = ("code", "category", "boolean")
 
 
 class Audit(Section):
@@ -48,9 +41,12 @@ class Task(Section):
     entity: Names = ()
     time: Name | None = None
     amount: Name | None = None
+    loss_given_default: Annotated[ShareOrAll | Name, Field(union_mode="left_to_right")] = 1
     protected: dict[Name, str | None] = {}
     features: Features = _defaults(Features)
     train: Training = _defaults(Training)
+    prepare: Preparation = _defaults(Preparation)
+    imbalance: Imbalance = _defaults(Imbalance)
     model: ModelChoice = _defaults(ModelChoice)
     decision: Decision = _defaults(Decision)
     audit: Audit = _defaults(Audit)
@@ -88,11 +84,19 @@ class Task(Section):
         usual = [
             name
             for name, column in self.columns.items()
-            if column.type in FEATURE_TYPES and name not in set_apart and not self._objection(name)
+            if column.type in FEATURE_TYPES and name not in set_apart and not self.objection(name)
         ]
         return tuple(
             name for name in self.features.include or usual if name not in self.features.exclude
         )
+
+    @property
+    def stake(self) -> tuple[tuple[str, ...], float]:
+        """The columns and the share whose product an adverse outcome loses."""
+        amount = (self.amount,) if self.amount else ()
+        if isinstance(self.loss_given_default, str):
+            return (*amount, self.loss_given_default), 1
+        return amount, self.loss_given_default
 
     @property
     def protected_features(self) -> list[str]:
@@ -127,7 +131,7 @@ class Task(Section):
         origins = set().union(*(self._origins(name) for name in self.protected))
         return origins - (self._origins(self.time) if self.time else set()) | set(self.protected)
 
-    def _objection(self, name: str) -> str | None:
+    def objection(self, name: str) -> str | None:
         origins = self._origins(name)
         if NameIndex(sorted(origins)).find(self.label.column):
             return "it is made from the label"
@@ -140,48 +144,5 @@ class Task(Section):
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:
-        self._check_column_names()
-        self._check_roles()
-        for name in self.features.include:
-            if objection := self._objection(name):
-                raise ValueError(f'features: "{name}" cannot be a feature: {objection}')
-        if self.train.gap_days and not self.calendar_time:
-            raise ValueError("train.gap_days needs a time column that is a date or a timestamp")
+        check(self)
         return self
-
-    def _check_column_names(self) -> None:
-        taken = RESERVED | {f"{name}_band" for name, c in self.columns.items() if c.bands}
-        taken |= RESERVED_BESIDE_KEY & set(self.key)
-        if clash := sorted(taken & self.columns.keys()):
-            raise ValueError(
-                f'columns: Nightscore writes its own "{clash[0]}". '
-                f"Give yours another name, as in my_{clash[0]}: {{from: {clash[0]}}}"
-            )
-        uncomputed = {name for name, column in self.stored_columns.items() if column.expression}
-        for name, column in self.stored_columns.items():
-            if early := sorted(names_in(column.expression or "") & uncomputed):
-                raise ValueError(f'columns.{name}: "{early[0]}" must be declared before its use')
-            uncomputed.discard(name)
-
-    def _check_roles(self) -> None:
-        roles = {
-            "key": (self.key, None),
-            "entity": (self.entity, None),
-            "time": ([self.time] if self.time else [], ("date", "timestamp", "number", "integer")),
-            "amount": ([self.amount] if self.amount else [], ("number", "integer")),
-            "protected": (self.protected, None),
-            **{f"features.{part}": (names, None) for part, names in self.features},
-        }
-        for role, (names, types) in roles.items():
-            for name in names:
-                if name not in self.stored_columns:
-                    advice = nearest(name, self.stored_columns)
-                    raise ValueError(f'{role}: "{name}" is not among the columns. {advice}')
-                if types and self.stored_columns[name].type not in types:
-                    raise ValueError(f'{role}: "{name}" must be of type {" or ".join(types)}')
-        for name in self.protected:
-            if self.stored_columns[self.group_column(name)].type not in GROUP_TYPES:
-                raise ValueError(f'protected: "{name}" must be a category, or be given bands')
-        for name in self.key:
-            if self.stored_columns[name].expression:
-                raise ValueError(f'key: "{name}" is derived, but a key must be read from the file')

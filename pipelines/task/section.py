@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from ...udfs.names import snake_case
 from ..errors import nearest
@@ -12,9 +12,12 @@ def _as_list(value: Any) -> Any:
     return [value] if isinstance(value, str) else value or []
 
 
+OneOrMany = BeforeValidator(_as_list)
+Share = Annotated[float, Field(gt=0, lt=1)]
+ShareOrAll = Annotated[float, Field(gt=0, le=1)]
 Name = Annotated[str, AfterValidator(snake_case)]
-Names = Annotated[tuple[Name, ...], BeforeValidator(_as_list)]
-Texts = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
+Names = Annotated[tuple[Name, ...], OneOrMany]
+Texts = Annotated[tuple[str, ...], OneOrMany]
 
 
 class Section(BaseModel):

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pandas as pd
 
+from ...udfs.decisions import Stake
 from ...udfs.encoding import Feature
 from ..errors import InputError
 from ..task import Task
@@ -17,11 +18,23 @@ def declared_features(task: Task) -> tuple[Feature, ...]:
     """The task's features, with no categories learned yet."""
     if not task.feature_names:
         raise InputError("The task has no features. Declare some columns as number or category.")
-    types = {name: task.stored_columns[name].type for name in task.feature_names}
+    return tuple(_input(task, name) for name in task.feature_names)
+
+
+def declared_stake(task: Task) -> Stake | None:
+    names, share = task.stake
+    return Stake(tuple(_input(task, name) for name in names), share) if names else None
+
+
+def sampled_columns(task: Task) -> tuple[Feature, ...]:
     return tuple(
-        Feature(name, SPARK_TYPES[type], () if type in ("category", "code") else None)
-        for name, type in types.items()
+        dict.fromkeys([*declared_features(task), *(_input(task, n) for n in task.stake[0])])
     )
+
+
+def _input(task: Task, name: str) -> Feature:
+    type = task.stored_columns[name].type
+    return Feature(name, SPARK_TYPES[type], () if type in ("category", "code") else None)
 
 
 def learn_categories(features: tuple[Feature, ...], fitted: pd.DataFrame) -> tuple[Feature, ...]:

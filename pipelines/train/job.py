@@ -19,13 +19,13 @@ from ..warehouse.batches import Batch, finished_batches
 from ..warehouse.registry import ModelCard, add_model, find_model, set_champion
 from ..warehouse.store import Warehouse
 from ..warehouse.tables import RECORDS
-from .features import declared_features
+from .features import sampled_columns
 from .fitting import fit_scorer
 from .roles import choose_split
 from .sample import draw_sample, lot_sql, take_census, time_sql
 
 log = logging.getLogger(__name__)
-LIBRARIES = ("nightscore", "pyspark", "delta-spark", "numpy", "scikit-learn")
+LIBRARIES = ("nightscore", "pyspark", "delta-spark", "numpy", "scikit-learn", "imbalanced-learn")
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ def train_model(
     task: Task, warehouse: Warehouse | Run = None, promote: bool = False, as_of: date | None = None
 ) -> TrainSummary:
     """Fit, evaluate and store the next model version, on the labels known as of a date."""
-    features, notes = declared_features(task), []
+    columns, notes = sampled_columns(task), []
     with running("train", task, warehouse) as run:
         batches = _usable_batches(run, notes)
         records = labelled_records(run, batches, as_of or today())
@@ -46,7 +46,7 @@ def train_model(
         log.info("Drawing a sample")
         with expression_faults("train.where"):
             census = take_census(labelled, task)
-            sample = draw_sample(labelled, task, features, census)
+            sample = draw_sample(labelled, task, columns, census)
         # Roles can follow the label only where no later row or label could contradict them.
         labels_are_final = not (has_late_labels(run) or task.label.matures_after_days)
         may_stratify = labels_are_final and len(census.dates) == 1 and not task.entity
@@ -54,7 +54,8 @@ def train_model(
         if task.time and split.method != "time":
             notes.append(f'"{task.time}" has too few distinct values to split by.')
         log.info("Fitting %s on %s rows", task.model.name, f"{len(sample.label):,}")
-        fitted = fit_scorer(task, features, sample, split)
+        fitted = fit_scorer(task, sample, split)
+        notes += fitted.notes
         seen = split.seen_sql(time_sql(task) if split.method == "time" else lot_sql(task, census))
         sizes = {role: int(rows.sum()) for role, rows in split.roles(sample).items()}
         model_version = add_model(
@@ -62,7 +63,8 @@ def train_model(
             {
                 "trained_at": datetime.now(UTC),
                 "model_name": task.model.name,
-                "threshold": fitted.scorer.threshold,
+                "threshold": fitted.scorer.cutoff.threshold,
+                "threshold_on": "expected_loss" if fitted.scorer.cutoff.stake else "probability",
                 "protected_features": task.protected_features,
                 "metrics": fitted.metrics,
                 "sample": {"labelled": census.rows, "rates": sample.rates, **sizes},
@@ -71,7 +73,7 @@ def train_model(
                     "seen": f"label IS NOT NULL AND {seen}" if labels_are_final else seen,
                 },
                 "ingests": {str(b.date): b.ingest_ids for b in batches if b.date in census.dates},
-                "definitions": task.definitions(task.feature_names),
+                "definitions": task.definitions(column.name for column in fitted.scorer.inputs),
                 "task": task.model_dump(mode="json", exclude={"spark"}),  # it may hold secrets
                 "records_version": run.store.versions_read[RECORDS.name],
                 "libraries": {"xgboost": xgboost.__version__, **{n: version(n) for n in LIBRARIES}},
@@ -91,6 +93,7 @@ def _usable_batches(run: Run, notes: list[str]) -> list[Batch]:
     task = run.task
     used = [
         *task.feature_names,
+        *task.stake[0],
         *task.key,
         *task.entity[:1],
         *filter(None, [task.time]),

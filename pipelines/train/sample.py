@@ -42,6 +42,10 @@ class Sample:
         """How many records each row stands for."""
         return 1 / np.array(self.rates)[self.label]
 
+    def part(self, rows: np.ndarray) -> "Sample":
+        label, time, lot = (array[rows] for array in (self.label, self.time, self.lot))
+        return Sample(self.records.loc[rows], label, time, lot, self.rates)
+
 
 def take_census(labelled: DataFrame, task: Task) -> Census:
     profiles = F.lit(None) if task.key else F.xxhash64(*task.feature_names)

@@ -36,8 +36,8 @@ class Batch:
     def require(self, definitions: dict[str, Any]) -> None:
         if changed := self.defined_otherwise(definitions):
             raise InputError(
-                f"The records of {self.date} were cleaned before the task gave {listed(changed, 3)} "
-                "its present definition. Ingest them again with --replace."
+                f"The records of {self.date} were cleaned before the task gave "
+                f"{listed(changed, 3)} its present definition. Ingest them again with --replace."
             )
 
 

@@ -19,6 +19,7 @@ class ModelCard:
     trained_at: datetime
     model_name: str
     threshold: float
+    threshold_on: str
     protected_features: list[str]
     metrics: dict[str, Any]
     sample: dict[str, Any]

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from nightscore.pipelines.session import zip_udfs
+from nightscore.udfs.decisions import Calibration, Cutoff
 from nightscore.udfs.encoding import Feature
 from nightscore.udfs.models.forest import Forest
 from nightscore.udfs.scorer import Scorer
@@ -31,7 +32,7 @@ def scorer():
         leaf_value=np.array([0, 0, np.log(3)], np.float32),
     )
     features = Feature("purpose", "string", ("car", "home")), Feature("income", "double")
-    return Scorer(features, stump, offset=0.0, threshold=0.75)
+    return Scorer(features, (), stump, Calibration(), Cutoff(0.75))
 
 
 RECORDS = pd.DataFrame({"income": [9.99, 10, None], "purpose": ["car", None, "boat"]})

@@ -41,3 +41,9 @@ class Forest:
         margins = np.full(features.shape[1], self.base, np.float32)
         add_trees(np.ascontiguousarray(features, np.float32), *self._plan, margins)
         return margins.astype(np.float64)
+
+
+def among_all_nodes(children: np.ndarray, roots: np.ndarray) -> np.ndarray:
+    """Children that each tree numbers from its own root, as a `Forest` numbers them."""
+    own_root = np.repeat(roots, np.diff(roots, append=len(children)))
+    return np.where(children < 0, -1, children + own_root).astype(np.int32)

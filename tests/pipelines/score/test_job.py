@@ -134,3 +134,20 @@ def test_a_setting_that_only_training_applies_is_not_ignored_in_silence(warehous
     assert score_batch(task_of(), warehouse).notes == []
     (note,) = score_batch(task_of(LOANS, "decision.threshold=0.1"), warehouse).notes
     assert note.startswith("The task's decision differs")
+
+
+@pytest.mark.parametrize("model", ["logistic_regression", "random_forest", "svm"])
+def test_other_recipes_score_on_spark_as_they_were_evaluated(model, warehouse):
+    recipe = f"model={model}", "imbalance=smote", "prepare.components=5", "features.exclude=amount"
+    costs = "decision={by_cost: true, review_cost: 200}", "loss_given_default=0.4"
+    task = task_of(LOANS, *recipe, *costs)
+    card = train_model(task, warehouse, promote=True).model
+    score_batch(task, warehouse, rescore=True)
+    records, scores = (table(warehouse, name, order=["id"]) for name in ("records", "scores"))
+    np.testing.assert_allclose(scores.expected_loss, 0.4 * scores.probability * records.amount)
+    assert (scores.flag == (scores.expected_loss >= 200)).all()
+    unseen = ~scores.seen_in_training
+    assert scores.probability[unseen].mean() == pytest.approx(
+        card.metrics["mean_probability"], abs=1e-12
+    )
+    assert card.threshold_on == "expected_loss"

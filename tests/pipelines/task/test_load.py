@@ -6,6 +6,7 @@ from tables import LOANS, task_of
 
 from nightscore.pipelines import InputError, load_task
 from nightscore.pipelines.task.load import CONF
+from nightscore.pipelines.task.recipe import NamedSection
 from nightscore.pipelines.task.section import Section
 
 
@@ -35,6 +36,14 @@ def test_shipped_tasks_load_by_name_and_use_no_protected_feature(path):
         ("label.adverse=0", '"0" is both adverse and favourable'),
         ("label.adverse_only=true", "needs matures_after_days"),
         ("source.encoding=klingon", "no text encoding"),
+        ("model.name=adaboast", 'The nearest is "adaboost"'),
+        ("model.name=svm", 'model.params: unknown key "n_estimators"'),
+        ("model.params.monotone={purpose: rising}", '"purpose" must be of type number'),
+        ("prepare.log=id", '"id" is not a feature'),
+        ("prepare.keep=5", "keep needs select"),
+        ("decision={threshold: 0.5, flag_rate: 0.1}", "only one of threshold and flag_rate"),
+        ("decision.by_cost=true", "need review_cost"),
+        ("loss_given_default=45", 'loss_given_default: "45" is not among the columns'),
         ("max_depth", "--set takes KEY=VALUE"),
     ],
 )
@@ -110,7 +119,6 @@ def test_a_definition_follows_what_a_column_is_made_from():
 def test_the_manual_names_every_setting():
     manual = (Path(__file__).parents[3] / "docs" / "task-file.md").read_text()
     documented = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", manual))))
-    fields = [
-        field for section in Section.__subclasses__() for field in section.model_fields.items()
-    ]
+    sections = [*Section.__subclasses__(), *NamedSection.__subclasses__()]
+    fields = [field for section in sections for field in section.model_fields.items()]
     assert {field.alias or name for name, field in fields} - documented == set()

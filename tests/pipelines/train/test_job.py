@@ -18,10 +18,7 @@ from tables import (
 )
 
 from nightscore.pipelines import InputError, score_batch, train_model
-from nightscore.pipelines.train.evaluation import best_f1_threshold
-from nightscore.pipelines.train.fitting import prior_offset
 from nightscore.pipelines.train.sample import quotas
-from nightscore.udfs.scorer import logistic
 
 
 def scored(task, warehouse):
@@ -31,22 +28,12 @@ def scored(task, warehouse):
     )
 
 
-def test_the_published_prior_correction():
-    assert logistic(np.array(prior_offset((0.1, 1)))) == pytest.approx(0.090909, abs=1e-6)
-
-
 @pytest.mark.parametrize(
     ("rows", "kept"),
     [((50, 5), (50, 5)), ((9000, 30), (70, 30)), ((30, 9000), (30, 70)), ((900, 800), (50, 50))],
 )
 def test_the_rare_label_is_kept_whole_where_it_fits(rows, kept):
     assert quotas(rows, 100) == kept
-
-
-def test_the_threshold_counts_each_row_by_its_weight():
-    label, probability = np.array([0, 1, 0, 1]), np.array([0.1, 0.3, 0.5, 0.9])
-    assert best_f1_threshold(label, probability, np.ones(4)) == pytest.approx(0.2)
-    assert best_f1_threshold(label, probability, np.array([10, 1, 10, 1])) == pytest.approx(0.7)
 
 
 def test_stored_metrics_are_those_of_the_rows_not_seen(spark, warehouse):

@@ -4,7 +4,7 @@ import xgboost
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nightscore.pipelines.train.xgboost_export import export_booster
+from nightscore.pipelines.train.methods.xgboost_export import export_booster
 
 
 def grown(seed, rows=6000, columns=5, categorical=0, missing=0.1, rounds=20, **params):

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import xgboost
 
-from ...udfs.models.forest import Forest
+from ....udfs.models.forest import Forest, among_all_nodes
 
 
 def export_booster(booster: xgboost.Booster) -> Forest:
@@ -19,10 +19,6 @@ def export_booster(booster: xgboost.Booster) -> Forest:
     def joined(field: str, dtype: Any) -> np.ndarray:
         return np.concatenate([np.array(tree[field], dtype) for tree in trees])
 
-    def children(field: str) -> np.ndarray:
-        local = joined(field, np.int32)
-        return np.where(local < 0, -1, local + np.repeat(roots, sizes)).astype(np.int32)
-
     set_sizes = np.zeros(sum(sizes), np.int64)
     for root, tree in zip(roots, trees, strict=True):
         set_sizes[root + np.array(tree["categories_nodes"], int)] = tree["categories_sizes"]
@@ -32,8 +28,8 @@ def export_booster(booster: xgboost.Booster) -> Forest:
     return Forest(
         base=float(-np.log(1 / prior - 1)),
         roots=roots,
-        left=children("left_children"),
-        right=children("right_children"),
+        left=among_all_nodes(joined("left_children", np.int32), roots),
+        right=among_all_nodes(joined("right_children", np.int32), roots),
         feature=joined("split_indices", np.int32),
         threshold=conditions,
         missing_left=joined("default_left", bool),

@@ -1,0 +1,92 @@
+"""Refuses a task whose parts do not fit together, before any work is done."""
+
+from typing import TYPE_CHECKING
+
+from ..errors import nearest
+from .columns import names_in
+
+if TYPE_CHECKING:
+    from .schema import Task
+
+# Jobs put these beside a task's own columns.
+RESERVED = {
+    *("source_file", "source_row", "batch_date", "ingest_id", "label", "model_version", "run_id"),
+    *("probability", "flag", "reasons", "expected_loss", "anomaly_score", "seen_in_training"),
+}
+RESERVED_BESIDE_KEY = {"replaced_by", "known_on", "source", "sequence", "record_ingest_id"}
+GROUP_TYPES = ("code", "category", "boolean")
+NUMBERS = ("number", "integer")
+
+
+def check(task: "Task") -> None:
+    _check_column_names(task)
+    _check_roles(task)
+    _check_recipe(task)
+
+
+def _check_column_names(task: "Task") -> None:
+    taken = RESERVED | {f"{name}_band" for name, column in task.columns.items() if column.bands}
+    taken |= RESERVED_BESIDE_KEY & set(task.key)
+    if clash := sorted(taken & task.columns.keys()):
+        raise ValueError(
+            f'columns: Nightscore writes its own "{clash[0]}". '
+            f"Give yours another name, as in my_{clash[0]}: {{from: {clash[0]}}}"
+        )
+    uncomputed = {name for name, column in task.stored_columns.items() if column.expression}
+    for name, column in task.stored_columns.items():
+        if early := sorted(names_in(column.expression or "") & uncomputed):
+            raise ValueError(f'columns.{name}: "{early[0]}" must be declared before its use')
+        uncomputed.discard(name)
+
+
+def _check_roles(task: "Task") -> None:
+    columns = task.stored_columns
+    roles = {
+        "key": (task.key, None),
+        "entity": (task.entity, None),
+        "time": ([task.time], ("date", "timestamp", *NUMBERS)),
+        "amount": ([task.amount], NUMBERS),
+        "loss_given_default": (task.stake[0], NUMBERS),
+        "protected": (task.protected, None),
+        "prepare.log": (task.prepare.log, NUMBERS),
+        "model.params.monotone": (
+            getattr(task.model.params, "monotone", ()),
+            (*NUMBERS, "boolean"),
+        ),
+        **{f"features.{part}": (names, None) for part, names in task.features},
+    }
+    for role, (names, types) in roles.items():
+        for name in filter(None, names):
+            if name not in columns:
+                raise ValueError(
+                    f'{role}: "{name}" is not among the columns. {nearest(name, columns)}'
+                )
+            if types and columns[name].type not in types:
+                raise ValueError(f'{role}: "{name}" must be of type {" or ".join(types)}')
+    for name in task.protected:
+        if columns[task.group_column(name)].type not in GROUP_TYPES:
+            raise ValueError(f'protected: "{name}" must be a category, or be given bands')
+    for name in task.key:
+        if columns[name].expression:
+            raise ValueError(f'key: "{name}" is derived, but a key must be read from the file')
+
+
+def _check_recipe(task: "Task") -> None:
+    for name in task.features.include:
+        if objection := task.objection(name):
+            raise ValueError(f'features: "{name}" cannot be a feature: {objection}')
+    if task.train.gap_days and not task.calendar_time:
+        raise ValueError("train.gap_days needs a time column that is a date or a timestamp")
+    monotone, prepare = getattr(task.model.params, "monotone", ()), task.prepare
+    if unused := [name for name in (*prepare.log, *monotone) if name not in task.feature_names]:
+        raise ValueError(f'"{unused[0]}" is not a feature, so it cannot be logged or constrained')
+    mixes = prepare.components or "unit_length" in prepare.scale or prepare.impute == "regression"
+    if monotone and mixes:
+        raise ValueError(
+            "model.params.monotone cannot hold once PCA, unit length or regression mixes features"
+        )
+    if not task.amount:
+        if task.decision.review_cost and not task.decision.miss_cost:
+            raise ValueError("decision.review_cost needs miss_cost, or else the task's amount")
+        if task.loss_given_default != 1:
+            raise ValueError("loss_given_default needs the task's amount")

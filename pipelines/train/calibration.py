@@ -1,0 +1,30 @@
+"""Makes a model's output a probability in the population, whatever it was fitted on."""
+
+import math
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+
+from ...udfs.decisions import Calibration
+
+
+def undo_sampling(rates: tuple[float, float]) -> Calibration:
+    """Sampling only adds a constant to the log-odds (Dal Pozzolo and others, 2015)."""
+    return Calibration(offset=math.log(rates[0] / rates[1]))
+
+
+def platt_scaling(
+    margin: np.ndarray, is_vote: bool, label: np.ndarray, weight: np.ndarray
+) -> Calibration:
+    """A logistic curve through validation rows, with Platt's (1999) targets just inside 0 and 1."""
+    score = Calibration(is_vote=is_vote).log_odds(margin)
+    centre, spread = float(np.median(score)), float(score.std()) or 1.0
+    counts = np.bincount(label, weight)
+    target = np.where(label, (counts[1] + 1) / (counts[1] + 2), 1 / (counts[0] + 2))
+    curve = LogisticRegression(C=1e6, tol=1e-8, max_iter=1000).fit(
+        np.tile((score - centre) / spread, 2)[:, None],
+        np.repeat([1, 0], len(label)),
+        np.concatenate([weight * target, weight * (1 - target)]),
+    )
+    slope = float(curve.coef_[0, 0]) / spread
+    return Calibration(slope, float(np.asarray(curve.intercept_)[0]) - slope * centre, is_vote)

@@ -1,0 +1,56 @@
+"""Refuses a feature that alone gives the label away, as one filled in afterwards does."""
+
+import numpy as np
+from sklearn.metrics import roc_auc_score
+from sklearn.tree import DecisionTreeClassifier
+
+from ...udfs.encoding import Feature
+from ..errors import InputError
+from .methods.method import Matrix
+
+# Honest features reach 0.95. Whether one is filled in seldom says anything like as much.
+BY_VALUE, BY_BEING_MISSING = 0.99, 0.95
+FEWEST_OF_A_CLASS = 20
+
+
+def refuse_leaks(
+    features: tuple[Feature, ...], fit: Matrix, validation: Matrix, allowed: tuple[str, ...]
+) -> None:
+    """A leak must show in both sets of rows, so that luck in a small one is not taken for it."""
+    if np.bincount(fit.label).min() < FEWEST_OF_A_CLASS:
+        return
+    parts, leaks = (fit, validation), []
+    for at, feature in enumerate(features):
+        if feature.name in allowed:
+            continue
+        columns = [part.values[:, at] for part in parts]
+        if (auc := min(map(_auc_of_gaps, columns, parts))) >= BY_BEING_MISSING:
+            leaks.append(f'"{feature.name}", by being missing (ROC AUC {auc:.3f})')
+        elif (auc := _auc_alone(feature, columns, parts)) >= BY_VALUE:
+            leaks.append(f'"{feature.name}" (ROC AUC {auc:.3f})')
+    if leaks:
+        raise InputError(
+            f"The label is given away by {'; '.join(leaks)}. If a column is filled in after the "
+            "outcome, put it in features.exclude; if it is known before, in features.allow_leak."
+        )
+
+
+def _auc_of_gaps(column: np.ndarray, part: Matrix) -> float:
+    favourable, adverse = np.bincount(part.label, np.isnan(column)) / np.bincount(part.label)
+    return (1 + abs(adverse - favourable)) / 2
+
+
+def _auc_alone(feature: Feature, columns: list[np.ndarray], parts: tuple[Matrix, Matrix]) -> float:
+    """Of a tree with four leaves on this one feature."""
+    label = parts[0].label
+    if feature.categories:
+        slots = len(feature.categories) + 1
+        codes = [np.nan_to_num(column, nan=slots - 1).astype(int) for column in columns]
+        rates = np.bincount(codes[0], label, slots) / np.maximum(
+            np.bincount(codes[0], None, slots), 1
+        )
+        columns = [rates[own] for own in codes]
+    tree = DecisionTreeClassifier(max_leaf_nodes=4, class_weight="balanced", random_state=0)
+    tree.fit(columns[0][:, None], label)
+    shares = [np.asarray(tree.predict_proba(column[:, None]))[:, 1] for column in columns]
+    return min(float(roc_auc_score(p.label, own)) for p, own in zip(parts, shares, strict=True))

@@ -1,0 +1,148 @@
+"""Fits the steps between the encoded features and the model, on the fit rows alone."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from sklearn.decomposition import PCA
+from sklearn.feature_selection import RFE, r_regression
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.preprocessing import MinMaxScaler, StandardScaler
+
+from ...udfs.encoding import Feature
+from ...udfs.models.linear import Linear
+from ...udfs.steps import Densify, Keep, Logarithm, Rescale, Step, UnitLength
+from ..errors import InputError
+from ..task.recipe import Preparation
+from .methods.method import Method
+
+# Below this R², a regression fills a gap no better than the median does.
+LEAST_R_SQUARED = 0.5
+MOST_PREDICTORS = 10
+USUALLY_KEPT = 20
+
+
+@dataclass
+class Prepared:
+    """The steps so far, and the fit rows after them: one row per column, as steps take them."""
+
+    values: np.ndarray
+    names: list[str]
+    is_categorical: list[bool]
+    steps: list[Step] = field(default_factory=list)
+
+    def add(self, step: Step, names: list[str] | None = None) -> None:
+        self.steps.append(step)
+        self.values = step.apply(self.values)
+        if names is not None:
+            self.names, self.is_categorical = names, [False] * len(names)
+
+    def keep(self, positions: np.ndarray) -> None:
+        self.add(Keep(np.sort(positions)), [self.names[at] for at in np.sort(positions)])
+
+
+def needs_dense(settings: Preparation, method: Method) -> bool:
+    return method.needs_dense or bool(settings.model_dump(exclude={"log"}, exclude_defaults=True))
+
+
+def prepare(
+    features: tuple[Feature, ...],
+    values: np.ndarray,
+    label: np.ndarray,
+    settings: Preparation,
+    method: Method,
+) -> Prepared:
+    names = [feature.name for feature in features]
+    prepared = Prepared(values, names, [bool(feature.categories) for feature in features])
+    if settings.log:
+        prepared.add(Logarithm(np.array([names.index(name) for name in settings.log])))
+    if not needs_dense(settings, method):
+        return prepared
+    dense = fit_densify(features, prepared.values, settings.impute or "median")
+    made_up = [""] * (len(dense.gaps) + len(dense.codes))
+    prepared.add(dense, [*(names[at] for at in dense.numbers), *made_up])
+    if not len(prepared.values):
+        raise InputError("No feature has values that are common enough to learn from.")
+    is_scaled = method.needs_scaling or settings.components
+    for scaling in settings.scale or (("standard",) if is_scaled else ()):
+        prepared.add(fit_scaling(scaling, prepared.values))
+    if settings.max_correlation:
+        prepared.keep(_uncorrelated(prepared.values, settings.max_correlation))
+    if settings.select and (count := settings.keep or USUALLY_KEPT) < len(prepared.values):
+        prepared.keep(_selected(prepared.values, label, settings.select, count))
+    if settings.components:
+        prepared.add(_projection(prepared.values, settings.components), [""] * settings.components)
+    return prepared
+
+
+def fit_densify(features: tuple[Feature, ...], values: np.ndarray, impute: str) -> Densify:
+    is_missing = np.isnan(values)
+    is_number = np.array([feature.categories is None for feature in features])
+    numbers = np.flatnonzero(is_number & ~is_missing.all(axis=1))
+    centre = np.nanmean if impute == "mean" else np.nanmedian
+    fills = np.array([centre(values[at].astype(float)) for at in numbers])
+    counts = [len(feature.categories or ()) for feature in features]
+    return Densify(
+        numbers,
+        fills,
+        gaps=numbers[is_missing[numbers].any(axis=1)],
+        categorical=np.repeat(np.arange(len(features)), counts),
+        codes=np.concatenate([np.arange(count) for count in counts]),
+        regression=_regressions(values[numbers], fills) if impute == "regression" else None,
+    )
+
+
+def fit_scaling(name: str, values: np.ndarray) -> Rescale | UnitLength:
+    if name == "unit_length":
+        return UnitLength()
+    scaler: Any = (MinMaxScaler() if name == "min_max" else StandardScaler()).fit(values.T)
+    if name == "min_max":
+        return Rescale(scaler.scale_, scaler.min_)
+    return Rescale(1 / scaler.scale_, -scaler.mean_ / scaler.scale_)
+
+
+def _regressions(numbers: np.ndarray, fills: np.ndarray) -> Linear:
+    """Each number with gaps, from the others that it correlates with most."""
+    is_known = ~np.isnan(numbers)
+    filled = np.where(is_known, numbers, fills[:, None])
+    weights, bias = np.zeros((len(fills), len(fills))), fills.copy()
+    for at in np.flatnonzero(~is_known.all(axis=1) & (is_known.sum(axis=1) > 10 * MOST_PREDICTORS)):
+        others, target = filled[:, is_known[at]].T, filled[at, is_known[at]]
+        ranked = np.argsort(-np.abs(r_regression(others, target)), kind="stable")
+        if len(best := ranked[ranked != at][:MOST_PREDICTORS]):
+            line = LinearRegression().fit(others[:, best], target)
+            if line.score(others[:, best], target) >= LEAST_R_SQUARED:
+                weights[at, best], bias[at] = line.coef_, line.intercept_
+    return Linear(weights, bias)
+
+
+def _uncorrelated(values: np.ndarray, limit: float) -> np.ndarray:
+    """Of each pair that correlates this much, the first."""
+    with np.errstate(invalid="ignore", divide="ignore"):  # a constant correlates with nothing
+        is_twin = np.abs(np.atleast_2d(np.corrcoef(values))) >= limit
+    kept: list[int] = []
+    for position in range(len(values)):
+        if not is_twin[position, kept].any():
+            kept.append(position)
+    return np.array(kept)
+
+
+def _selected(values: np.ndarray, label: np.ndarray, method: str, count: int) -> np.ndarray:
+    rows = fit_scaling("standard", values).apply(values).T
+    if method == "wrapper":
+        eliminator = RFE(
+            LogisticRegression(max_iter=300), n_features_to_select=count, step=1 + len(values) // 10
+        )
+        return np.flatnonzero(eliminator.fit(rows, label).support_)
+    if method == "filter":
+        return np.argsort(-np.abs(r_regression(rows, label)), kind="stable")[:count]
+    lasso = LogisticRegression(l1_ratio=1, C=0.1, solver="liblinear", random_state=0)
+    strength = np.abs(lasso.fit(rows, label).coef_[0])
+    return np.argsort(-strength, kind="stable")[: np.clip(np.count_nonzero(strength), 1, count)]
+
+
+def _projection(values: np.ndarray, components: int) -> Linear:
+    if components > min(values.shape):
+        raise InputError(f"prepare.components: the fit rows allow {min(values.shape)} at most.")
+    pca: Any = PCA(components, svd_solver="covariance_eigh").fit(values.T)
+    return Linear(pca.components_, -pca.components_ @ pca.mean_)
