@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -189,14 +189,17 @@ class _Distinct:
 
 def _matches(text: pa.Array, plain: Callable[[], pa.Array], declared: Sequence[str]) -> pa.Array:
     """Each text's position among the declared: as spelled, else in any case, else by value."""
-    words = pa.array(declared, pa.string())
-    position = pc.coalesce(
-        pc.index_in(text, words), pc.index_in(pc.utf8_lower(text), pc.utf8_lower(words))
-    )
-    numbers = to_doubles(plain_numbers(words, "."))
+    words, lower_words, numbers = _as_arrays(tuple(declared))
+    position = pc.coalesce(pc.index_in(text, words), pc.index_in(pc.utf8_lower(text), lower_words))
     if numbers.null_count == len(numbers):
         return position
     return pc.coalesce(position, pc.index_in(to_doubles(plain()), numbers, skip_nulls=True))
+
+
+@cache
+def _as_arrays(declared: tuple[str, ...]) -> tuple[pa.Array, pa.Array, pa.Array]:
+    words = pa.array(declared, pa.string())
+    return words, pc.utf8_lower(words), to_doubles(plain_numbers(words, "."))
 
 
 def _none_of(values: Sequence[str]) -> str:

@@ -45,7 +45,10 @@ def plain_numbers(text: pa.Array, decimal: DecimalMark | None) -> pa.Array:
     """
     if decimal == ".":
         is_odd = pc.invert(pc.fill_null(pc.match_substring_regex(text, PLAIN), True))
-        return pc.replace_with_mask(text, is_odd, _respelled(tidied(text.filter(is_odd)), "."))
+        odd = text.filter(is_odd)
+        if not pc.any(pc.match_substring_regex(odd, r"\d")).as_py():  # none, or words such as NA
+            return pc.if_else(is_odd, NO_TEXT, text)
+        return pc.replace_with_mask(text, is_odd, _respelled(tidied(odd), "."))
     text = tidied(text)
     if decimal:
         return _respelled(text, decimal)
