@@ -80,9 +80,10 @@ def zip_udfs(folder: Path) -> Path:
 
 def task_progress() -> tuple[int, int]:
     """Finished and all tasks of the stages that are running."""
-    if not (context := SparkContext._active_spark_context):
+    # Another thread asks, and the context is active well before it can answer.
+    if not (spark := SparkSession._instantiatedSession):
         return 0, 0
-    tracker = context.statusTracker()
+    tracker = spark.sparkContext.statusTracker()
     stages = [s for id in tracker.getActiveStageIds() if (s := tracker.getStageInfo(id))]
     return sum(s.numCompletedTasks for s in stages), sum(s.numTasks for s in stages)
 

@@ -75,7 +75,7 @@ def _numeric_groups(name: str, guess: Guess, cells: pa.Array, spelling: Spelling
     numbers = clean(cells, rule, spelling).values.drop_null().to_numpy()
     distinct, counts = np.unique(numbers, return_counts=True)
     is_whole = not (distinct % 1).any()
-    is_age = "age" in name and 18 <= np.median(numbers) <= 90
+    is_age = re.search("age|alter|edad|idade", name) and 18 <= np.median(numbers) <= 90
     if is_whole and len(distinct) <= MOST_CODES and not is_age:
         guess.settings["type"] = "code"
         return {f"{code:.0f}": int(count) for code, count in zip(distinct, counts, strict=True)}

@@ -41,7 +41,7 @@ class Task(Section):
     entity: Names = ()
     time: Name | None = None
     amount: Name | None = None
-    loss_given_default: Annotated[ShareOrAll | Name, Field(union_mode="left_to_right")] = 1
+    loss_given_default: Annotated[ShareOrAll | Name, Field(union_mode="left_to_right")] = 1.0
     protected: dict[Name, str | None] = {}
     features: Features = _defaults(Features)
     train: Training = _defaults(Training)

@@ -1,0 +1,31 @@
+import contextlib
+import os
+import pty
+import subprocess
+import sys
+from pathlib import Path
+
+from tables import LOANS, loans, saved
+
+
+def test_a_terminal_is_shown_each_stage_after_spark_has_started(tmp_path):
+    task, file = saved(LOANS, tmp_path / "loans.yaml"), saved(loans(), tmp_path / "loans.csv")
+    command = [
+        Path(sys.executable).with_name("nightscore"),
+        "ingest",
+        task,
+        file,
+        "--warehouse",
+        tmp_path,
+    ]
+    screen, terminal = pty.openpty()
+    environment, shown = {**os.environ, "TERM": "xterm"}, b""
+    with subprocess.Popen(command, stdout=terminal, stderr=terminal, env=environment) as process:
+        os.close(terminal)
+        with contextlib.suppress(OSError):  # Linux's way to say that the other end has closed
+            while chunk := os.read(screen, 4096):
+                shown += chunk
+    os.close(screen)
+    assert process.returncode == 0
+    assert b"Checking loans.csv" in shown
+    assert b"1,500 records, 0 rejects" in shown
