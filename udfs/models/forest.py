@@ -37,8 +37,8 @@ class Forest:
         """The base plus each tree's leaf, for a matrix with one row per *feature*."""
         if len(features) <= self._plan.columns.feature.max(initial=-1):
             raise ValueError(f"The forest reads more than the {len(features)} features given.")
-        # Summing in float32, tree by tree, rounds exactly as XGBoost does.
-        margins = np.full(features.shape[1], self.base, np.float32)
+        # Summing tree by tree in the leaves' own precision rounds as their library does.
+        margins = np.full(features.shape[1], self.base, self.leaf_value.dtype)
         add_trees(np.ascontiguousarray(features, np.float32), *self._plan, margins)
         return margins.astype(np.float64)
 

@@ -95,7 +95,7 @@ def _in_preorder(forest: "Forest") -> tuple[np.ndarray, np.ndarray, Trees]:
                 waiting += right[node], left[node]
         split_starts.append(len(inner))
         leaf_starts.append(len(leaves))
-    values = forest.leaf_value[leaves].astype(np.float32)
+    values = forest.leaf_value[leaves]
     trees = Trees(np.array(split_starts), np.array(leaf_starts), values)
     return np.array(inner, np.int64), first_leaf, trees
 

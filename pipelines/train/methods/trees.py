@@ -56,7 +56,7 @@ def export_trees(estimators: Sequence[Any], leaf_values: Sequence[np.ndarray]) -
         is_categorical=np.zeros(sum(sizes), bool),
         category_starts=np.zeros(sum(sizes) + 1, np.int64),
         categories=np.empty(0, np.int32),
-        leaf_value=np.concatenate(leaf_values).astype(np.float32),
+        leaf_value=np.concatenate(leaf_values),
     )
 
 

@@ -262,3 +262,10 @@ def test_a_strong_honest_feature_passes():
     strong = FRAME.assign(noise=FRAME.noise + 2.5 * FRAME.defaulted)
     assert metrics.roc_auc_score(strong.defaulted, strong.noise) > 0.95
     assert fitted(strong)[0].metrics["roc_auc"] > 0.95
+
+
+def test_a_thousand_unanimous_trees_add_up_to_one():
+    forest = "model={name: random_forest, params: {n_estimators: 1000, min_samples_leaf: 1}}"
+    plain = FRAME[:300].assign(noise=lambda rows: rows.defaulted)
+    scorer = fitted(plain, forest, "features={include: noise, allow_leak: noise}")[0].scorer
+    np.testing.assert_allclose(scorer.margin(plain), plain.defaulted, atol=1e-12)
