@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+# As jobs/cli.py sets it, for tests that fit models in their own process.
+export OMP_WAIT_POLICY ?= PASSIVE
 
 .PHONY: install demo test test-slow lint bench pins java clean
 

@@ -1,5 +1,7 @@
 """The `nightscore` command."""
 
+import os
+
 import typer
 
 from .audit import audit
@@ -12,6 +14,9 @@ from .promote import promote
 from .score import score
 from .sql import sql
 from .train import train
+
+# Where a core is busy with other work, threads that spin while they wait slow fitting many times.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 app = typer.Typer(
     help="The nightly risk run of a lender or card issuer, on Spark and Delta Lake.",

@@ -7,6 +7,9 @@ from sklearn.linear_model import LogisticRegression
 
 from ...udfs.decisions import Calibration
 
+# A model that says nothing gets the base rate, but its order is never reversed or lost.
+LEAST_SLOPE = 1e-3
+
 
 def undo_sampling(rates: tuple[float, float]) -> Calibration:
     """Sampling only adds a constant to the log-odds (Dal Pozzolo and others, 2015)."""
@@ -26,5 +29,7 @@ def platt_scaling(
         np.repeat([1, 0], len(label)),
         np.concatenate([weight * target, weight * (1 - target)]),
     )
-    slope = float(curve.coef_[0, 0]) / spread
-    return Calibration(slope, float(np.asarray(curve.intercept_)[0]) - slope * centre, is_vote)
+    slope, at_centre = float(curve.coef_[0, 0]), float(np.asarray(curve.intercept_)[0])
+    if slope < LEAST_SLOPE:
+        slope, at_centre = LEAST_SLOPE, math.log(counts[1] / counts[0])
+    return Calibration(slope / spread, at_centre - slope * centre / spread, is_vote)

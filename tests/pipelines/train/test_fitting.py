@@ -15,7 +15,7 @@ from sklearn.tree import DecisionTreeClassifier
 from tables import LOANS, loans, task_of
 
 from nightscore.pipelines import InputError
-from nightscore.pipelines.train.calibration import undo_sampling
+from nightscore.pipelines.train.calibration import platt_scaling, undo_sampling
 from nightscore.pipelines.train.fitting import fit_scorer
 from nightscore.pipelines.train.roles import choose_split
 from nightscore.pipelines.train.sample import Sample
@@ -269,3 +269,10 @@ def test_a_thousand_unanimous_trees_add_up_to_one():
     plain = FRAME[:300].assign(noise=lambda rows: rows.defaulted)
     scorer = fitted(plain, forest, "features={include: noise, allow_leak: noise}")[0].scorer
     np.testing.assert_allclose(scorer.margin(plain), plain.defaulted, atol=1e-12)
+
+
+def test_calibration_never_reverses_a_models_order():
+    margin, label = np.arange(100.0), (np.arange(100) < 20).astype(int)
+    probability = logistic(platt_scaling(margin, False, label, np.ones(100)).log_odds(margin))
+    assert (np.diff(probability) > 0).all()
+    assert probability == pytest.approx(0.2, abs=0.001)
