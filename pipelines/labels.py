@@ -8,9 +8,9 @@ from pyspark.sql import functions as F
 
 from .run import Run
 from .warehouse import large
-from .warehouse.batches import Batch
-from .warehouse.store import Row, among
-from .warehouse.tables import INGESTS, LABELS, RECORDS
+from .warehouse.batches import Batch, label_feeds
+from .warehouse.store import among
+from .warehouse.tables import LABELS, RECORDS
 
 
 def live_records(run: Run, batches: Collection[Batch]) -> DataFrame:
@@ -20,14 +20,10 @@ def live_records(run: Run, batches: Collection[Batch]) -> DataFrame:
     return large.read(run.spark, run.store, RECORDS).where(f"{dates} AND {ingests}")
 
 
-def has_late_labels(run: Run) -> bool:
-    return bool(_feeds(run))
-
-
 def labelled_records(run: Run, batches: Collection[Batch], as_of: date) -> DataFrame:
     """The batches' records, where `label` is the latest known, or null if it cannot be trusted."""
     task, records = run.task, live_records(run, batches)
-    if (feeds := _feeds(run)) and run.store.open(LABELS):
+    if (feeds := label_feeds(run.store)) and run.store.open(LABELS):
         records = _with_late_labels(run, records, [feed["ingest_id"] for feed in feeds], as_of)
     if task.label.adverse_only and feeds:
         # Silence is good news only up to the day of the last feed.
@@ -38,10 +34,6 @@ def labelled_records(run: Run, batches: Collection[Batch], as_of: date) -> DataF
         is_mature = F.datediff(F.lit(as_of), born) >= days
         records = records.withColumn("label", F.when(is_mature, F.col("label")))
     return records
-
-
-def _feeds(run: Run) -> list[Row]:
-    return run.store.rows(INGESTS, "content = 'labels'", ["ingest_id", "batch_date"])
 
 
 def _with_late_labels(run: Run, records: DataFrame, feeds: list[str], as_of: date) -> DataFrame:

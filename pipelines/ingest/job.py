@@ -9,9 +9,9 @@ from ..errors import NightscoreError, listed
 from ..run import Run, running, today
 from ..task import Task
 from ..warehouse import large
-from ..warehouse.batches import Batch, stored_batches
+from ..warehouse.batches import Batch, label_feeds, stored_batches
 from ..warehouse.store import Warehouse, among
-from ..warehouse.tables import INGESTS, RECORDS, REJECTS
+from ..warehouse.tables import RECORDS, REJECTS
 from . import commit, dating, label_files, wanted
 from .claims import IngestOptions, cleaning, dates_to_write, refuse_repeats
 from .duplicates import without_duplicates
@@ -125,7 +125,7 @@ class _Ingest:
             staged = without_duplicates(staged, task.key, stored)
             staged.refuse_if_above(task.source.max_rejected)
         commit.write_records(run, staged, dates, kept)
-        late = run.store.rows(INGESTS, "content = 'labels'", ["ingest_id"])
+        late = label_feeds(run.store)
         commit.write_rejects(run, staged, dates, [*kept, *(row["ingest_id"] for row in late)])
         records, rejects = commit.rows_written(run, RECORDS), commit.rows_written(run, REJECTS)
         if len(dates) == len(brought) and records + rejects != staged.rows:

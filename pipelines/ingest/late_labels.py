@@ -17,9 +17,9 @@ from ..run import Run, running, today
 from ..task import Task
 from ..task.schema import KEY
 from ..warehouse import large
-from ..warehouse.batches import finished_batches, stored_batches
+from ..warehouse.batches import finished_batches, label_feeds, stored_batches
 from ..warehouse.store import Row, Warehouse, among
-from ..warehouse.tables import INGESTS, LABELS
+from ..warehouse.tables import LABELS
 from . import commit, dating, wanted
 from .claims import IngestOptions, refuse_repeats
 from .files import named_apart, open_files
@@ -68,7 +68,7 @@ def ingest_labels(
             commit.log_quiet_feed(run, day, inputs[0])
             return LabelSummary(day, notes, run.id)
         _check_label_column(task, files)
-        logged = run.store.rows(INGESTS, "content = 'labels'")
+        logged = label_feeds(run.store)
         same_day = {row["sha256"] for row in logged if row["batch_date"] == day}
         if not options.replace:
             files = named_apart(file for file in files if file.sha256 not in same_day)

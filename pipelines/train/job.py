@@ -11,11 +11,11 @@ from pyspark.sql import functions as F
 from ...udfs.scorer_format import scorer_to_bytes
 from ..errors import InputError, listed
 from ..expressions import expression_faults, narrowed
-from ..labels import has_late_labels, labelled_records
+from ..labels import labelled_records
 from ..run import Run, running, today
 from ..task import Task
 from ..task.schema import KEY
-from ..warehouse.batches import Batch, finished_batches
+from ..warehouse.batches import Batch, finished_batches, label_feeds
 from ..warehouse.registry import ModelCard, add_model, find_model, set_champion
 from ..warehouse.store import Warehouse
 from ..warehouse.tables import RECORDS
@@ -48,7 +48,7 @@ def train_model(
             census = take_census(labelled, task)
             sample = draw_sample(labelled, task, columns, census)
         # Roles can follow the label only where no later row or label could contradict them.
-        labels_are_final = not (has_late_labels(run) or task.label.matures_after_days)
+        labels_are_final = not (label_feeds(run.store) or task.label.matures_after_days)
         may_stratify = labels_are_final and len(census.dates) == 1 and not task.entity
         split = choose_split(sample, task.train, may_stratify)
         if task.time and split.method != "time":

@@ -77,6 +77,13 @@ def find_batch(store: Store, day: date | None) -> Batch:
     return batches[day]
 
 
+def label_feeds(store: Store) -> list[Row]:
+    """The rows of `ingests` for the files of outcomes that came later."""
+    return store.rows(
+        INGESTS, "content = 'labels'", ["ingest_id", "batch_date", "source_file", "sha256"]
+    )
+
+
 def _unfinished(store: Store) -> set[date]:
     logged = store.rows(INGESTS, columns=["batch_date", "ingest_id"])
     finished = {(file["batch_date"], file["ingest_id"]) for file in logged}
