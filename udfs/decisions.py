@@ -1,14 +1,17 @@
-"""From a model's margin to a probability, and from there to a flag."""
+"""From a model's margin to a probability, and from there to the chance of a flag."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from .encoding import Feature, encode
 
-# A forest's vote can be exactly 0 or 1, which has no log-odds.
-VOTE_SMOOTHING = 0.005
+# A forest's vote can be exactly 0 or 1, and an error 0, which have no logarithm.
+VOTE_SMOOTHING, LEAST_ERROR = 0.005, 1e-12
+# What a model's margin is: anything like log-odds, a share from 0 to 1, or a squared error.
+Scale = Literal["log_odds", "vote", "error"]
 
 
 def logistic(log_odds: np.ndarray) -> np.ndarray:
@@ -17,16 +20,21 @@ def logistic(log_odds: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Calibration:
-    """The population's log-odds are `slope * margin + offset`, a vote taken as its own log-odds."""
+    """The population's log-odds are `slope * margin + offset`, with the margin on a log scale."""
 
     slope: float = 1
     offset: float = 0
-    is_vote: bool = False
+    scale: Scale = "log_odds"
 
     def log_odds(self, margin: np.ndarray) -> np.ndarray:
-        if self.is_vote:
+        if self.scale == "vote":
             margin = np.log((margin + VOTE_SMOOTHING) / (1 - margin + VOTE_SMOOTHING))
+        elif self.scale == "error":
+            margin = np.log(margin + LEAST_ERROR)
         return self.slope * margin + self.offset
+
+    def probability(self, margin: np.ndarray) -> np.ndarray:
+        return logistic(self.log_odds(margin))
 
 
 @dataclass(frozen=True)
@@ -44,11 +52,30 @@ class Stake:
 
 @dataclass(frozen=True)
 class Cutoff:
-    """Flags a probability or, given a stake, an expected loss at or above the threshold."""
+    """Flags a value at or above the threshold. An expected loss needs the stake."""
 
     threshold: float
+    on: Literal["probability", "expected_loss", "anomaly_score", "votes"] = "probability"
     stake: Stake | None = None
 
-    def flags(self, probability: np.ndarray, records: pd.DataFrame) -> np.ndarray:
-        risk = probability * self.stake.of(records) if self.stake else probability
-        return (risk >= self.threshold).astype(np.int32)
+
+@dataclass(frozen=True, eq=False)
+class Blend:
+    """Several thresholds on the probability, each in force with its own chance."""
+
+    thresholds: np.ndarray
+    chances: np.ndarray
+
+    def chance(self, probability: np.ndarray) -> np.ndarray:
+        total = np.zeros(len(probability))
+        for threshold, chance in zip(self.thresholds, self.chances, strict=True):
+            total += chance * (probability >= threshold)
+        return total
+
+
+@dataclass(frozen=True)
+class Lottery:
+    """Each record's ticket, from 0 to 1, is a hash of the seed and of these columns."""
+
+    seed: int
+    columns: tuple[Feature, ...]

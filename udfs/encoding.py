@@ -16,15 +16,23 @@ class Feature:
     name: str
     stored_as: str  # its Spark type in `records`
     categories: tuple[str, ...] | None = None
+    is_pooled: bool = False  # the categories count as one, against all other values
+
+    @property
+    def codes(self) -> int:
+        """How many positions its categories take."""
+        return len(set(self._positions.values()))
 
     @cached_property
     def _positions(self) -> dict[str, int]:
-        return {category: position for position, category in enumerate(self.categories or ())}
+        categories = self.categories or ()
+        return {category: 0 if self.is_pooled else at for at, category in enumerate(categories)}
 
     def encode(self, column: pd.Series) -> np.ndarray:
         """Float32 values: NaN where one is missing, or is a category unknown to training."""
         if self.categories is None:
-            return np.clip(column.to_numpy(np.float32, na_value=np.nan), -LARGEST, LARGEST)
+            with np.errstate(over="ignore"):
+                return np.clip(column.to_numpy(np.float32, na_value=np.nan), -LARGEST, LARGEST)
         codes, distinct = pd.factorize(column)
         positions = [self._positions.get(value.casefold(), np.nan) for value in distinct]
         # A null has the code -1, which picks the NaN at the end.

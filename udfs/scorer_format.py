@@ -10,23 +10,30 @@ from typing import Any, get_args
 
 import numpy as np
 
-from .decisions import Calibration, Cutoff, Stake
+from .decisions import Blend, Calibration, Cutoff, Lottery, Stake
 from .encoding import Feature
-from .scorer import Model, Scorer
-from .steps import Step
+from .scorer import Model, Scorer, Sides
+from .steps import Estimate, Step
 
-_PARTS = Scorer, Feature, Calibration, Cutoff, Stake, *get_args(Model), *get_args(Step)
+_PARTS = (
+    *(Scorer, Sides, Feature, Estimate, Calibration, Cutoff, Blend, Stake, Lottery),
+    *get_args(Model),
+    *get_args(Step),
+)
 PARTS: dict[str, Any] = {part.__name__: part for part in _PARTS}
 
 
 def scorer_to_bytes(scorer: Scorer) -> bytes:
     arrays: dict[str, Any] = {}
+    names: dict[int, str] = {}  # the two sides of a mitigation share most of their arrays
 
     def describe(value: Any) -> Any:
         if is_dataclass(value):
             members = {field.name: getattr(value, field.name) for field in fields(value)}
             return {"part": type(value).__name__, **members}
-        name = f"array_{len(arrays)}"
+        if not isinstance(value, np.ndarray):
+            return value.item()  # a NumPy scalar
+        name = names.setdefault(id(value), f"array_{len(names)}")
         arrays[name] = value
         return {"array": name}
 

@@ -1,33 +1,88 @@
 """The pandas UDF that feeds a scorer."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import pandas as pd
-from pyspark.sql import Column, SparkSession
+import pyarrow as pa
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import from_arrow_schema
 
+from .arrow import pc
+from .decisions import Lottery
 from .encoding import Feature
-from .scorer import Scorer
+from .models.network import Autoencoder
+from .reasons import REASON, Reasons
+from .scorer import TICKET, Scorer
 
 
 def feature_columns(features: Iterable[Feature]) -> list[Column]:
-    """Each feature as a float or a string, so that no batch's nulls can change its pandas type."""
+    """Each feature as a double or a string, so that no batch's nulls can change its pandas type."""
 
     def as_sent(feature: Feature) -> Column:
         stored = F.col(feature.name).cast(feature.stored_as)
-        return stored.cast("float" if feature.categories is None else "string").alias(feature.name)
+        return stored.cast("double" if feature.categories is None else "string").alias(feature.name)
 
     return [as_sent(feature) for feature in features]
 
 
-def decisions(spark: SparkSession, scorer: Scorer) -> Column:
-    """A struct of `probability` and `flag`, from the columns that the scorer names."""
-    shared = spark.sparkContext.broadcast(scorer)
+def uniform_sql(purpose: str, seed: int, expressions: Sequence[str]) -> str:
+    """SQL for a number in [0, 1) that depends only on these values."""
+    hashed = f"xxhash64('{purpose}', {seed}, {', '.join(expressions)})"
+    return f"shiftrightunsigned({hashed}, 11) / {2**53}D"
+
+
+def ticket(lottery: Lottery) -> Column:
+    stored = [f"cast(`{column.name}` AS {column.stored_as})" for column in lottery.columns]
+    return F.expr(uniform_sql("decide", lottery.seed, stored)).alias(TICKET)
+
+
+def result_schema(scorer: Scorer) -> pa.Schema:
+    anomaly = {"anomaly_score": pa.float64()} if isinstance(scorer.model, Autoencoder) else {}
+    return pa.schema(
+        {"probability": pa.float64(), "flag": pa.int32(), **anomaly, "reasons": pa.list_(REASON)}
+    )
+
+
+def results(scorer: Scorer, reasons: Reasons, records: pd.DataFrame) -> pa.Table:
+    """What is written for each record."""
+    scores = scorer.score(records)
+    found = {**scores, "anomaly_score": scores["margin"]}
+    return pa.table(found | {"reasons": reasons.of(scorer, records, scores)}, result_schema(scorer))
+
+
+def with_results(records: DataFrame, scorer: Scorer, reasons: Reasons) -> DataFrame:
+    """Add the columns of `result_schema`, from those that the scorer names."""
+    shared = records.sparkSession.sparkContext.broadcast(scorer)
 
     def score(records: pd.DataFrame) -> pd.DataFrame:
-        return shared.value.score(records)
+        return _flat(results(shared.value, reasons, records), reasons.count).to_pandas(
+            types_mapper=pd.ArrowDtype
+        )
 
+    schema = result_schema(scorer)
     pandas_udf: Any = F.pandas_udf  # its declared overloads leave out a struct as input
-    udf = pandas_udf(score, "probability double, flag int")
-    return udf(F.struct(*feature_columns(scorer.inputs)))
+    udf = pandas_udf(score, from_arrow_schema(_flat(schema.empty_table(), reasons.count).schema))
+    tickets = [ticket(scorer.lottery)] if scorer.lottery else []
+    scored = records.withColumn("_flat", udf(F.struct(*feature_columns(scorer.inputs), *tickets)))
+    found = {name: F.col("_flat")[name] for name in schema.names}
+    slots = (
+        F.struct(*(F.col("_flat")[f"{name}_{at}"].alias(name) for name in REASON.names))
+        for at in range(reasons.count)
+    )
+    every_slot = F.array(*slots).cast(from_arrow_schema(schema)["reasons"].dataType)
+    found["reasons"] = F.when(found["reasons"] > 0, F.slice(every_slot, 1, found["reasons"]))
+    return scored.withColumns(found).drop("_flat")
+
+
+def _flat(found: pa.Table, slots: int) -> pa.Table:
+    """With the reasons counted, and a column for each part: Spark converts lists row by row."""
+    columns = dict(zip(found.column_names, found.columns, strict=True))
+    reasons = columns["reasons"].combine_chunks()
+    columns["reasons"] = count = pc.list_value_length(reasons)
+    for at in range(slots):
+        position = pc.if_else(pc.greater(count, at), pc.add(reasons.offsets[:-1], at), None)
+        for name in REASON.names:
+            columns[f"{name}_{at}"] = reasons.values.field(name).take(position)
+    return pa.table(columns)

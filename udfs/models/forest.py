@@ -7,6 +7,7 @@ import numpy as np
 
 from .forest_kernel import add_trees
 from .forest_plan import Plan, plan
+from .forest_shap import fill_contributions, new_path, quadrature
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +29,7 @@ class Forest:
     category_starts: np.ndarray
     categories: np.ndarray
     leaf_value: np.ndarray
+    cover: np.ndarray  # the weight of the training rows that came to each node
 
     @cached_property
     def _plan(self) -> Plan:
@@ -35,12 +37,23 @@ class Forest:
 
     def margin(self, features: np.ndarray) -> np.ndarray:
         """The base plus each tree's leaf, for a matrix with one row per *feature*."""
-        if len(features) <= self._plan.columns.feature.max(initial=-1):
-            raise ValueError(f"The forest reads more than the {len(features)} features given.")
         # Summing tree by tree in the leaves' own precision rounds as their library does.
         margins = np.full(features.shape[1], self.base, self.leaf_value.dtype)
-        add_trees(np.ascontiguousarray(features, np.float32), *self._plan, margins)
+        add_trees(self._checked(features), *self._plan, margins)
         return margins.astype(np.float64)
+
+    def contributions(self, features: np.ndarray) -> np.ndarray:
+        """Each feature's exact SHAP value, in a matrix of the same shape."""
+        depth, found = self._plan.trees.depth, np.empty(features.shape, np.float32)
+        points = quadrature(min(depth, len(features)))
+        path = new_path(depth, len(points))
+        fill_contributions(self._checked(features), *self._plan, points, path, found)
+        return found
+
+    def _checked(self, features: np.ndarray) -> np.ndarray:
+        if len(features) <= self._plan.columns.feature.max(initial=-1):
+            raise ValueError(f"The forest reads more than the {len(features)} features given.")
+        return np.ascontiguousarray(features, np.float32)
 
 
 def among_all_nodes(children: np.ndarray, roots: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ import numpy as np
 from ..compiled import compiled
 from .forest_plan import Columns, Splits, Trees
 
+Byte = np.uint8 | np.ndarray  # a type checker cannot tell an element from a row
 BLOCK = 2048
 MISSING = 255
 # A row's leaf must fit in a byte. Past that size a walk is the faster way too.
@@ -25,16 +26,7 @@ def add_trees(
     leaves = np.empty(BLOCK, np.uint8)
     for start in range(0, len(margins), BLOCK):
         totals = margins[start : start + BLOCK]
-        for column, feature in enumerate(columns.feature):
-            values = features[feature, start : start + BLOCK]
-            lookup = columns.lookups[
-                columns.lookup_starts[column] : columns.lookup_starts[column + 1]
-            ]
-            if len(lookup):
-                _look_up(values, lookup, block[column])
-            else:
-                count = columns.threshold_count[column]
-                _rank(values, columns.thresholds[column], count, block[column])
+        fill_block(features, start, start + BLOCK, columns, block)
         for tree in range(len(trees.split_starts) - 1):
             root = trees.split_starts[tree]
             leaf_values = trees.leaf_values[trees.leaf_starts[tree] : trees.leaf_starts[tree + 1]]
@@ -42,6 +34,21 @@ def add_trees(
                 _sweep(block, splits, root, leaf_values, leaves, totals)
             else:
                 _walk(block, splits, root, leaf_values, totals)
+
+
+@compiled
+def fill_block(
+    features: np.ndarray, start: int, stop: int, columns: Columns, block: np.ndarray
+) -> None:
+    """Turn these records' values into the bytes that the splits test."""
+    for column, feature in enumerate(columns.feature):
+        values = features[feature, start:stop]
+        lookup = columns.lookups[columns.lookup_starts[column] : columns.lookup_starts[column + 1]]
+        if len(lookup):
+            _look_up(values, lookup, block[column])
+        else:
+            count = columns.threshold_count[column]
+            _rank(values, columns.thresholds[column], count, block[column])
 
 
 @compiled
@@ -68,7 +75,7 @@ def _look_up(values: np.ndarray, lookup: np.ndarray, answers: np.ndarray) -> Non
 
 
 @compiled
-def _goes_right(byte: np.uint8, shift: np.uint8, mask: np.uint8, cut: np.uint8) -> np.bool_:
+def goes_right(byte: Byte, shift: Byte, mask: Byte, cut: Byte) -> np.bool_ | np.ndarray:
     return np.uint8(np.uint8(byte + shift) & mask) > cut
 
 
@@ -90,7 +97,7 @@ def _sweep(
         jump = np.uint8(splits.left_leaves[split])
         # A fixed length lets the compiler drop the loop's tail. Spare rows are never read.
         for row in range(BLOCK):
-            moves = (leaves[row] == here) & _goes_right(block[column, row], shift, mask, cut)
+            moves = (leaves[row] == here) & goes_right(block[column, row], shift, mask, cut)
             leaves[row] += np.uint8(jump * moves)
     for row in range(len(totals)):
         totals[row] += leaf_values[leaves[row]]
@@ -109,7 +116,7 @@ def _walk(
         for row in rows[:walking]:
             split = np.uint32(at[row])
             byte = np.uint8(block[splits.column[split], row])
-            right = _goes_right(byte, splits.shift[split], splits.mask[split], splits.cut[split])
+            right = goes_right(byte, splits.shift[split], splits.mask[split], splits.cut[split])
             at[row] = child = splits.children[split, np.uint8(right)]
             rows[still_walking] = row
             still_walking += np.uint64(child >= 0)

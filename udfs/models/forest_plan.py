@@ -38,12 +38,14 @@ class Splits(NamedTuple):
     first_leaf: np.ndarray  # counted from the tree's leftmost leaf
     left_leaves: np.ndarray
     children: np.ndarray  # left and right: a split's position, or ~leaf
+    shares: np.ndarray  # left and right: of the training rows that came to the split
 
 
 class Trees(NamedTuple):
     split_starts: np.ndarray
     leaf_starts: np.ndarray
     leaf_values: np.ndarray  # left to right
+    depth: int  # of the deepest
 
 
 class Plan(NamedTuple):
@@ -74,7 +76,8 @@ def plan(forest: "Forest") -> Plan:
     position[nodes] = np.arange(len(nodes))
     children = np.column_stack([position[left], position[right]])
     left_leaves = first_leaf[right] - first_leaf[left]
-    splits = Splits(tests[0], shift, mask, cut, first_leaf[nodes], left_leaves, children)
+    shares = np.column_stack([forest.cover[left], forest.cover[right]]) / forest.cover[nodes, None]
+    splits = Splits(tests[0], shift, mask, cut, first_leaf[nodes], left_leaves, children, shares)
     return Plan(_packed(columns), splits, trees)
 
 
@@ -96,8 +99,15 @@ def _in_preorder(forest: "Forest") -> tuple[np.ndarray, np.ndarray, Trees]:
         split_starts.append(len(inner))
         leaf_starts.append(len(leaves))
     values = forest.leaf_value[leaves]
-    trees = Trees(np.array(split_starts), np.array(leaf_starts), values)
+    trees = Trees(np.array(split_starts), np.array(leaf_starts), values, _depth(forest))
     return np.array(inner, np.int64), first_leaf, trees
+
+
+def _depth(forest: "Forest") -> int:
+    depth, level = 0, forest.roots
+    while len(inner := level[forest.left[level] >= 0]):
+        depth, level = depth + 1, np.concatenate([forest.left[inner], forest.right[inner]])
+    return depth
 
 
 def _rank_columns(forest: "Forest", nodes: np.ndarray, columns: list[_Column]) -> np.ndarray:
