@@ -18,8 +18,10 @@ setup(
         # Even a patch release of Spark can break Delta's jars, so the two move together.
         "pyspark==4.2.0",
         "delta-spark==4.4.1",
+        "aif360>=0.6.1,<0.7",
         "deltalake>=1.8,<2",
         "duckdb>=2.0,<3",
+        "fairlearn>=0.15,<0.16",
         "filelock>=3.16",
         "imbalanced-learn>=0.14,<0.15",
         "numba>=0.68",
@@ -33,14 +35,17 @@ setup(
         "rich>=14",
         "scikit-learn>=1.9,<2",
         "scipy>=1.15",
+        "statsmodels>=0.15,<0.16",
+        "tensorboard>=2.20",
         "typer>=0.35,<1",
+        f"tensorflow-cpu>=2.22,<3; {HAS_CPU_BUILD}",
+        f"tensorflow>=2.22,<3; {NO_CPU_BUILD}",
         f"xgboost-cpu>=3.2,<3.3; {HAS_CPU_BUILD}",
         f"xgboost>=3.2,<3.3; {NO_CPU_BUILD}",
     ],
     extras_require={
         "dev": [
-            "aif360",
-            "fairlearn",
+            "BlackBoxAuditing",  # aif360's own repairer, to test ours against
             "flask",  # with flask-cors, all that moto needs to run as a server
             "flask-cors",
             "hypothesis",
@@ -50,7 +55,6 @@ setup(
             "pyright[nodejs]",
             "pytest",
             "ruff",
-            "statsmodels",
         ]
     },
 )

@@ -31,3 +31,5 @@ protected:  # each with its reference group
   age: 40 to 61
   sex: male
   family_status: Married
+
+mitigation: {attribute: age, groups: [under 26, 26 to 39]}  # whom a mitigation, if one is named, protects

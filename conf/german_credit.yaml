@@ -39,3 +39,5 @@ protected:  # each with its reference group; personal_status, as the source of s
   age: 26 to 39
   sex: male
   foreign_worker: "no"
+
+mitigation: {attribute: age, groups: under 26}  # whom a mitigation, if one is named, protects

@@ -22,3 +22,5 @@ columns:
 
 protected:
   age: 40 to 61
+
+mitigation: {attribute: age, groups: under 40}  # whom a mitigation, if one is named, protects

@@ -10,3 +10,5 @@ label:
 columns:
   var1..var190: number
   var191..var230: category
+
+study: churn

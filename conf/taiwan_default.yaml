@@ -20,14 +20,38 @@ columns:
   pay_amt1..pay_amt6: number
   exposure: {sql: "greatest(bill_amt1, 0)", about: The balance owed.}
   utilisation: {sql: "try_divide(bill_amt1, limit_bal)"}
+  headroom: {sql: limit_bal - bill_amt1}
+  mean_utilisation:
+    sql: try_divide(bill_amt1 + bill_amt2 + bill_amt3 + bill_amt4 + bill_amt5 + bill_amt6, 6 * limit_bal)
+  utilisation_change: {sql: "try_divide(bill_amt1 - bill_amt6, limit_bal)"}
+  mean_payment: {sql: (pay_amt1 + pay_amt2 + pay_amt3 + pay_amt4 + pay_amt5 + pay_amt6) / 6}
+  # A month's payment settles the bill of the month before.
+  share_repaid:
+    sql: >-
+      try_divide(pay_amt1 + pay_amt2 + pay_amt3 + pay_amt4 + pay_amt5,
+        greatest(bill_amt2 + bill_amt3 + bill_amt4 + bill_amt5 + bill_amt6, 0))
+  new_charges: {sql: bill_amt1 - bill_amt2 + pay_amt1}
+  worst_delay: {type: integer, sql: "greatest(pay_1, pay_2, pay_3, pay_4, pay_5, pay_6)"}
+  months_late: {type: integer, sql: "size(filter(array(pay_1, pay_2, pay_3, pay_4, pay_5, pay_6), m -> m > 0))"}
+  # As the study recodes them: "nothing owed" and "paid in full" are one level, 0.
+  status_1: {type: integer, sql: "greatest(pay_1, -1) + 1"}
+  status_2: {type: integer, sql: "greatest(pay_2, -1) + 1"}
+  status_3: {type: integer, sql: "greatest(pay_3, -1) + 1"}
+  status_4: {type: integer, sql: "greatest(pay_4, -1) + 1"}
+  status_5: {type: integer, sql: "greatest(pay_5, -1) + 1"}
+  status_6: {type: integer, sql: "greatest(pay_6, -1) + 1"}
 
 features:
-  exclude: exposure
+  exclude: [exposure, status_1, status_2, status_3, status_4, status_5, status_6]
 
 protected:  # each with its reference group; none of them is a feature
   sex: male
   age: 40 to 61
   marriage: married
 
+mitigation: {attribute: age, groups: under 26}  # whom a mitigation, if one is named, protects
+
 train:
   where: education IS NOT NULL AND marriage IS NOT NULL
+
+study: credit_default

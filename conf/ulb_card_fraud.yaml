@@ -9,3 +9,5 @@ columns:
   time: {type: number, about: Seconds since the first transaction.}
   v1..v28: {type: number, about: A principal component of the confidential features.}
   amount: {type: number, min: 0}
+
+study: imbalanced_fraud

@@ -1,7 +1,9 @@
 """`nightscore audit`"""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
+
+import typer
 
 from .. import pipelines
 from . import options
@@ -22,28 +24,44 @@ STATUS_WORDS = {
 def audit(
     task: options.TaskName,
     date: options.StoredDate = None,
+    first: options.FirstDate = None,
+    last: options.LastDate = None,
+    by: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COL", help="Audit each value of this column. May be repeated."),
+    ] = None,
+    lender: Annotated[
+        str | None, typer.Option(metavar="LEI", help="For HMDA: compare it with its peers.")
+    ] = None,
+    proxies: Annotated[
+        bool, typer.Option("--proxies", help="Also measure proxies and counterfactuals.")
+    ] = False,
     warehouse: options.WarehouseFolder = None,
     overrides: options.Overrides = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Compare protected groups' flags and observed outcomes."""
+    if last and (date or not first):
+        raise typer.BadParameter("--to needs --from, and takes the place of --date.")
+    overrides = [*(overrides or ()), *["audit.proxies=true"] * proxies]
     with task_command("audit", task, warehouse, overrides, as_json) as (loaded, outcome):
-        summary = pipelines.audit_batch(loaded, warehouse, date)
+        summary = pipelines.audit_batch(
+            loaded, warehouse, last or date, by=by or (), first_day=first, lender=lender
+        )
         outcome.tell(summary, audit_lines(summary))
+        outcome.breaches += summary.breaches
 
 
 def audit_lines(summary: "AuditSummary") -> Iterator[str]:
     if not summary.attributes:
         yield f"Audit     {' '.join(summary.notes)}"
         return
-    yield f"Audit     {summary.batch_date}: by {', '.join(summary.attributes)}"
+    dates = " to ".join(map(str, sorted({summary.first_date, summary.batch_date})))
+    segments = "" if summary.segmenting == "all" else f" ({summary.segmenting})"
+    yield f"Audit     {dates}{segments}: by {', '.join(summary.attributes)}"
     counts = [
         f"{summary.statuses[s]} {w}" for s, w in STATUS_WORDS.items() if s in summary.statuses
     ]
-    findings = [
-        f"Needs review: {m.subject}, {m.attribute} {m.group_name} against {m.reference_group}: "
-        f"{m.metric.replace('_', ' ')} {m.value:.3f} ({m.ci_low:.3f} to {m.ci_high:.3f})"
-        for m in summary.findings[:SHOWN]
-    ]
+    findings = [f"Needs review: {finding.sentence}" for finding in summary.findings[:SHOWN]]
     checks = f"Checks: {', '.join(counts)}" if counts else "Observed rates only, with no limit."
     yield from details([checks, *findings, *summary.notes])

@@ -5,6 +5,7 @@ import os
 import typer
 
 from .audit import audit
+from .compare import compare
 from .demo import demo
 from .ingest import ingest
 from .init import init
@@ -26,5 +27,5 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for job in demo, init, nightly, ingest, train, score, audit, models, promote, sql:
+for job in demo, init, nightly, ingest, train, compare, score, audit, models, promote, sql:
     app.command()(job)

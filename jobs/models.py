@@ -26,14 +26,25 @@ def models(
         outcome.tell({"models": cards}, aligned(HEADINGS, map(_row, cards)) if cards else none)
 
 
+def recipe(card: "ModelCard") -> str:
+    is_added = card.mitigation not in ("none", card.model_name)
+    return card.model_name + f" with {card.mitigation}" * is_added
+
+
+def marks(card: "ModelCard") -> list[str]:
+    """What a model must not be listed without."""
+    reads = [f"decides by {card.group_at_decision}"] * bool(card.group_at_decision)
+    return reads + [f"uses {name}" for name in card.protected_features]
+
+
 def _row(card: "ModelCard") -> list[object]:
-    marks = ["champion"] * card.is_champion + [f"uses {name}" for name in card.protected_features]
+    quality = (card.metrics.get(name) for name in ("roc_auc", "average_precision"))
+    unit = "" if card.threshold_on == "probability" else f" {card.threshold_on.replace('_', ' ')}"
     return [
         card.model_version,
-        card.model_name,
+        recipe(card),
         f"{card.trained_at:%Y-%m-%d %H:%M}",
-        f"{card.metrics['roc_auc']:.4f}",
-        f"{card.metrics['average_precision']:.4f}",
-        f"{card.threshold:.4g}" + " expected loss" * (card.threshold_on != "probability"),
-        ", ".join(marks),
+        *("-" if value is None else f"{value:.4f}" for value in quality),
+        f"{card.threshold:.4g}{unit}",
+        ", ".join(["champion"] * card.is_champion + marks(card)),
     ]

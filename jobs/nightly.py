@@ -31,6 +31,7 @@ def nightly(
         chosen = pipelines.IngestOptions(date, replace, append, allow_repeat)
         summary = pipelines.run_night(loaded, paths, warehouse, chosen)
         outcome.tell(summary, night_lines(summary))
+        outcome.breaches += summary.audit.breaches
 
 
 def night_lines(summary: "NightSummary") -> Iterator[str]:

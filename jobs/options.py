@@ -13,8 +13,8 @@ def _iso_date(text: str) -> date:
         raise typer.BadParameter(f'"{text}" is not a date such as 2026-01-31.') from None
 
 
-def _date_option(help: str) -> typer.models.OptionInfo:
-    return typer.Option("--date", parser=_iso_date, metavar="YYYY-MM-DD", help=help)
+def _date_option(help: str, flag: str = "--date") -> typer.models.OptionInfo:
+    return typer.Option(flag, parser=_iso_date, metavar="YYYY-MM-DD", help=help)
 
 
 TaskName = Annotated[
@@ -38,6 +38,8 @@ Overrides = Annotated[
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of text.")]
 NewDate = Annotated[date | None, _date_option("The batch's date. Default: today, in UTC.")]
 StoredDate = Annotated[date | None, _date_option("The batch's date. Default: the latest.")]
+FirstDate = Annotated[date | None, _date_option("The first batch of a range.", "--from")]
+LastDate = Annotated[date | None, _date_option("Its last batch. Default: the latest.", "--to")]
 Replace = Annotated[bool, typer.Option("--replace", help="Take the place of the date's records.")]
 Append = Annotated[bool, typer.Option("--append", help="Add to the date's records.")]
 AllowRepeat = Annotated[

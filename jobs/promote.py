@@ -6,6 +6,7 @@ import typer
 
 from .. import pipelines
 from . import options
+from .models import marks
 from .terminal import task_command
 
 
@@ -19,4 +20,5 @@ def promote(
     """Make a model version the champion. Scored dates keep their model."""
     with task_command("promote", task, warehouse, overrides, as_json) as (loaded, outcome):
         champion = pipelines.promote_model(loaded, version, warehouse)
-        outcome.tell({"model": champion}, [f"Model     version {version} is the champion"])
+        about = ", ".join([f"version {version} is the champion", *marks(champion)])
+        outcome.tell({"model": champion}, [f"Model     {about}"])

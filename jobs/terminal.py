@@ -4,14 +4,14 @@ import json
 import logging
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, is_dataclass
+from dataclasses import asdict, dataclass, field, is_dataclass
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import typer
 
-from ..pipelines import NightscoreError
+from ..pipelines import GateError, NightscoreError
 from .progress import printable, showing_progress
 
 if TYPE_CHECKING:
@@ -24,6 +24,7 @@ class Outcome:
 
     lines: list[str]
     facts: dict[str, Any]
+    breaches: list[str] = field(default_factory=list)  # of the task's gates
 
     def tell(self, summary: Any, lines: Iterable[str]) -> None:
         self.facts |= summary if isinstance(summary, dict) else asdict(summary)
@@ -48,10 +49,15 @@ def command(job: str, as_json: bool) -> Iterator[Outcome]:
         if as_json:
             typer.echo(json.dumps({"job": job, "status": "failed", "error": message}))
         raise typer.Exit(code) from None
+    if outcome.breaches:
+        outcome.facts["status"] = "breached"
+        outcome.lines += [f"Gate      {breach}" for breach in outcome.breaches]
     if as_json and outcome.facts:
         typer.echo(json.dumps(outcome.facts, default=_as_json))
     elif not as_json and outcome.lines:
         typer.echo(printable("\n".join(outcome.lines)))
+    if outcome.breaches:
+        raise typer.Exit(GateError.exit_code)
 
 
 @contextmanager

@@ -7,6 +7,7 @@ import typer
 
 from .. import pipelines
 from . import options
+from .models import marks, recipe
 from .terminal import details, task_command
 
 if TYPE_CHECKING:
@@ -24,21 +25,30 @@ def train(
     with task_command("train", task, warehouse, overrides, as_json) as (loaded, outcome):
         summary = pipelines.train_model(loaded, warehouse, promote)
         outcome.tell(summary, train_lines(summary))
+        outcome.breaches += summary.breaches
 
 
 def train_lines(summary: "TrainSummary") -> Iterator[str]:
     model, metrics = summary.model, summary.model.metrics
-    low, high = metrics["intervals"]["roc_auc"]
-    standing = "the champion" if model.is_champion else "not yet promoted"
-    yield f"Model     version {model.model_version}, {model.model_name}, {standing}"
-    yield from details(
-        [
-            f"On {model.sample['test']:,} untouched rows ({model.split['method']} split): "
-            f"ROC AUC {metrics['roc_auc']:.4f} ({low:.3f} to {high:.3f}), "
-            f"average precision {metrics['average_precision']:.4f}",
-            f"Flags from {model.threshold_on.replace('_', ' ')} {model.threshold:.4g}: "
-            f"precision {metrics['precision']:.1%}, recall {metrics['recall']:.1%}",
-            *(f"Uses the protected feature {name}." for name in model.protected_features),
-            *summary.notes,
-        ]
-    )
+    standing = "the champion" if model.is_champion else "not promoted"
+    tested = f"On {model.sample['test']:,} untouched rows ({model.split['method']} split)"
+    rule = f"Flags from {model.threshold_on.replace('_', ' ')} {model.threshold:.4g}"
+    about = ", ".join([recipe(model), standing, *marks(model)])
+    yield f"Model     version {model.model_version}, {about}"
+    if "roc_auc" not in metrics:
+        yield from details([f"{rule}. {tested} that is {metrics['flag_rate']:.2%} of them."])
+    else:
+        low, high = metrics["intervals"]["roc_auc"]
+        yield from details(
+            [
+                f"{tested}: ROC AUC {metrics['roc_auc']:.4f} ({low:.3f} to {high:.3f}), "
+                f"average precision {metrics['average_precision']:.4f}",
+                f"{rule}: precision {metrics['precision']:.1%}, recall {metrics['recall']:.1%}",
+            ]
+        )
+    if model.mitigation != "none" and "disparate_impact" in metrics:
+        low, high = metrics["intervals"]["disparate_impact"]
+        yield from details(
+            [f"Disparate impact {metrics['disparate_impact']:.3f} ({low:.3f} to {high:.3f})"]
+        )
+    yield from details(summary.notes)

@@ -3,10 +3,11 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from .errors import InputError, NightscoreError
+from .errors import GateError, InputError, NightscoreError
 
 if TYPE_CHECKING:
     from .audit.job import audit_batch
+    from .compare.job import compare_recipes
     from .demo.job import run_demo
     from .draft.draft import Roles
     from .draft.job import draft_task
@@ -26,6 +27,7 @@ _MODULES = {
     "Roles": "draft.draft",
     "Task": "task",
     "audit_batch": "audit.job",
+    "compare_recipes": "compare.job",
     "draft_task": "draft.job",
     "ingest_files": "ingest.job",
     "ingest_labels": "ingest.late_labels",
@@ -40,12 +42,14 @@ _MODULES = {
     "train_model": "train.job",
 }
 __all__ = [
+    "GateError",
     "IngestOptions",
     "InputError",
     "NightscoreError",
     "Roles",
     "Task",
     "audit_batch",
+    "compare_recipes",
     "draft_task",
     "ingest_files",
     "ingest_labels",

@@ -16,6 +16,12 @@ class InputError(NightscoreError):
     exit_code = 2
 
 
+class GateError(NightscoreError):
+    """A gate of the task was breached."""
+
+    exit_code = 3
+
+
 def nearest(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the closest known name or, if none is close, lists them."""
     by_case = {option.lower(): option for option in known}

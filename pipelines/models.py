@@ -1,8 +1,10 @@
 """Lists model versions and sets the champion, with no JVM."""
 
+from .errors import GateError
+from .promotion import promote_within_gates
 from .run import running, task_store
 from .task import Task
-from .warehouse.registry import ModelCard, find_model, model_cards, set_champion
+from .warehouse.registry import ModelCard, find_model, model_cards
 from .warehouse.store import Warehouse
 
 
@@ -13,5 +15,6 @@ def list_models(task: Task, warehouse: Warehouse = None) -> list[ModelCard]:
 def promote_model(task: Task, version: int, warehouse: Warehouse = None) -> ModelCard:
     """Make a version the one that scores new batches. Scored dates keep their model."""
     with running("promote", task, warehouse) as run:
-        set_champion(run.store, version)
+        if breaches := promote_within_gates(run, version):
+            raise GateError("\n".join([f"Model {version} was not promoted.", *breaches[:10]]))
         return find_model(run.store, version)

@@ -39,7 +39,7 @@ columns:
   branch: code
   sex: category
 protected: {sex: male}
-model: {params: {n_estimators: 30, learning_rate: 0.2}}
+model: {params: {n_estimators: 30, learning_rate: 0.2, max_depth: 4}}
 """
 
 

@@ -3,6 +3,7 @@
 import csv
 import gzip
 import re
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from tables import JAN, library_probability, public, read_without_spark, saved, 
 from nightscore import pipelines
 from nightscore.pipelines import IngestOptions, InputError, Roles, load_task, run_night
 from nightscore.pipelines.ingest.hmda import MODIFIED_LAR
+from nightscore.pipelines.task.mitigation_params import MITIGATION_PARAMS
 
 TAIWAN = "taiwan_default/UCI_Credit_Card.csv.gz"
 ULB = "ulb_card_fraud/creditcard.csv.gz"
@@ -180,3 +182,39 @@ def test_card_applicants_with_the_manuals_query_for_their_labels(
 def test_init_then_nightly_unedited(path, label, records, adverse, auc, spark, warehouse, tmp_path):
     draft = pipelines.draft_task(public(path), Roles(label), tmp_path / "own.yaml")
     assert held_out_auc(night(draft.file, [public(path)], warehouse, records, adverse)) > auc
+
+
+@pytest.fixture(
+    scope="module", params=[("taiwan_default", TAIWAN), ("hmda", "hmda")], ids=lambda p: p[0]
+)
+def ingested_table(request, spark, tmp_path_factory):
+    (name, path), warehouse = request.param, tmp_path_factory.mktemp("mitigated")
+    pipelines.ingest_files(load_task(name), [public(path)], warehouse, IngestOptions(JAN))
+    return name, public(path), warehouse
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("mitigation", list(MITIGATION_PARAMS)[1:])
+def test_each_mitigation_runs_a_night(mitigation, ingested_table, spark, warehouse):
+    name, path, ingested = ingested_table
+    shutil.copytree(ingested, warehouse)
+    quick = "model.params={max_depth: 3, learning_rate: 0.1}", "audit.controls=[]"
+    task = load_task(
+        name, [f"mitigation.name={mitigation}", "mitigation.group_at_decision=true", *quick]
+    )
+    summary = run_night(task, [path], warehouse, IngestOptions(JAN))
+    records, scores = (
+        table(warehouse, own, name, task.record_key) for own in ("records", "scores")
+    )
+    assert 0.02 < scores.flag.mean() < 0.5
+    assert scores.reasons.notna().equals(scores.flag == 1)
+    if MITIGATION_PARAMS[mitigation].needs_group:
+        sides = [task.protected[task.mitigation.attribute], *task.mitigation.groups]
+        group = records[task.group_column(task.mitigation.attribute)]
+        assert summary.score.without_group == (~group.isin(sides)).sum()
+        assert summary.train.model.group_at_decision == task.mitigation.attribute
+    stored = spark.read.format("delta").load(str(warehouse / name / "records"))
+    unexplained = load_task(name, ["reasons.count=0"])
+    again = pipelines.score_frame(unexplained, stored.repartition(3), warehouse)
+    again = again.select(*task.record_key, "flag").toPandas().sort_values([*task.record_key])
+    assert again.flag.tolist() == scores.flag.tolist()

@@ -1,66 +1,77 @@
-"""Counts every protected group's outcomes in one pass of Spark."""
+"""Counts every group's outcomes, in one pass of Spark or, for a sample, on the driver.
 
-from collections import defaultdict
+The counts have a row for each `segment`, `model_version`, `attribute` and `group_name`.
+"""
 
+from collections.abc import Sequence
+
+import pandas as pd
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from ..errors import InputError
 from ..task import Task
-from .intervals import Count
-from .metrics import Basis
+from .groups import in_one_spelling
+from .sums import AND, CELL, IN_CELL, IN_GROUP, UNKNOWN, audited_attributes
 
-UNKNOWN = "unknown"
-MOST_GROUPS = 1000
-Counts = dict[
-    tuple[str, str], dict[str, dict[Basis, Count]]
-]  # by subject and attribute, then group
+MOST_COUNTS = 1_000_000
+APART = ["segment", "model_version"]
 
 
-def count_groups(rows: DataFrame, task: Task, has_scores: bool) -> Counts:
-    """Groups that differ only in letter case are one."""
-    outcomes = ["label", "flag", "seen_in_training"] if has_scores else ["label"]
-    columns = {attribute: task.group_column(attribute) for attribute in task.protected}
-    cells = rows.groupBy(*columns.values(), *outcomes).agg(F.count("*").alias("_rows"))
+def count_groups(rows: DataFrame, task: Task, by: Sequence[str] = ()) -> pd.DataFrame:
+    """`rows` are records with their labels and their scores, which may be null."""
+    groups = {name: f"_group_{at}" for at, name in enumerate(task.protected)}
+    segments = {name: f"_segment_{at}" for at, name in enumerate(by)}
+    cells = rows.groupBy(
+        "model_version",
+        *(F.col(task.group_column(name)).alias(alias) for name, alias in groups.items()),
+        *(F.col(name).alias(alias) for name, alias in segments.items()),
+        *_named(CELL),
+    ).agg(*_named(IN_CELL))
     memberships = [
-        F.struct(F.lit(attribute), F.coalesce(F.col(column).cast("string"), F.lit(UNKNOWN)))
-        for attribute, column in columns.items()
+        F.struct(F.lit(attribute), F.concat_ws(AND, *(_text(groups[name]) for name in names)))
+        for attribute, names in audited_attributes(task).items()
     ]
+    parts = [F.concat(F.lit(f"{name}="), _text(alias)) for name, alias in segments.items()]
     stacked = cells.select(
-        F.inline(F.array(*memberships)).alias("_of", "_group"), *outcomes, "_rows"
+        (F.concat_ws(", ", *parts) if by else F.lit("all")).alias("segment"),
+        F.inline(F.array(*memberships)).alias("attribute", "group_name"),
+        "model_version",
+        *CELL,
+        *IN_CELL,
     )
-    bases = _bases(has_scores)
-    sums = [F.sum(F.when(chosen, F.col("_rows"))) for pair in bases.values() for chosen in pair]
-    spelling = F.max_by("_group", F.struct("_rows", "_group"))
-    limit = MOST_GROUPS * len(columns)
-    groups = (
-        stacked.groupBy("_of", F.lower("_group")).agg(spelling, *sums).limit(limit + 1).collect()
+    counts = (
+        stacked.groupBy(*APART, "attribute", "group_name")
+        .agg(*_named(IN_GROUP))
+        .limit(MOST_COUNTS + 1)
+        .toArrow()
     )
-    if len(groups) > limit:
-        raise InputError(
-            f"A protected column has over {MOST_GROUPS:,} groups. Recode it into fewer."
-        )
-    counts: Counts = defaultdict(lambda: defaultdict(dict))
-    for attribute, _, name, *totals in sorted(groups):
-        for (subject, basis), favourable, total in zip(
-            bases, totals[::2], totals[1::2], strict=True
-        ):
-            counts[subject, attribute][name][basis] = Count(favourable or 0, total or 0)
-    return {
-        key: present
-        for key, by_group in counts.items()
-        if (present := {name: own for name, own in by_group.items() if own["all"].rows})
-    }
+    if len(counts) > MOST_COUNTS:
+        raise InputError(f"That makes over {MOST_COUNTS:,} groups. Audit by fewer segments.")
+    return in_one_spelling(counts.to_pandas(), "audited", APART)
 
 
-def _bases(has_scores: bool) -> dict[tuple[str, Basis], tuple[Column, Column]]:
-    """For each subject and basis: the favourable rows, and all that count."""
-    label = F.col("label")
-    bases: dict[tuple[str, Basis], tuple[Column, Column]] = {}
-    if has_scores:
-        passed = F.col("flag") == 0
-        deserving = (label == 0) & ~F.col("seen_in_training")
-        bases["model", "all"] = passed, F.lit(True)
-        bases["model", "deserving"] = passed & deserving, deserving
-    bases["observed", "all"] = label == 0, label.isNotNull()
-    return bases
+def count_sample(records: pd.DataFrame, scored: pd.DataFrame, task: Task) -> pd.DataFrame:
+    """The same for a sample, where `scored` has each record's label and scores."""
+    import duckdb
+
+    def listed(expressions: dict[str, str]) -> str:
+        return ", ".join(f"{sql} AS {name}" for name, sql in expressions.items())
+
+    counts = []
+    for attribute, names in audited_attributes(task).items():
+        first, *others = (records[task.group_column(name)].fillna(UNKNOWN) for name in names)
+        rows = scored.assign(group_name=first.str.cat(others, AND) if others else first)
+        with duckdb.connect() as engine:
+            cells = engine.from_df(rows).aggregate(f"group_name, {listed(CELL | IN_CELL)}")
+            sums = cells.aggregate(f"group_name, {listed(IN_GROUP)}").df()
+        counts.append(sums.assign(segment="all", model_version=0, attribute=attribute))
+    return in_one_spelling(pd.concat(counts, ignore_index=True), "audited", APART)
+
+
+def _named(expressions: dict[str, str]) -> list[Column]:
+    return [F.expr(sql).alias(name) for name, sql in expressions.items()]
+
+
+def _text(column: str) -> Column:
+    return F.coalesce(F.col(column).cast("string"), F.lit(UNKNOWN))

@@ -2,24 +2,29 @@
 
 import logging
 from collections import Counter
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from datetime import date
 
+import pandas as pd
+import pyarrow as pa
 from pyspark.sql import DataFrame
 
+from ...udfs.names import snake_case
 from ..errors import InputError, nearest
-from ..expressions import expression_faults, narrowed
-from ..labels import labelled_records
+from ..expressions import expression_faults
 from ..run import Run, running, today
-from ..score.job import scored_slices
 from ..task import Task
 from ..task.schema import KEY
-from ..warehouse import large
-from ..warehouse.batches import Batch, find_batch
-from ..warehouse.store import Warehouse
-from ..warehouse.tables import AUDITS, SCORES
-from .counts import UNKNOWN, Counts, count_groups
-from .metrics import Measure, measure
+from ..warehouse.batches import Batch
+from ..warehouse.store import Warehouse, quoted
+from ..warehouse.tables import AUDITS
+from . import peers
+from .counts import count_groups
+from .metrics import measure_groups
+from .rows import audited_batches, audited_rows, scoring_models
+from .sums import audited_attributes
+from .verdicts import Finding, findings
 
 log = logging.getLogger(__name__)
 
@@ -27,11 +32,14 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class AuditSummary:
     batch_date: date
+    first_date: date
     notes: list[str]
-    model_version: int | None = None
+    segmenting: str = "all"
+    model_versions: list[int] = field(default_factory=list)
     attributes: list[str] = field(default_factory=list)
     statuses: dict[str, int] = field(default_factory=dict)
-    findings: list[Measure] = field(default_factory=list)  # those that fail, and so need review
+    findings: list[Finding] = field(default_factory=list)
+    breaches: list[str] = field(default_factory=list)
 
 
 def audit_batch(
@@ -39,84 +47,77 @@ def audit_batch(
     warehouse: Warehouse | Run = None,
     day: date | None = None,
     as_of: date | None = None,
+    by: Sequence[str] = (),
+    first_day: date | None = None,
+    lender: str | None = None,
 ) -> AuditSummary:
-    """Audit one batch, by default the latest: its labels, and its flags if it has been scored."""
+    """Audit the labels and flags of a batch, by default the latest, or of all from a first day.
+
+    `by` names columns to audit each segment of. `lender` is an LEI to compare with its peers.
+    """
+    by, lender = sorted({snake_case(name) for name in by}), lender and lender.strip().upper()
+    used = [KEY, *map(task.group_column, task.protected), *_segment_columns(task, by, lender)]
     with running("audit", task, warehouse) as run:
-        batch, notes = find_batch(run.store, day), []
-        run.batch_date = batch.date
+        batches, notes = audited_batches(run.store, first_day, day), []
+        dates = run.batch_date, _ = batches[-1].date, batches[0].date
         if not task.protected:
-            return AuditSummary(
-                batch.date, ["The task has no protected column, so it has no audit."]
-            )
-        batch.require(task.definitions([KEY, *map(task.group_column, task.protected)]))
-        version = _scoring_model(run, batch)
-        rows = _audited_rows(run, batch, as_of or today(), version is not None)
-        log.info("Auditing %s records", f"{batch.rows:,}")
+            return AuditSummary(*dates, ["The task has no protected column, so it has no audit."])
+        for batch in batches:
+            batch.require(task.definitions([*used, *task.audit.controls]))
+        versions = {} if lender else scoring_models(run.store, batches)
+        rows = audited_rows(run, batches, list(versions), as_of or today())
+        log.info("Auditing %s records", f"{sum(batch.rows for batch in batches):,}")
         with expression_faults("audit.where"):
-            counts = count_groups(rows, task, version is not None)
-        if not counts:
-            why = "audit.where leaves no record with" if task.audit.where else "No record has"
+            if lender:
+                measured = peers.against_peers(rows, task, lender, notes)
+            else:
+                measured = pa.concat_tables(_measured(run, rows, by, notes))
+        segmenting = f"peers of {lender}" if lender else ", ".join(by) or "all"
+        _write(run, batches, segmenting, measured)
+        found = findings(measured)
+        return AuditSummary(
+            *dates,
+            notes,
+            segmenting,
+            sorted(set(versions.values())),
+            list(task.protected if lender else audited_attributes(task)),
+            dict(Counter(measured["status"].drop_null().to_pylist())),
+            found,
+            [f"Checks that need review: {len(found):,}."] if found and task.gates.audit else [],
+        )
+
+
+def _segment_columns(task: Task, by: Sequence[str], lender: str | None) -> Sequence[str]:
+    if lender and (by or task.source.format != "hmda"):
+        raise InputError("--lender compares one lender of an HMDA task, and takes no --by.")
+    for name in by:
+        if name not in task.stored_columns:
             raise InputError(
-                f"{why} a score or a label on {batch.date}, so nothing can be audited."
+                f'--by: "{name}" is not a column. {nearest(name, task.stored_columns)}'
             )
-        measures = _measures(task, counts, notes)
-        _write(run, batch, version, measures)
-        statuses = Counter(m.status for m in measures if m.status)
-        findings = [m for m in measures if m.status == "fail"]
-        return AuditSummary(batch.date, notes, version, [*task.protected], {**statuses}, findings)
+    return peers.COLUMNS if lender else by
 
 
-def _scoring_model(run: Run, batch: Batch) -> int | None:
-    if not (scored := scored_slices(run.store, batch.date)):
-        return None
-    if {part["ingest_id"] for part in scored} != set(batch.ingest_ids):
+def _measured(run: Run, rows: DataFrame, by: Sequence[str], notes: list[str]) -> Iterator[pa.Table]:
+    task = run.task
+    counts: pd.DataFrame = count_groups(rows, task, by)
+    if not counts["audited"].sum():
+        why = "audit.where leaves no record with" if task.audit.where else "No record has"
         raise InputError(
-            f"The records of {batch.date} have changed since they were scored. "
-            "Run `nightscore score` first."
+            f"{why} a score or a label on {run.batch_date}, so nothing can be audited."
         )
-    return scored[0]["model_version"]
+    yield measure_groups(counts, task, notes)
+    if not by and (task.audit.controls or task.audit.proxies):
+        from .fitted import fitted_measures  # most nights need none of its libraries
+
+        yield from fitted_measures(run, rows, counts, notes)
 
 
-def _audited_rows(run: Run, batch: Batch, as_of: date, has_scores: bool) -> DataFrame:
-    rows = narrowed(labelled_records(run, [batch], as_of), run.task.audit.where, "audit.where")
-    if not has_scores:
-        return rows
-    identity = ["batch_date", "ingest_id", *run.task.record_key]
-    scores = large.read(run.spark, run.store, SCORES).where(f"batch_date = '{batch.date}'")
-    return rows.join(scores.select(*identity, "flag", "seen_in_training"), identity, "inner")
-
-
-def _measures(task: Task, counts: Counts, notes: list[str]) -> list[Measure]:
-    references = {name: _reference(task, name, counts, notes) for name in task.protected}
-    measures = []
-    for (subject, attribute), groups in counts.items():
-        # A default or a fraud is nobody's decision, so its rates are shown but not judged.
-        limits = task.audit if subject == "model" or task.kind == "denial" else None
-        measures += measure(subject, attribute, groups, references[attribute], limits)
-    return measures
-
-
-def _reference(task: Task, attribute: str, counts: Counts, notes: list[str]) -> str:
-    """The task's choice as the records spell it, or else the largest known group."""
-    groups = counts.get(("model", attribute)) or counts["observed", attribute]
-    if not (chosen := task.protected[attribute]):
-        return max(groups, key=lambda name: (name != UNKNOWN, groups[name]["all"].rows))
-    spellings = {name.lower(): name for name in groups}
-    if chosen.lower() not in spellings:
-        notes.append(
-            f'{attribute}: no record is in the reference group "{chosen}", so no group could be '
-            f"compared. {nearest(chosen, groups)}"
-        )
-    return spellings.get(chosen.lower(), chosen)
-
-
-def _write(run: Run, batch: Batch, version: int | None, measures: list[Measure]) -> None:
-    shared = {"batch_date": batch.date, "segment": "all", "ingest_id": batch.ingest_ids[-1]}
-    rows = [
-        asdict(m)
-        | shared
-        | {"run_id": run.id, "model_version": version if m.subject == "model" else None}
-        for m in measures
-    ]
-    run.store.write(AUDITS, rows, replacing=f"batch_date = '{batch.date}' AND segment = 'all'")
-    run.rows_read, run.rows_written = batch.rows, len(rows)
+def _write(run: Run, batches: Sequence[Batch], segmenting: str, measured: pa.Table) -> None:
+    first, last = batches[0], batches[-1]
+    own = {"batch_date": last.date, "first_date": first.date, "segmenting": segmenting}
+    for name, value in (own | {"ingest_id": last.ingest_ids[-1], "run_id": run.id}).items():
+        measured = measured.append_column(name, pa.repeat(value, len(measured)))
+    replaced = " AND ".join(f"{name} = {quoted(value)}" for name, value in own.items())
+    run.store.write(AUDITS, measured, replacing=replaced)
+    run.rows_read, run.rows_written = sum(batch.rows for batch in batches), len(measured)

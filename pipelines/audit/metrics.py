@@ -1,78 +1,134 @@
-"""From each group's counts to its metrics and their status."""
+"""From each group's counts to its metrics. docs/fairness.md has their formulas."""
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Iterator
+from typing import Any
 
-from ..task.schema import Audit
-from .intervals import Count, Estimate, difference, p_value, rate, ratio
+import numpy as np
+import pandas as pd
+import pyarrow as pa
 
-Status = Literal["pass", "fail", "inconclusive", "insufficient_data"]
-# Which rows were counted: all of a subject's, or the unseen ones with label 0.
-Basis = Literal["all", "deserving"]
-GroupCounts = Mapping[str, Mapping[Basis, Count]]
+from ..task import Task
+from . import intervals
+from .groups import reference_groups
+from .intervals import Count, Estimate, difference, rate, ratio, share
+from .significance import fisher, two_sided
+from .sums import BANDS, OBSERVED, OF_MODEL, audited_attributes
+from .verdicts import GROUP, Metric, judged
 
-
-@dataclass(frozen=True)
-class Comparison:
-    basis: Basis
-    estimate: Callable[[Count, Count], Estimate | None]
-    floor: Callable[[Audit], float | None]
+Sums = dict[str, np.ndarray]  # by name, with a value for each group
 
 
-def _gap_floor(limits: Audit) -> float | None:
-    return None if limits.max_difference is None else -limits.max_difference
+def measure_groups(counts: pd.DataFrame, task: Task, notes: list[str]) -> pa.Table:
+    """The flags of each model version by itself, and the labels of all records together."""
+    counts = counts.loc[counts["attribute"].isin(list(audited_attributes(task)))]
+    references = reference_groups(counts, task, notes)
+    pooled = counts.groupby(["segment", "attribute", "group_name"])[OBSERVED].sum().reset_index()
+    subjects = {
+        "model": (counts.loc[counts["scored"] > 0], OF_MODEL, _of_flags),
+        "observed": (
+            pooled.loc[pooled["labelled"] > 0].assign(model_version=None),
+            OBSERVED,
+            _of_labels,
+        ),
+    }
+    found = []
+    for subject, (groups, sums, metrics) in subjects.items():
+        groups = groups.assign(subject=subject, reference_group=groups["attribute"].map(references))
+        is_compared = (groups["group_name"] != groups["reference_group"]).to_numpy()
+        described = pa.Table.from_pandas(groups[GROUP.names], GROUP, preserve_index=False)
+        among = groups.groupby(["segment", "attribute", "model_version"], dropna=False).ngroup()
+        own = {name: groups[name].to_numpy(float) for name in sums}
+        other = {
+            name: np.bincount(among, values * ~is_compared)[among] for name, values in own.items()
+        }
+        everyone = {name: np.bincount(among, values)[among] for name, values in own.items()}
+        for metric in metrics(task, own, other, everyone):
+            has_limit = metric.at_least is not None or metric.at_most is not None
+            wanted = (metric.n > 0) | has_limit
+            wanted &= is_compared | (metric.reference_n is None)
+            found.append(judged(described, metric, task.audit, wanted))
+    return pa.concat_tables(found)
 
 
-COMPARISONS = {
-    "disparate_impact": Comparison("all", ratio, lambda limits: limits.min_disparate_impact),
-    "statistical_parity_difference": Comparison("all", difference, _gap_floor),
-    "equal_opportunity_difference": Comparison("deserving", difference, _gap_floor),
-}
+def _of_labels(task: Task, own: Sums, other: Sums, everyone: Sums) -> Iterator[Metric]:
+    favourable = (Count(sums["adverse"], sums["labelled"]).misses for sums in (own, other))
+    # A default or a fraud is nobody's decision, so its rates are shown but not judged.
+    return _of_outcomes(task, *favourable, is_judged=task.kind == "denial")
 
 
-@dataclass(frozen=True)
-class Measure:
-    """A row of `audits`, without what all of one audit's rows share."""
-
-    subject: str
-    attribute: str
-    group_name: str
-    reference_group: str
-    metric: str
-    n: int
-    value: float | None = None
-    ci_low: float | None = None
-    ci_high: float | None = None
-    p_value: float | None = None
-    status: Status | None = None
+def _of_flags(task: Task, own: Sums, other: Sums, everyone: Sums) -> Iterator[Metric]:
+    group, reference = (Count(sums["flagged"], sums["scored"]).misses for sums in (own, other))
+    yield from _of_outcomes(task, group, reference, is_judged=True)
+    yield _mean_difference(own, other, everyone)
+    yield from _of_errors(task, own, other, everyone, difference(group, reference).value)
+    yield from _of_calibration(own)
 
 
-def measure(
-    subject: str, attribute: str, groups: GroupCounts, reference: str, limits: Audit | None
-) -> Iterator[Measure]:
-    """Each group's rate, and each comparison with the reference. With no limits, no status."""
-    for name, counts in groups.items():
-        about = subject, attribute, name, reference
-        value, low, high = rate(counts["all"]) or (None, None, None)
-        yield Measure(*about, "favourable_rate", counts["all"].rows, value, low, high)
-        for metric, comparison in COMPARISONS.items():
-            if name == reference or comparison.basis not in counts:
-                continue
-            own = counts[comparison.basis]
-            other = groups.get(reference, {}).get(comparison.basis, Count())
-            estimate = comparison.estimate(own, other)
-            status = None
-            if limits and (floor := comparison.floor(limits)) is not None:
-                has_enough = min(own.rows, other.rows) >= limits.min_rows
-                status = _status(estimate if has_enough else None, floor)
-            value, low, high = estimate or (None, None, None)
-            yield Measure(*about, metric, own.rows, value, low, high, p_value(own, other), status)
+def _of_outcomes(task: Task, group: Count, reference: Count, is_judged: bool) -> Iterator[Metric]:
+    """Of favourable outcomes. Where few are adverse, as in fraud, only their ratio shows a gap."""
+    limits, is_fraud = task.audit, task.kind == "fraud"
+    tested = group.rows, reference.rows, fisher(group, reference)
+    impact = limits.min_disparate_impact if is_judged and not is_fraud else None
+    flag_ratio = limits.max_flag_ratio if is_judged and is_fraud else None
+    gap, z = difference(group, reference), intervals.z_score(group, reference)
+    yield Metric("favourable_rate", rate(group), group.rows)
+    yield Metric("disparate_impact", ratio(group, reference), *tested, at_least=impact)
+    yield Metric(
+        "adverse_rate_ratio", ratio(group.misses, reference.misses), *tested, at_most=flag_ratio
+    )
+    yield Metric("statistical_parity_difference", gap, *tested, limits.floor if is_judged else None)
+    yield Metric("odds_ratio", intervals.odds_ratio(group, reference), *tested)
+    yield Metric("shortfall", difference(reference, group).times(group.rows), *tested)
+    yield Metric("z_score", Estimate(z), group.rows, reference.rows, two_sided(z))
 
 
-def _status(estimate: Estimate | None, floor: float) -> Status:
-    if not estimate:
-        return "insufficient_data"
-    if estimate.low >= floor:
-        return "pass"
-    return "fail" if estimate.high < floor else "inconclusive"
+def _mean_difference(own: Sums, other: Sums, everyone: Sums) -> Metric:
+    def moments(sums: Sums) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        n, total = sums["with_probability"], sums["probabilities"]
+        spread = np.maximum(sums["squares"] - share(total**2, n), 0)
+        return n, share(total, n), share(spread, n - 1)
+
+    (n, mean, variance), (m, other_mean, other_variance) = moments(own), moments(other)
+    gap, error = mean - other_mean, np.sqrt(share(variance, n) + share(other_variance, m))
+    estimate = Estimate.normal(gap, error).times(share(100, np.sqrt(moments(everyone)[2])))
+    return Metric("standardized_mean_difference", estimate, n, m, two_sided(share(gap, error)))
+
+
+def _of_errors(
+    task: Task, own: Sums, other: Sums, everyone: Sums, parity: np.ndarray
+) -> Iterator[Metric]:
+    alarms, other_alarms = (Count(sums["false_alarms"], sums["deserving"]) for sums in (own, other))
+    missed, other_missed = (Count(sums["missed"], sums["cases"]) for sums in (own, other))
+    n, m = alarms.rows + missed.rows, other_alarms.rows + other_missed.rows
+    opportunity = difference(alarms.misses, other_alarms.misses)
+    tested = alarms.rows, other_alarms.rows, fisher(alarms, other_alarms)
+    errors = share(
+        everyone["false_alarms"] + everyone["missed"], everyone["deserving"] + everyone["cases"]
+    )
+    yield Metric("false_positive_rate", rate(alarms), alarms.rows)
+    yield Metric("false_negative_rate", rate(missed), missed.rows)
+    yield Metric("equal_opportunity_difference", opportunity, *tested, task.audit.floor)
+    yield Metric(
+        "equalized_odds_difference",
+        intervals.larger_gap((alarms, other_alarms), (missed, other_missed)),
+        n,
+        m,
+    )
+    yield Metric(
+        "responsibility_score",
+        Estimate(responsibility(1 - errors, parity, opportunity.value)),
+        n,
+        m,
+    )
+
+
+def _of_calibration(own: Sums) -> Iterator[Metric]:
+    parts = "cases", "rows", "p", "variance"
+    by_band = np.array([[own[f"{part}_{at + 1}"] for part in parts] for at in range(len(BANDS))])
+    names = ["observed_to_expected", *(f"observed_to_expected:{band}" for band in BANDS)]
+    for name, (cases, rows, *expected) in zip(names, [by_band.sum(axis=0), *by_band], strict=True):
+        yield Metric(name, intervals.observed_to_expected(Count(cases, rows), *expected), rows)
+
+
+def responsibility(accuracy: Any, parity: Any, opportunity: Any) -> Any:
+    return accuracy - 2 * abs(parity) - 2 * abs(opportunity)

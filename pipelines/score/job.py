@@ -9,21 +9,23 @@ from datetime import date
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
+from ...udfs.scorer import NEITHER, side_of
 from ...udfs.scorer_format import scorer_from_bytes
+from ...udfs.scoring import feature_columns, result_schema
 from ..errors import InputError, NightscoreError, listed
 from ..labels import live_records
 from ..run import Run, running
 from ..task import Task
+from ..task.recipe import RECIPE
 from ..task.schema import KEY
 from ..warehouse import large
 from ..warehouse.batches import Batch, find_batch
-from ..warehouse.registry import ModelCard, find_model, scorer_bytes, trained_task
+from ..warehouse.registry import ModelCard, find_model, model_detail, scorer_bytes
 from ..warehouse.store import Row, Store, Warehouse, among
 from ..warehouse.tables import SCORE_HISTORY, SCORES
 from .frame import with_decisions
 
 log = logging.getLogger(__name__)
-RECIPE = ("features", "prepare", "imbalance", "model", "decision")
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class ScoreSummary:
     flagged: int
     written: int  # 0 if the batch was scored already
     replaced: int
+    without_group: int | None  # where the model reads the group: the records of neither side
     notes: list[str]
 
 
@@ -74,6 +77,7 @@ def score_batch(
             flags["n"],
             run.rows_written,
             _rows(stale),
+            _without_group(run, batch, model),
             _notes(run, model),
         )
 
@@ -82,9 +86,24 @@ def scored_slices(store: Store, day: date) -> list[Row]:
     return [part for part in store.slices(SCORES) if part["batch_date"] == day]
 
 
+def _without_group(run: Run, batch: Batch, model: ModelCard) -> int | None:
+    sides = (
+        model.group_at_decision
+        and scorer_from_bytes(scorer_bytes(run.store, model.model_version)).sides
+    )
+    if not sides:
+        return None
+    # Matched as the scorer matches them, since Spark folds letter case otherwise.
+    sizes = live_records(run, [batch]).groupBy(feature_columns([sides.group])).count().toPandas()
+    return int(sizes["count"][side_of(sides.group, sizes) == NEITHER].sum())
+
+
 def _notes(run: Run, model: ModelCard) -> list[str]:
     """Say so if the task asks for something that only a new model would do."""
-    then, now = trained_task(run.store, model.model_version), run.task.model_dump(mode="json")
+    then, now = (
+        model_detail(run.store, model.model_version, "task"),
+        run.task.model_dump(mode="json"),
+    )
     if changed := [part for part in RECIPE if then.get(part) != now[part]]:
         return [f"The task's {listed(changed)} differs from this model's; only `train` applies it."]
     return []
@@ -125,11 +144,10 @@ def _scores(run: Run, batch: Batch, model: ModelCard) -> DataFrame:
     records = live_records(run, [batch])
     scorer = scorer_from_bytes(scorer_bytes(run.store, model.model_version))
     loss = math.prod(map(F.col, stake), start=F.col("probability") * share)
-    return with_decisions(records, scorer).select(
+    return with_decisions(records, scorer, task).select(
         "batch_date",
         *task.record_key,
-        "probability",
-        "flag",
+        *result_schema(scorer).names,
         *([loss.alias("expected_loss")] if stake else []),
         _seen_in_training(batch, model).alias("seen_in_training"),
         F.lit(model.model_version).alias("model_version"),

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from ..errors import nearest
 from .columns import names_in
+from .combinations import check_recipe
 
 if TYPE_CHECKING:
     from .schema import Task
@@ -21,7 +22,7 @@ NUMBERS = ("number", "integer")
 def check(task: "Task") -> None:
     _check_column_names(task)
     _check_roles(task)
-    _check_recipe(task)
+    check_recipe(task)
 
 
 def _check_column_names(task: "Task") -> None:
@@ -48,6 +49,8 @@ def _check_roles(task: "Task") -> None:
         "amount": ([task.amount], NUMBERS),
         "loss_given_default": (task.stake[0], NUMBERS),
         "protected": (task.protected, None),
+        "reasons.words": (task.reasons.words, None),
+        "audit.controls": (task.audit.controls, (*NUMBERS, *GROUP_TYPES)),
         "prepare.log": (task.prepare.log, NUMBERS),
         "model.params.monotone": (
             getattr(task.model.params, "monotone", ()),
@@ -66,27 +69,10 @@ def _check_roles(task: "Task") -> None:
     for name in task.protected:
         if columns[task.group_column(name)].type not in GROUP_TYPES:
             raise ValueError(f'protected: "{name}" must be a category, or be given bands')
+    for name in {
+        name for names in task.audit.intersections for name in names
+    } - task.protected.keys():
+        raise ValueError(f'audit.intersections: "{name}" is not a protected column')
     for name in task.key:
         if columns[name].expression:
             raise ValueError(f'key: "{name}" is derived, but a key must be read from the file')
-
-
-def _check_recipe(task: "Task") -> None:
-    for name in task.features.include:
-        if objection := task.objection(name):
-            raise ValueError(f'features: "{name}" cannot be a feature: {objection}')
-    if task.train.gap_days and not task.calendar_time:
-        raise ValueError("train.gap_days needs a time column that is a date or a timestamp")
-    monotone, prepare = getattr(task.model.params, "monotone", ()), task.prepare
-    if unused := [name for name in (*prepare.log, *monotone) if name not in task.feature_names]:
-        raise ValueError(f'"{unused[0]}" is not a feature, so it cannot be logged or constrained')
-    mixes = prepare.components or "unit_length" in prepare.scale or prepare.impute == "regression"
-    if monotone and mixes:
-        raise ValueError(
-            "model.params.monotone cannot hold once PCA, unit length or regression mixes features"
-        )
-    if not task.amount:
-        if task.decision.review_cost and not task.decision.miss_cost:
-            raise ValueError("decision.review_cost needs miss_cost, or else the task's amount")
-        if task.loss_given_default != 1:
-            raise ValueError("loss_given_default needs the task's amount")

@@ -21,6 +21,7 @@ _SHORT_FORMS = {
     "features": "include",
     "model": "name",
     "imbalance": "name",
+    "mitigation": "name",
 }
 _RANGE = re.compile(r"(?P<stem>.*?)(?P<first>\d{1,4})\.\.(?P=stem)(?P<last>\d{1,4})")
 
@@ -46,12 +47,29 @@ class TextLoader(yaml.SafeLoader):
 
 def load_task(task: str | Path, overrides: Iterable[str] = ()) -> Task:
     """The task at a path, or a shipped one by name. Each override is `KEY=VALUE`."""
-    path = _find(str(task))
+    path = find_file(str(task), CONF, "task")
+    return parse_task(_text(path), path, overrides)
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    if not isinstance(settings := _parse(_text(path), path.name), dict):
+        raise InputError(f"{path.name} must hold keys and their values.")
+    return settings
+
+
+def _text(path: Path) -> str:
     try:
-        text = path.read_text("utf-8-sig")
+        return path.read_text("utf-8-sig")
     except (OSError, UnicodeError) as error:
         raise InputError(f"{path} cannot be read as UTF-8 text: {error}") from None
-    return parse_task(text, path, overrides)
+
+
+def with_settings(task: Task, changes: Iterable[tuple[str, Any]], where: str) -> Task:
+    """The task with other values for some keys, which may be dotted as for `--set`."""
+    settings = task.model_dump(mode="json", exclude_unset=True)
+    for key, value in changes:
+        _assign(settings, key, value)
+    return validated(Task, settings, where)
 
 
 def parse_task(text: str, path: Path, overrides: Iterable[str] = ()) -> Task:
@@ -75,13 +93,14 @@ def validated(section: type[AnySection], settings: Any, where: str) -> AnySectio
         raise InputError(f"{where}: {_worded(error.errors()[0])}") from None
 
 
-def _find(task: str) -> Path:
-    shipped = {path.stem: path for path in sorted(CONF.glob("*.yaml"))}
-    for path in Path(task), shipped.get(task.removesuffix(".yaml")), Path(f"{task}.yaml"):
+def find_file(name: str, folder: Path, kind: str) -> Path:
+    """A path, or else the name of a file that is shipped in the folder."""
+    shipped = {path.stem: path for path in sorted(folder.glob("*.yaml"))}
+    for path in Path(name), shipped.get(name.removesuffix(".yaml")), Path(f"{name}.yaml"):
         if path and path.is_file():
             return path
     raise InputError(
-        f'"{task}" is neither a task file nor a shipped task. {nearest(task, shipped)}'
+        f'"{name}" is neither a {kind} file nor a shipped {kind}. {nearest(name, shipped)}'
     )
 
 
@@ -116,6 +135,10 @@ def apply_override(settings: dict[str, Any], override: str) -> None:
         raise InputError(
             f'--set takes KEY=VALUE, such as model.params.max_depth=4, not "{override}".'
         )
+    _assign(settings, key, _parse(value, f"--set {key}") if len(value) > 1 else value or None)
+
+
+def _assign(settings: dict[str, Any], key: str, value: Any) -> None:
     *parents, last = ["spark", key] if key.startswith("spark.") else key.split(".")
     for parent in parents:
         section = settings.get(parent) or {}
@@ -124,7 +147,7 @@ def apply_override(settings: dict[str, Any], override: str) -> None:
         # A copy, because a range or a YAML anchor shares one mapping among several columns.
         settings[parent] = dict(section)
         settings = settings[parent]
-    settings[last] = _parse(value, f"--set {key}") if len(value) > 1 else value or None
+    settings[last] = value
 
 
 def _worded(problem: Any) -> str:

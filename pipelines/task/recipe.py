@@ -1,12 +1,21 @@
 """The part of a task that says how its model is trained and how it decides."""
 
-from typing import Annotated, Any, Literal, Self
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from ..errors import nearest
+from .mitigation_params import MITIGATION_PARAMS
 from .model_params import MODEL_PARAMS
-from .section import Names, OneOrMany, Section, Share, ShareOrAll
+from .section import Name, Names, OneOrMany, Section, Share, ShareOrAll, Texts
+
+QualityMetric = Literal[
+    "roc_auc", "average_precision", "ks", "f1", "accuracy", "brier", "total_cost"
+]
+LOWER_IS_BETTER = ("brier", "total_cost")
+# The parts of a task that only training applies.
+RECIPE = ("features", "prepare", "imbalance", "model", "tune", "decision", "mitigation")
 
 
 class Features(Section):
@@ -38,8 +47,9 @@ class Training(Section):
 class Preparation(Section):
     """In the order that they apply."""
 
+    pool_above: int | None = Field(None, ge=1)
     log: Names = ()
-    impute: Literal["mean", "median", "regression"] | None = None
+    impute: Literal["mean", "median", "regression", "neural", "auto"] | None = None
     scale: Annotated[tuple[Literal["standard", "min_max", "unit_length"], ...], OneOrMany] = ()
     max_correlation: ShareOrAll | None = None
     select: Literal["filter", "wrapper", "lasso"] | None = None
@@ -76,41 +86,73 @@ class Imbalance(NamedSection):
     version: int = Field(1, ge=1, le=3)
 
 
-class ModelChoice(NamedSection):
-    name: str = "xgboost"
+class MethodChoice(NamedSection):
+    """A method, and `params` of that method's own class."""
+
+    choices: ClassVar[Mapping[str, type[Section]]]
+    name: str
     params: Any = Field(None, validate_default=True)
 
     @field_validator("name")
     @classmethod
     def _is_a_method(cls, name: str) -> str:
-        if name not in MODEL_PARAMS:
-            raise ValueError(f'"{name}" is not a choice. {nearest(name, MODEL_PARAMS)}')
+        if name not in cls.choices:
+            raise ValueError(f'"{name}" is not a choice. {nearest(name, cls.choices)}')
         return name
 
     @field_validator("params")
     @classmethod
     def _are_the_methods_own(cls, params: Any, info: ValidationInfo) -> Any:
         name = info.data.get("name")
-        return name and MODEL_PARAMS[name].model_validate(params or {})
+        return name and cls.choices[name].model_validate(params or {})
+
+
+class ModelChoice(MethodChoice):
+    choices = MODEL_PARAMS
+    name: str = "xgboost"
+
+
+class Mitigation(MethodChoice):
+    choices = MITIGATION_PARAMS
+    name: str = "none"
+    attribute: Name | None = None
+    groups: Texts = ()
+    group_at_decision: bool = False
+
+
+class Tuning(Section):
+    params: dict[str, Annotated[list[Any], OneOrMany, Field(min_length=1)]] = {}
+    search: Literal["grid", "random"] = "grid"
+    trials: int = Field(20, ge=1)
+    folds: int = Field(3, ge=2, le=20)
+    metric: QualityMetric = "roc_auc"
+    minutes: float = Field(10, gt=0)
+
+
+class ReasonSettings(Section):
+    count: int = Field(4, ge=0, le=4)
+    words: dict[Name, str] = {}
 
 
 class Decision(Section):
     threshold: Share | None = None
     precision: Share | None = None
     flag_rate: Share | None = None
+    z_score: float | None = Field(None, gt=0)
+    as_fitted: bool = False
     by_cost: bool = False
     review_cost: float | None = Field(None, gt=0)
     miss_cost: float | None = Field(None, gt=0)
 
+    @property
+    def rules(self) -> list[str]:
+        names = "threshold", "precision", "flag_rate", "z_score", "as_fitted", "by_cost"
+        return [name for name in names if getattr(self, name)]
+
     @model_validator(mode="after")
     def _is_one_rule(self) -> Self:
-        rules = [
-            name
-            for name in ("threshold", "precision", "flag_rate", "by_cost")
-            if getattr(self, name)
-        ]
-        if len(rules) > 1:
-            raise ValueError(f"give only one of {' and '.join(rules)}")
+        if len(self.rules) > 1:
+            raise ValueError(f"give only one of {' and '.join(self.rules)}")
         if (self.by_cost or self.miss_cost) and not self.review_cost:
             raise ValueError("by_cost and miss_cost need review_cost")
         return self

@@ -9,20 +9,24 @@ from pydantic import Field, model_validator
 from ...udfs.names import NameIndex, snake_case
 from .checks import check
 from .columns import Column, Label, Source, names_in
-from .recipe import Decision, Features, Imbalance, ModelChoice, Preparation, Training
-from .section import Name, Names, Section, Share, ShareOrAll
+from .limits import Audit, Gates
+from .recipe import (
+    Decision,
+    Features,
+    Imbalance,
+    Mitigation,
+    ModelChoice,
+    Preparation,
+    ReasonSettings,
+    Training,
+    Tuning,
+)
+from .section import Name, Names, Section, ShareOrAll
 
 TASK_NAME = r"^[^\W_]\w*$"
 KEY = "the key"  # stands beside the columns in `definitions`
 ROW_KEY = ("source_file", "source_row")
 FEATURE_TYPES = ("number", "integer", "code", "category", "boolean")
-
-
-class Audit(Section):
-    where: str | None = None
-    min_disparate_impact: Share = 0.8
-    max_difference: Share | None = 0.1
-    min_rows: int = Field(30, ge=1)
 
 
 def _defaults(section: type[Section]) -> Any:
@@ -36,7 +40,7 @@ class Task(Section):
     kind: Literal["fraud", "default", "denial", "churn"] = "default"
     source: Source = _defaults(Source)
     columns: dict[Name, Column] = Field(min_length=1)
-    label: Label
+    label: Label = Label.model_validate("label")
     key: Names = ()
     entity: Names = ()
     time: Name | None = None
@@ -48,8 +52,13 @@ class Task(Section):
     prepare: Preparation = _defaults(Preparation)
     imbalance: Imbalance = _defaults(Imbalance)
     model: ModelChoice = _defaults(ModelChoice)
+    tune: Tuning = _defaults(Tuning)
     decision: Decision = _defaults(Decision)
+    mitigation: Mitigation = _defaults(Mitigation)
+    reasons: ReasonSettings = _defaults(ReasonSettings)
     audit: Audit = _defaults(Audit)
+    gates: Gates = _defaults(Gates)
+    study: str = "models"
     spark: dict[str, str] = {}
 
     @cached_property
@@ -101,6 +110,23 @@ class Task(Section):
     @property
     def protected_features(self) -> list[str]:
         return [name for name in self.feature_names if self._origins(name) & self._protected]
+
+    @property
+    def mitigated_attribute(self) -> str | None:
+        return self.mitigation.attribute or next(iter(self.protected), None)
+
+    @property
+    def tuned_choices(self) -> dict[str, list[Any]]:
+        """`tune.params`, each value read as the model's own setting."""
+        settings = type(self.model.params)
+        return {
+            name: [getattr(settings.model_validate({name: value}), name) for value in values]
+            for name, values in self.tune.params.items()
+        }
+
+    def is_made_from(self, name: str, attribute: str) -> bool:
+        origins = self._origins(name) & self._protected if name in self.stored_columns else set()
+        return bool(origins & self._origins(attribute))
 
     def group_column(self, attribute: str) -> str:
         return f"{attribute}_band" if self.stored_columns[attribute].bands else attribute

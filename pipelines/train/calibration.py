@@ -5,10 +5,18 @@ import math
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from ...udfs.decisions import Calibration
+from ...udfs.decisions import Calibration, Scale
+from .methods.method import Learned, Problem
 
 # A model that says nothing gets the base rate, but its order is never reversed or lost.
 LEAST_SLOPE = 1e-3
+
+
+def calibrate(learned: Learned, problem: Problem) -> Calibration:
+    if learned.is_calibrated and not problem.is_rebalanced:
+        return undo_sampling(problem.rates)
+    held = learned.held_out(problem)
+    return platt_scaling(held.margin, learned.scale, held.rows.label, held.rows.stands_for)
 
 
 def undo_sampling(rates: tuple[float, float]) -> Calibration:
@@ -17,10 +25,10 @@ def undo_sampling(rates: tuple[float, float]) -> Calibration:
 
 
 def platt_scaling(
-    margin: np.ndarray, is_vote: bool, label: np.ndarray, weight: np.ndarray
+    margin: np.ndarray, scale: Scale, label: np.ndarray, weight: np.ndarray
 ) -> Calibration:
     """A logistic curve through validation rows, with Platt's (1999) targets just inside 0 and 1."""
-    score = Calibration(is_vote=is_vote).log_odds(margin)
+    score = Calibration(scale=scale).log_odds(margin)
     centre, spread = float(np.median(score)), float(score.std()) or 1.0
     counts = np.bincount(label, weight)
     target = np.where(label, (counts[1] + 1) / (counts[1] + 2), 1 / (counts[0] + 2))
@@ -32,4 +40,4 @@ def platt_scaling(
     slope, at_centre = float(curve.coef_[0, 0]), float(np.asarray(curve.intercept_)[0])
     if slope < LEAST_SLOPE:
         slope, at_centre = LEAST_SLOPE, math.log(counts[1] / counts[0])
-    return Calibration(slope / spread, at_centre - slope * centre / spread, is_vote)
+    return Calibration(slope / spread, at_centre - slope * centre / spread, scale)

@@ -3,40 +3,72 @@
 import numpy as np
 from sklearn.metrics import precision_recall_curve
 
-from ...udfs.decisions import Cutoff, Stake
+from ...udfs.decisions import Calibration, Cutoff, Stake
 from ..errors import InputError
 from ..task.recipe import Decision
+from .methods.method import HeldOut
+
+USUAL_ANOMALY_RATE = 0.01
+# A normal distribution's median absolute deviation, in standard deviations.
+MAD_OF_NORMAL = 0.6745
 
 
 def choose_cutoff(
-    decision: Decision,
-    stake: Stake | None,
-    label: np.ndarray,
-    probability: np.ndarray,
-    weight: np.ndarray,
+    decision: Decision, stake: Stake | None, calibration: Calibration | None, held: HeldOut
 ) -> Cutoff:
-    """From the task's own figures, or else from validation rows."""
+    """From the task's own figures, or else from held-out rows."""
+    if decision.z_score or not calibration:
+        return Cutoff(_anomaly_threshold(decision, held), "anomaly_score")
     if decision.threshold:
         return Cutoff(decision.threshold)
+    if decision.as_fitted:
+        middle = np.array([0.5 if calibration.scale == "vote" else 0]) + 1e-9  # a tie passes
+        return Cutoff(float(calibration.probability(middle)[0]))
     if decision.by_cost and decision.review_cost:
         if decision.miss_cost:
             return Cutoff(decision.review_cost / (decision.review_cost + decision.miss_cost))
-        return Cutoff(decision.review_cost, stake)
-    precision, recall, cuts = precision_recall_curve(label, probability, sample_weight=weight)
+        return Cutoff(decision.review_cost, "expected_loss", stake)
+    probability, weight = calibration.probability(held.margin), held.rows.stands_for
+    if decision.flag_rate:
+        return Cutoff(threshold_for(decision.flag_rate, probability, weight))
+    precision, recall, cuts = precision_recall_curve(
+        held.rows.label, probability, sample_weight=weight
+    )
     precision, recall = precision[:-1], recall[:-1]
-    if decision.precision:
-        if precision.max() < decision.precision:
-            raise InputError(
-                f"decision.precision: this model reaches {precision.max():.3f} at best on the "
-                "validation rows. Ask for less."
-            )
-        lowest = np.argmax(precision >= decision.precision)
-    elif decision.flag_rate:
-        at_each = np.bincount(np.searchsorted(cuts, probability), weight)
-        lowest = np.argmin(
-            np.abs(np.cumsum(at_each[::-1])[::-1] / weight.sum() - decision.flag_rate)
+    if not decision.precision:
+        f1 = precision * recall / np.maximum(precision + recall, 1e-300)
+        return Cutoff(_just_below(cuts, np.argmax(f1)))
+    if precision.max() < decision.precision:
+        raise InputError(
+            f"decision.precision: this model reaches {precision.max():.3f} at best on the "
+            "validation rows. Ask for less."
         )
-    else:
-        lowest = np.argmax(precision * recall / np.maximum(precision + recall, 1e-300))
-    # Halfway to the next probability below, so that no row sits right on the threshold.
-    return Cutoff(float((cuts[lowest] + (cuts[lowest - 1] if lowest else 0)) / 2))
+    return Cutoff(_just_below(cuts, np.argmax(precision >= decision.precision)))
+
+
+def flags(cutoff: Cutoff, calibration: Calibration, held: HeldOut) -> np.ndarray:
+    stake = held.rows.stake if cutoff.stake else 1
+    return calibration.probability(held.margin) * stake >= cutoff.threshold
+
+
+def threshold_for(flag_rate: float, scores: np.ndarray, weight: np.ndarray) -> float:
+    """The one that flags nearest to this share of the weight."""
+    cuts, rank = np.unique(scores, return_inverse=True)
+    at_or_above = np.cumsum(np.bincount(rank, weight)[::-1])[::-1] / weight.sum()
+    return _just_below(cuts, np.argmin(np.abs(at_or_above - flag_rate)))
+
+
+def _just_below(cuts: np.ndarray, lowest: np.intp) -> float:
+    """Halfway to the next score below, so that no row sits right on the threshold."""
+    return float((cuts[lowest] + cuts[lowest - 1]) / 2 if lowest else cuts[0] - abs(cuts[0]) / 2)
+
+
+def _anomaly_threshold(decision: Decision, held: HeldOut) -> float:
+    if decision.threshold or decision.precision or decision.by_cost:
+        raise InputError("With no labels there is no probability. Decide by flag_rate or z_score.")
+    if not decision.z_score:
+        rate = decision.flag_rate or USUAL_ANOMALY_RATE
+        return threshold_for(rate, held.margin, held.rows.stands_for)
+    errors = held.margin[held.rows.label == 0]
+    spread = np.median(np.abs(errors - np.median(errors))) / MAD_OF_NORMAL
+    return float(np.nextafter(np.median(errors) + decision.z_score * spread, np.inf))

@@ -6,7 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from ...udfs.scorer import PROTECTED, REFERENCE, Scorer, side_of
+from ..audit.metrics import responsibility
+from ..task import Task
 from ..task.recipe import Decision
+from .problem import Encoding
+from .sample import Sample
 
 RESAMPLES = 200
 CALIBRATION_BANDS = 10
@@ -20,6 +25,7 @@ class Outcomes:
     probability: np.ndarray
     flag: np.ndarray
     stake: np.ndarray | None
+    side: np.ndarray | None
     costs: Decision
 
     @cached_property
@@ -33,7 +39,10 @@ class Outcomes:
         return np.searchsorted(edges, self.probability)
 
     def metrics(self, weight: np.ndarray) -> dict[str, float]:
-        found = self._ranking(weight) | self._calibration(weight) | self._decisions(weight)
+        found = {"flag_rate": weight @ self.flag / weight.sum()}
+        if self.label.any():
+            found |= self._ranking(weight) | self._calibration(weight) | self._decisions(weight)
+            found |= self._fairness(weight, found["accuracy"])
         return {name: float(value) for name, value in found.items()}
 
     def _ranking(self, weight: np.ndarray) -> dict[str, Any]:
@@ -64,7 +73,6 @@ class Outcomes:
             "precision": caught / ((caught + alarms) or 1),
             "recall": caught / (caught + missed),
             "f1": 2 * caught / (2 * caught + alarms + missed),
-            "flag_rate": (caught + alarms) / weight.sum(),
             "true_negatives": passed,
             "false_positives": alarms,
             "false_negatives": missed,
@@ -80,18 +88,48 @@ class Outcomes:
             )
         return found
 
+    def _fairness(self, weight: np.ndarray, accuracy: float) -> dict[str, Any]:
+        """Of the mitigation's protected side against its reference, as audits define them."""
+        if self.side is None:
+            return {}
+        cells = np.bincount(4 * self.side + 2 * self.label + self.flag, weight, 12).reshape(3, 2, 2)
+        own, other = cells[PROTECTED], cells[REFERENCE]  # by label and flag
+        if not (own[0].sum() and other[0].sum() and other[:, 0].sum()):
+            return {}
+        rate, reference_rate = (side[:, 0].sum() / side.sum() for side in (own, other))
+        opportunity = own[0, 0] / own[0].sum() - other[0, 0] / other[0].sum()
+        return {
+            "disparate_impact": rate / reference_rate,
+            "statistical_parity_difference": rate - reference_rate,
+            "equal_opportunity_difference": opportunity,
+            "responsibility_score": responsibility(accuracy, rate - reference_rate, opportunity),
+        }
 
-def evaluate(outcomes: Outcomes, weight: np.ndarray, seed: int) -> dict[str, Any]:
-    """Each metric, and under `intervals` its 95% range over a Bayesian bootstrap (Rubin, 1981).
 
-    That draws a weight for each row, so no resample can lose a rare class altogether.
+def outcomes(task: Task, scorer: Scorer, encoding: Encoding, test: Sample) -> Outcomes:
+    scores, stake, group = scorer.score(test.records), encoding.stake, encoding.group
+    return Outcomes(
+        test.label,
+        scores["probability"].to_numpy(),
+        scores["flag"].to_numpy(),
+        stake and stake.of(test.records),
+        group and side_of(group, test.records),
+        task.decision,
+    )
+
+
+def evaluate(tested: Outcomes, weight: np.ndarray, seed: int) -> dict[str, Any]:
+    """Each metric, with its `intervals` (95%) and `standard_errors` over a Bayesian bootstrap.
+
+    That draws a weight for each row (Rubin, 1981), so no resample can lose a rare class.
     """
     random = np.random.default_rng(seed)
     draws = [
-        outcomes.metrics(weight * random.exponential(size=len(weight))) for _ in range(RESAMPLES)
+        tested.metrics(weight * random.exponential(size=len(weight))) for _ in range(RESAMPLES)
     ]
-    intervals = {
-        name: np.quantile([draw[name] for draw in draws], [0.025, 0.975]).tolist()
-        for name in draws[0]
+    values = {name: [draw[name] for draw in draws] for name in draws[0]}
+    return {
+        **tested.metrics(weight),
+        "intervals": {name: np.quantile(v, [0.025, 0.975]).tolist() for name, v in values.items()},
+        "standard_errors": {name: float(np.std(v, ddof=1)) for name, v in values.items()},
     }
-    return {**outcomes.metrics(weight), "intervals": intervals}

@@ -1,50 +1,97 @@
-"""Which columns a model reads, and which categories it knows."""
+"""Which columns a model reads, and which of their values it knows."""
 
+import math
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
-from ...udfs.decisions import Stake
+from ...udfs.decisions import Lottery, Stake
 from ...udfs.encoding import Feature
-from ..errors import InputError
+from ..errors import InputError, nearest
 from ..task import Task
 from ..task.columns import SPARK_TYPES
 
 MOST_CATEGORIES = 250
 FEWEST_ROWS = 5
+POOLED_SHARE = 0.1
+FEWEST_OF_A_SIDE = 20
 
 
 def declared_features(task: Task) -> tuple[Feature, ...]:
     """The task's features, with no categories learned yet."""
     if not task.feature_names:
         raise InputError("The task has no features. Declare some columns as number or category.")
-    return tuple(_input(task, name) for name in task.feature_names)
+    return tuple(declared(task, name) for name in task.feature_names)
 
 
-def declared_stake(task: Task) -> Stake | None:
-    names, share = task.stake
-    return Stake(tuple(_input(task, name) for name in names), share) if names else None
-
-
-def sampled_columns(task: Task) -> tuple[Feature, ...]:
-    return tuple(
-        dict.fromkeys([*declared_features(task), *(_input(task, n) for n in task.stake[0])])
+def declared_lottery(task: Task) -> Lottery:
+    return Lottery(
+        task.train.seed, tuple(declared(task, n) for n in task.key or task.feature_names)
     )
 
 
-def _input(task: Task, name: str) -> Feature:
+def sampled_columns(task: Task) -> tuple[Feature, ...]:
+    groups = (declared(task, task.group_column(attribute)) for attribute in task.protected)
+    stake = (declared(task, name) for name in task.stake[0])
+    return tuple(dict.fromkeys([*declared_features(task), *stake, *groups]))
+
+
+def declared(task: Task, name: str) -> Feature:
     type = task.stored_columns[name].type
-    return Feature(name, SPARK_TYPES[type], () if type in ("category", "code") else None)
+    is_group = name in map(task.group_column, task.protected)
+    is_category = is_group or type in ("category", "code")
+    return Feature(name, SPARK_TYPES[type], () if is_category else None)
 
 
-def learn_categories(features: tuple[Feature, ...], fitted: pd.DataFrame) -> tuple[Feature, ...]:
+def learn_categories(
+    features: tuple[Feature, ...], fitted: pd.DataFrame, pool_above: int | None = None
+) -> tuple[Feature, ...]:
     """Keep the commonest. One too rare to learn from is treated as missing, like an unseen one."""
 
     def learned(feature: Feature) -> Feature:
         if feature.categories is None:
             return feature
-        counts = fitted.loc[:, feature.name].dropna().map(str.casefold).value_counts().sort_index()
-        common = counts[counts >= FEWEST_ROWS].nlargest(MOST_CATEGORIES)
-        return replace(feature, categories=tuple(sorted(common.index)))
+        counts = _counts(fitted.loc[:, feature.name])
+        if is_pooled := bool(pool_above and len(counts) > pool_above):
+            common = counts.nlargest(math.ceil(POOLED_SHARE * len(counts)))
+        else:
+            common = counts.loc[counts >= FEWEST_ROWS].nlargest(MOST_CATEGORIES)
+        return replace(feature, categories=tuple(sorted(common.index)), is_pooled=is_pooled)
 
     return tuple(map(learned, features))
+
+
+def learn_stake(task: Task, fitted: pd.DataFrame) -> Stake | None:
+    names, share = task.stake
+    if not names:
+        return None
+    stake = Stake(tuple(declared(task, name) for name in names), share, usual=np.nan)
+    known = stake.of(fitted)
+    return replace(stake, usual=0.0 if np.isnan(known).all() else float(np.nanmedian(known)))
+
+
+def learn_sides(task: Task, fitted: pd.DataFrame) -> Feature | None:
+    """The mitigation's attribute, with its reference group first and then those it protects."""
+    if not (attribute := task.mitigated_attribute):
+        return None
+    group = declared(task, task.group_column(attribute))
+    counts = _counts(fitted.loc[:, group.name])
+    largest = str(counts.idxmax()) if len(counts) else ""
+    reference = (task.protected[attribute] or largest).casefold()
+    protected = [name.casefold() for name in task.mitigation.groups] or list(counts.index)
+    protected = [name for name in dict.fromkeys(protected) if name != reference]
+    if task.mitigation.name != "none":
+        for side in [reference], protected:
+            if (rows := counts.reindex(side, fill_value=0).sum()) < FEWEST_OF_A_SIDE:
+                advice = nearest("".join(side[:1]), counts.index.difference(side))
+                raise InputError(
+                    f'mitigation: {attribute} "{", ".join(side)}" has {rows} fit rows, and needs '
+                    f"{FEWEST_OF_A_SIDE}. {advice}"
+                )
+    return replace(group, categories=(reference, *protected))
+
+
+def _counts(column: pd.Series) -> pd.Series:
+    counts = column.value_counts()
+    return counts.groupby([value.casefold() for value in counts.index]).sum()  # pyright: ignore

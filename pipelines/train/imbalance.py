@@ -8,8 +8,8 @@ import numpy as np
 from ...udfs.encoding import Feature
 from ..errors import InputError
 from ..task.recipe import Imbalance
-from .methods.method import Matrix
-from .preparation import fit_densify
+from .imputation import fit_densify
+from .matrix import Matrix
 
 # Their time grows with the product of the two classes' sizes.
 MOST_ROWS = {"cluster_centroids": 20_000, "near_miss": 100_000}
@@ -20,7 +20,7 @@ def rebalanced(
     rows: Matrix, features: tuple[Feature, ...], settings: Imbalance, seed: int
 ) -> Matrix:
     """Encoded rows, gaps and categories included, with the rare class at the asked ratio."""
-    counts = np.bincount(rows.label)
+    counts = np.bincount(rows.label, minlength=2)
     if settings.name == "none" or int(settings.ratio * counts.max()) <= counts.min():
         return rows
     if settings.name == "class_weight":
@@ -42,9 +42,8 @@ def rebalanced(
             is_kept = np.ones(len(rows.label), bool)
             if settings.name == "cluster_centroids":
                 is_made, is_kept = label == counts.argmax(), rows.label == counts.argmin()
-            values = np.concatenate([rows.values[is_kept], space.encoded(points[is_made])])
-            return Matrix(values, np.concatenate([rows.label[is_kept], label[is_made]]))
-    return Matrix(rows.values[sampler.sample_indices_], rows.label[sampler.sample_indices_])
+            return rows.take(is_kept) + Matrix.of(space.encoded(points[is_made]), label[is_made])
+    return rows.take(sampler.sample_indices_)
 
 
 def _sampler(settings: Imbalance, seed: int) -> Any:

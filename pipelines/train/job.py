@@ -5,112 +5,120 @@ from dataclasses import asdict, dataclass
 from datetime import UTC, date, datetime
 from importlib.metadata import version
 
+import numpy as np
 import xgboost
-from pyspark.sql import functions as F
 
+from ...udfs.attribution import contributions
+from ...udfs.decisions import Cutoff
+from ...udfs.scorer import Scorer
 from ...udfs.scorer_format import scorer_to_bytes
-from ..errors import InputError, listed
-from ..expressions import expression_faults, narrowed
-from ..labels import labelled_records
+from ..audit.counts import count_sample
+from ..promotion import promote_within_gates
 from ..run import Run, running, today
 from ..task import Task
-from ..task.schema import KEY
-from ..warehouse.batches import Batch, finished_batches, label_feeds
-from ..warehouse.registry import ModelCard, add_model, find_model, set_champion
-from ..warehouse.store import Warehouse
+from ..warehouse.registry import ModelCard, add_model, find_model
+from ..warehouse.store import Row, Warehouse
 from ..warehouse.tables import RECORDS
+from .evaluation import evaluate, outcomes
 from .features import sampled_columns
-from .fitting import fit_scorer
-from .roles import choose_split
-from .sample import draw_sample, lot_sql, take_census, time_sql
+from .fitting import Fitted
+from .folds import Fold
+from .leaks import refuse_leaks
+from .matrix import in_proportion
+from .methods import METHODS
+from .source import Source, draw_source
+from .tuning import fit_tuned
+from .verification import verify
 
 log = logging.getLogger(__name__)
-LIBRARIES = ("nightscore", "pyspark", "delta-spark", "numpy", "scikit-learn", "imbalanced-learn")
+LIBRARIES = (
+    *("nightscore", "pyspark", "delta-spark", "numpy", "scikit-learn", "imbalanced-learn"),
+    *("keras", "aif360", "fairlearn"),
+)
+EXPLAINED_ROWS, AUDITED_ROWS = 500, 100_000
 
 
 @dataclass(frozen=True)
 class TrainSummary:
     model: ModelCard
     notes: list[str]
+    breaches: list[str]  # the gates that kept it from being promoted
 
 
 def train_model(
     task: Task, warehouse: Warehouse | Run = None, promote: bool = False, as_of: date | None = None
 ) -> TrainSummary:
     """Fit, evaluate and store the next model version, on the labels known as of a date."""
-    columns, notes = sampled_columns(task), []
+    columns = sampled_columns(task)
     with running("train", task, warehouse) as run:
-        batches = _usable_batches(run, notes)
-        records = labelled_records(run, batches, as_of or today())
-        labelled = narrowed(records, task.train.where, "train.where").where(F.isnotnull("label"))
-        log.info("Drawing a sample")
-        with expression_faults("train.where"):
-            census = take_census(labelled, task)
-            sample = draw_sample(labelled, task, columns, census)
-        # Roles can follow the label only where no later row or label could contradict them.
-        labels_are_final = not (label_feeds(run.store) or task.label.matures_after_days)
-        may_stratify = labels_are_final and len(census.dates) == 1 and not task.entity
-        split = choose_split(sample, task.train, may_stratify)
-        if task.time and split.method != "time":
-            notes.append(f'"{task.time}" has too few distinct values to split by.')
-        log.info("Fitting %s on %s rows", task.model.name, f"{len(sample.label):,}")
-        fitted = fit_scorer(task, sample, split)
-        notes += fitted.notes
-        seen = split.seen_sql(time_sql(task) if split.method == "time" else lot_sql(task, census))
-        sizes = {role: int(rows.sum()) for role, rows in split.roles(sample).items()}
-        model_version = add_model(
-            run.store,
-            {
-                "trained_at": datetime.now(UTC),
-                "model_name": task.model.name,
-                "threshold": fitted.scorer.cutoff.threshold,
-                "threshold_on": "expected_loss" if fitted.scorer.cutoff.stake else "probability",
-                "protected_features": task.protected_features,
-                "metrics": fitted.metrics,
-                "sample": {"labelled": census.rows, "rates": sample.rates, **sizes},
-                "split": {
-                    **asdict(split),
-                    "seen": f"label IS NOT NULL AND {seen}" if labels_are_final else seen,
-                },
-                "ingests": {str(b.date): b.ingest_ids for b in batches if b.date in census.dates},
-                "definitions": task.definitions(column.name for column in fitted.scorer.inputs),
-                "task": task.model_dump(mode="json", exclude={"spark"}),  # it may hold secrets
-                "records_version": run.store.versions_read[RECORDS.name],
-                "libraries": {"xgboost": xgboost.__version__, **{n: version(n) for n in LIBRARIES}},
-                "scorer": scorer_to_bytes(fitted.scorer),
-                "booster": fitted.booster,
-                "run_id": run.id,
-            },
+        source = draw_source(run, columns, as_of or today(), METHODS[task.model.name].needs_labels)
+        fold = Fold.of(source.sample, source.split)
+        refuse_leaks(task, fold)
+        log.info("Fitting %s on %s rows", task.model.name, f"{len(source.sample.label):,}")
+        fitted = fit_tuned(task, fold)
+        verify(task, fitted, fold.test.records)
+        described = (
+            _model(task, fitted) | _evidence(task, fitted, fold) | _origin(run, source, fold)
         )
-        if promote:
-            set_champion(run.store, model_version)
-        run.batch_date, run.rows_read, run.rows_written = census.dates[-1], sum(census.rows), 1
-        return TrainSummary(find_model(run.store, model_version), notes)
+        model_version = add_model(run.store, described)
+        breaches = promote_within_gates(run, model_version) if promote else []
+        run.batch_date, run.rows_read = source.census.dates[-1], sum(source.census.rows)
+        run.rows_written = 1
+        return TrainSummary(
+            find_model(run.store, model_version), source.notes + fitted.notes, breaches
+        )
 
 
-def _usable_batches(run: Run, notes: list[str]) -> list[Batch]:
-    """Those whose columns mean what the task now says."""
-    task = run.task
-    used = [
-        *task.feature_names,
-        *task.stake[0],
-        *task.key,
-        *task.entity[:1],
-        *filter(None, [task.time]),
-        "label",
-        KEY,
-    ]
-    definitions = task.definitions(used)
-    batches = finished_batches(run.store)
-    stale = {
-        day: names for day, b in batches.items() if (names := b.defined_otherwise(definitions))
+def _model(task: Task, fitted: Fitted) -> Row:
+    scorer, mitigation = fitted.scorer, task.mitigation
+    assert isinstance(scorer.cutoff, Cutoff)
+    return {
+        "model_name": mitigation.name if mitigation.params.has_own_model else task.model.name,
+        "mitigation": mitigation.name,
+        "group_at_decision": scorer.sides and task.mitigated_attribute,
+        "threshold": scorer.cutoff.threshold,
+        "threshold_on": scorer.cutoff.on,
+        "protected_features": task.protected_features,
+        "definitions": task.definitions(column.name for column in scorer.inputs),
+        "fitting": fitted.facts,
+        "scorer": scorer_to_bytes(scorer),
+        "booster": fitted.learned.booster,
     }
-    if stale:
-        message = (
-            f"The records of {listed(stale, 3)} were cleaned before the task gave "
-            f"{listed(stale[max(stale)], 3)} its present definition"
-        )
-        if len(stale) == len(batches):
-            raise InputError(f"{message}. Ingest them again with --replace.")
-        notes.append(f"{message}, so they were left out.")
-    return [batch for day, batch in batches.items() if day not in stale]
+
+
+def _evidence(task: Task, fitted: Fitted, fold: Fold) -> Row:
+    scorer, test = fitted.scorer, fold.test
+    tested = outcomes(task, scorer, fitted.encoding, test)
+    explained = test.records.iloc[in_proportion(test.label, test.weight, EXPLAINED_ROWS)]
+    sizes = np.abs(contributions(scorer, explained)).mean(axis=1)
+    return {
+        "metrics": evaluate(tested, test.weight, task.train.seed),
+        "importance": {scorer.features[at].name: sizes[at] for at in np.argsort(-sizes)},
+        "group_counts": _group_counts(task, scorer, fold) if task.protected else None,
+    }
+
+
+def _group_counts(task: Task, scorer: Scorer, fold: Fold) -> Row:
+    """What an audit of the sample would count, for a promotion's gate to judge."""
+    sample = fold.sample
+    rows = in_proportion(sample.label, sample.weight, AUDITED_ROWS)
+    records = sample.records.iloc[rows].reset_index(drop=True)
+    scored = scorer.score(records).assign(
+        label=sample.label[rows] if sample.has_labels else np.nan,
+        seen_in_training=~fold.roles["test"][rows],
+    )
+    return count_sample(records, scored, task).to_dict("list")  # pyright: ignore[reportReturnType]
+
+
+def _origin(run: Run, source: Source, fold: Fold) -> Row:
+    sizes = {role: int(rows.sum()) for role, rows in fold.roles.items()}
+    return {
+        "trained_at": datetime.now(UTC),
+        "sample": {"labelled": source.census.rows, "rates": source.sample.rates, **sizes},
+        "split": {**asdict(source.split), "seen": source.seen},
+        "ingests": {str(batch.date): batch.ingest_ids for batch in source.batches},
+        "task": run.task.model_dump(mode="json", exclude={"spark"}),  # it may hold secrets
+        "records_version": run.store.versions_read[RECORDS.name],
+        "libraries": {"xgboost": xgboost.__version__, **{n: version(n) for n in LIBRARIES}},
+        "run_id": run.id,
+    }

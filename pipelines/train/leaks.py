@@ -6,22 +6,26 @@ from sklearn.tree import DecisionTreeClassifier
 
 from ...udfs.encoding import Feature
 from ..errors import InputError
-from .methods.method import Matrix
+from ..task import Task
+from .folds import Fold
+from .matrix import Matrix
+from .problem import Encoding
 
 # Honest features reach 0.95. Whether one is filled in seldom says anything like as much.
 BY_VALUE, BY_BEING_MISSING = 0.99, 0.95
 FEWEST_OF_A_CLASS = 20
+CHECKED_ROWS = 20_000
 
 
-def refuse_leaks(
-    features: tuple[Feature, ...], fit: Matrix, validation: Matrix, allowed: tuple[str, ...]
-) -> None:
+def refuse_leaks(task: Task, fold: Fold) -> None:
     """A leak must show in both sets of rows, so that luck in a small one is not taken for it."""
-    if np.bincount(fit.label).min() < FEWEST_OF_A_CLASS:
+    if np.bincount(fold.fit.label, minlength=2).min() < FEWEST_OF_A_CLASS:
         return
-    parts, leaks = (fit, validation), []
-    for at, feature in enumerate(features):
-        if feature.name in allowed:
+    encoding, leaks = Encoding.learn(task, fold.fit), []
+    fit, held = (encoding.rows(part).at_most(CHECKED_ROWS) for part in (fold.fit, fold.validation))
+    parts = fit, held
+    for at, feature in enumerate(encoding.features):
+        if feature.name in task.features.allow_leak:
             continue
         columns = [part.values[:, at] for part in parts]
         if (auc := min(map(_auc_of_gaps, columns, parts))) >= BY_BEING_MISSING:
@@ -44,7 +48,7 @@ def _auc_alone(feature: Feature, columns: list[np.ndarray], parts: tuple[Matrix,
     """Of a tree with four leaves on this one feature."""
     label = parts[0].label
     if feature.categories:
-        slots = len(feature.categories) + 1
+        slots = feature.codes + 1
         codes = [np.nan_to_num(column, nan=slots - 1).astype(int) for column in columns]
         rates = np.bincount(codes[0], label, slots) / np.maximum(
             np.bincount(codes[0], None, slots), 1

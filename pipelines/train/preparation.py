@@ -6,19 +6,17 @@ from typing import Any
 import numpy as np
 from sklearn.decomposition import PCA
 from sklearn.feature_selection import RFE, r_regression
-from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 from ...udfs.encoding import Feature
 from ...udfs.models.linear import Linear
-from ...udfs.steps import Densify, Keep, Logarithm, Rescale, Step, UnitLength
+from ...udfs.steps import Keep, Logarithm, Rescale, Step, UnitLength
 from ..errors import InputError
 from ..task.recipe import Preparation
+from .imputation import fit_densify
 from .methods.method import Method
 
-# Below this R², a regression fills a gap no better than the median does.
-LEAST_R_SQUARED = 0.5
-MOST_PREDICTORS = 10
 USUALLY_KEPT = 20
 
 
@@ -42,7 +40,9 @@ class Prepared:
 
 
 def needs_dense(settings: Preparation, method: Method) -> bool:
-    return method.needs_dense or bool(settings.model_dump(exclude={"log"}, exclude_defaults=True))
+    return method.needs_dense or bool(
+        settings.model_dump(exclude={"log", "pool_above"}, exclude_defaults=True)
+    )
 
 
 def prepare(
@@ -51,6 +51,7 @@ def prepare(
     label: np.ndarray,
     settings: Preparation,
     method: Method,
+    seed: int,
 ) -> Prepared:
     names = [feature.name for feature in features]
     prepared = Prepared(values, names, [bool(feature.categories) for feature in features])
@@ -58,7 +59,7 @@ def prepare(
         prepared.add(Logarithm(np.array([names.index(name) for name in settings.log])))
     if not needs_dense(settings, method):
         return prepared
-    dense = fit_densify(features, prepared.values, settings.impute or "median")
+    dense = fit_densify(features, prepared.values, settings.impute or "median", seed)
     made_up = [""] * (len(dense.gaps) + len(dense.codes))
     prepared.add(dense, [*(names[at] for at in dense.numbers), *made_up])
     if not len(prepared.values):
@@ -75,23 +76,6 @@ def prepare(
     return prepared
 
 
-def fit_densify(features: tuple[Feature, ...], values: np.ndarray, impute: str) -> Densify:
-    is_missing = np.isnan(values)
-    is_number = np.array([feature.categories is None for feature in features])
-    numbers = np.flatnonzero(is_number & ~is_missing.all(axis=1))
-    centre = np.nanmean if impute == "mean" else np.nanmedian
-    fills = np.array([centre(values[at].astype(float)) for at in numbers])
-    counts = [len(feature.categories or ()) for feature in features]
-    return Densify(
-        numbers,
-        fills,
-        gaps=numbers[is_missing[numbers].any(axis=1)],
-        categorical=np.repeat(np.arange(len(features)), counts),
-        codes=np.concatenate([np.arange(count) for count in counts]),
-        regression=_regressions(values[numbers], fills) if impute == "regression" else None,
-    )
-
-
 def fit_scaling(name: str, values: np.ndarray) -> Rescale | UnitLength:
     if name == "unit_length":
         return UnitLength()
@@ -99,21 +83,6 @@ def fit_scaling(name: str, values: np.ndarray) -> Rescale | UnitLength:
     if name == "min_max":
         return Rescale(scaler.scale_, scaler.min_)
     return Rescale(1 / scaler.scale_, -scaler.mean_ / scaler.scale_)
-
-
-def _regressions(numbers: np.ndarray, fills: np.ndarray) -> Linear:
-    """Each number with gaps, from the others that it correlates with most."""
-    is_known = ~np.isnan(numbers)
-    filled = np.where(is_known, numbers, fills[:, None])
-    weights, bias = np.zeros((len(fills), len(fills))), fills.copy()
-    for at in np.flatnonzero(~is_known.all(axis=1) & (is_known.sum(axis=1) > 10 * MOST_PREDICTORS)):
-        others, target = filled[:, is_known[at]].T, filled[at, is_known[at]]
-        ranked = np.argsort(-np.abs(r_regression(others, target)), kind="stable")
-        if len(best := ranked[ranked != at][:MOST_PREDICTORS]):
-            line = LinearRegression().fit(others[:, best], target)
-            if line.score(others[:, best], target) >= LEAST_R_SQUARED:
-                weights[at, best], bias[at] = line.coef_, line.intercept_
-    return Linear(weights, bias)
 
 
 def _uncorrelated(values: np.ndarray, limit: float) -> np.ndarray:

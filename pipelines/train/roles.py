@@ -54,14 +54,18 @@ def choose_split(sample: Sample, training: Training, may_stratify: bool) -> Spli
     else:
         cuts = _cuts(sample.lot, sample.weight, training, 0)
         split = Split("random", *zip(cuts, cuts, strict=True))
-    for role, rows in split.roles(sample).items():
+    require_both_labels(sample, split.roles(sample), split.method)
+    return split
+
+
+def require_both_labels(sample: Sample, roles: dict[str, np.ndarray], method: str) -> None:
+    for role, rows in roles.items():
         adverse = int(sample.label[rows].sum())
-        if adverse in (0, rows.sum()):
+        if adverse == rows.sum() or (sample.has_labels and not adverse):
             raise InputError(
-                f"The {split.method} split leaves the {role} rows with one class or none "
+                f"The {method} split leaves the {role} rows with one class or none "
                 f"({adverse:,} adverse of {rows.sum():,}). Ingest more labelled records."
             )
-    return split
 
 
 def _cuts(

@@ -11,9 +11,11 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from ...udfs.encoding import Feature
-from ...udfs.scoring import feature_columns
+from ...udfs.scoring import feature_columns, ticket, uniform_sql
 from ..errors import InputError
 from ..task import Task
+from .features import declared_lottery
+from .matrix import quotas
 
 FEWEST_PROFILES = 1000
 
@@ -38,6 +40,11 @@ class Sample:
     rates: tuple[float, float]  # the share of each label's rows that was drawn
 
     @property
+    def has_labels(self) -> bool:
+        """Without, every row is given the label 0."""
+        return bool(self.rates[1])
+
+    @property
     def weight(self) -> np.ndarray:
         """How many records each row stands for."""
         return 1 / np.array(self.rates)[self.label]
@@ -55,12 +62,20 @@ def take_census(labelled: DataFrame, task: Task) -> Census:
         F.collect_set("batch_date"),
         F.approx_count_distinct(profiles.cast("bigint")),
     ).collect()[0]
+    return Census(
+        (total - adverse, adverse), sorted(dates), distinct < min(FEWEST_PROFILES, total / 2)
+    )
+
+
+def require_both(census: Census, task: Task) -> None:
+    adverse, total = census.rows[1], sum(census.rows)
     if not total:
         waiting = " that has matured" if task.label.matures_after_days else ""
         narrowed = ", within train.where" if task.train.where else ""
         raise InputError(
             f"No record has a label{waiting}{narrowed}, so there is nothing to train on. "
-            f'Ingest a file with the column "{task.label.column}", or use ingest --labels.'
+            f'Ingest a file with the column "{task.label.column}", or use ingest --labels. '
+            "Only model.name=autoencoder needs none."
         )
     if adverse in (0, total):
         only = "adverse" if adverse else "favourable"
@@ -68,32 +83,19 @@ def take_census(labelled: DataFrame, task: Task) -> Census:
             f"All {total:,} labelled records are of one class ({only}), and a model needs both. "
             "Ingest more history, or check the task's label."
         )
-    return Census(
-        (total - adverse, adverse), sorted(dates), distinct < min(FEWEST_PROFILES, total / 2)
-    )
 
 
-def quotas(rows: tuple[int, int], cap: int) -> tuple[int, int]:
-    """Keep the rare label whole if it fits in half the cap, and fill the rest with the other."""
-    rare = min(*rows, cap // 2)
-    common = min(max(rows), cap - rare)
-    return (common, rare) if rows[0] >= rows[1] else (rare, common)
-
-
-def uniform_sql(purpose: str, seed: int, columns: Sequence[str]) -> str:
-    """SQL for a number in [0, 1) that depends only on these columns' values."""
-    quoted = ", ".join(f"`{column}`" for column in columns)
-    return f"shiftrightunsigned(xxhash64('{purpose}', {seed}, {quoted}), 11) / {2**53}D"
+def _uniform(purpose: str, task: Task, columns: Sequence[str]) -> str:
+    return uniform_sql(purpose, task.train.seed, [f"`{column}`" for column in columns])
 
 
 def lot_sql(task: Task, census: Census) -> str:
     """One number per entity, else per key, else per set of identical rows."""
-    seed = task.train.seed
     identity = task.key or (("source_row",) if census.has_few_profiles else task.feature_names)
-    own = uniform_sql("split", seed, identity)
+    own = _uniform("split", task, identity)
     if not task.entity:
         return own
-    return f"if(`{task.entity[0]}` IS NULL, {own}, {uniform_sql('split', seed, task.entity[:1])})"
+    return f"if(`{task.entity[0]}` IS NULL, {own}, {_uniform('split', task, task.entity[:1])})"
 
 
 def time_sql(task: Task) -> str:
@@ -110,11 +112,16 @@ def draw_sample(
     identity = [*(task.key or (*task.feature_names, "source_row"))]
     # With one batch its date is left out, so that a file gives the same model on any day.
     identity += ["batch_date"] if len(census.dates) > 1 else []
-    draw = F.expr(uniform_sql("sample", task.train.seed, identity))
+    draw = F.expr(_uniform("sample", task, identity))
     # Six standard deviations of slack; the driver drops the surplus.
-    limits = [(n + 6 * math.sqrt(n) + 10) / of for n, of in zip(wanted, census.rows, strict=True)]
+    totals = [max(rows, 1) for rows in census.rows]
+    limits = [(n + 6 * math.sqrt(n) + 10) / of for n, of in zip(wanted, totals, strict=True)]
+    # Numbers are read as float32 in the end, so the sample need hold no more.
+    sent = zip(features, feature_columns(features), strict=True)
+    narrow = [c.cast("float").alias(f.name) if f.categories is None else c for f, c in sent]
     drawn = labelled.where(draw < F.lit(limits)[F.col("label")]).select(
-        *feature_columns(features),
+        *narrow,
+        ticket(declared_lottery(task)),
         "label",
         draw.alias("_draw"),
         F.expr(time_sql(task)).alias("_time"),
@@ -128,6 +135,6 @@ def draw_sample(
     label = rows["label"].to_numpy()
     rows = rows[rows.groupby("label").cumcount() < np.array(wanted)[label]]
     rows = rows.sort_values(["_lot", "label", "_draw"], kind="stable", ignore_index=True)
-    kept = np.bincount(rows["label"], minlength=2) / census.rows
+    kept = np.bincount(rows["label"], minlength=2) / totals
     label, time, lot = (rows.pop(name).to_numpy() for name in ("label", "_time", "_lot"))
     return Sample(rows.drop(columns="_draw"), label, time, lot, (float(kept[0]), float(kept[1])))

@@ -18,6 +18,8 @@ class ModelCard:
     is_champion: bool
     trained_at: datetime
     model_name: str
+    mitigation: str
+    group_at_decision: str | None
     threshold: float
     threshold_on: str
     protected_features: list[str]
@@ -55,8 +57,9 @@ def scorer_bytes(store: Store, version: int) -> bytes:
     return store.rows(MODELS, f"model_version = {version:d}", ["scorer"])[0]["scorer"]
 
 
-def trained_task(store: Store, version: int) -> dict[str, Any]:
-    return json.loads(store.rows(MODELS, f"model_version = {version:d}", ["task"])[0]["task"])
+def model_detail(store: Store, version: int, column: str) -> Any:
+    """One of the JSON columns that a card leaves out."""
+    return json.loads(store.rows(MODELS, f"model_version = {version:d}", [column])[0][column])
 
 
 def add_model(store: Store, columns: Row) -> int:

@@ -87,10 +87,16 @@ class Store:
         )
         return counted.rename_columns({"rows_sum": "rows"}).to_pylist()
 
-    def write(self, table: Table, rows: Sequence[Mapping], replacing: str | None = None) -> None:
+    def write(
+        self, table: Table, rows: Sequence[Mapping] | pa.Table, replacing: str | None = None
+    ) -> None:
         """Add rows to a small table, in the one commit that removes those they replace."""
         delta = open_table(self.path(table)) or self._create(table)
-        data = pa.Table.from_pylist(rows, pa.schema(delta.schema().to_arrow()))
+        schema = pa.schema(delta.schema().to_arrow())
+        if isinstance(rows, Sequence):
+            data = pa.Table.from_pylist(rows, schema)
+        else:
+            data = rows.select(schema.names).cast(schema)
         if replacing:
             write_deltalake(delta, data, mode="overwrite", predicate=replacing)
         else:
@@ -113,6 +119,11 @@ class Store:
             configuration=table.properties,
             raise_if_key_not_exists=False,
         )
+
+
+def quoted(value: Any) -> str:
+    """Any text as a literal for delta-rs."""
+    return "'" + str(value).replace("'", "''") + "'"
 
 
 def among(column: str, values: Iterable[Any]) -> str:

@@ -30,6 +30,7 @@ def scorer():
         category_starts=np.zeros(4, int),
         categories=np.empty(0, int),
         leaf_value=np.array([0, 0, np.log(3)], np.float32),
+        cover=np.array([4, 3, 1], np.float32),
     )
     features = Feature("purpose", "string", ("car", "home")), Feature("income", "double")
     return Scorer(features, (), stump, Calibration(), Cutoff(0.75))

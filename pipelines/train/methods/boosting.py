@@ -1,37 +1,133 @@
 """Fits XGBoost."""
 
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
 import xgboost
+from sklearn.metrics import roc_auc_score
 
 from ...task.model_params import BoostingParams
-from .method import Learned, Problem
+from ..matrix import Matrix
+from .method import HeldOut, Learned, Problem
 from .xgboost_export import export_booster
 
+# Given the rows being fitted, a function from their margins to the loss's two derivatives.
+Objective = Callable[[Matrix], Callable[[np.ndarray, Any], tuple[np.ndarray, np.ndarray]]]
+OWN_SETTINGS = {"n_estimators", "early_stopping_rounds", "monotone", "folds"}
+MOST_FOLDS = 5
+# More held-out rows than this settle the rounds and the threshold no better.
+ENOUGH_HELD_OUT = 20_000
+USUAL_DEPTHS = 3, 6
 
-def fit(problem: Problem, params: BoostingParams) -> Learned:
-    """Only the rounds up to the best on the validation rows are kept."""
+
+class Trial(NamedTuple):
+    params: BoostingParams
+    boosters: list[xgboost.Booster]  # one for each fold
+    held: HeldOut
+
+
+def fit(problem: Problem, params: BoostingParams, objective: Objective | None = None) -> Learned:
+    """Find the depth and the rounds on held-out rows, then fit on all the training rows."""
+    # Resampled rows have copies and neighbours, so none of them can be held out.
+    is_refitted = not (problem.is_rebalanced or params.folds == 0)
+    rows = problem.validation + problem.fit
+    held_out = (
+        list(_folds(problem, params))
+        if is_refitted
+        else [np.arange(len(rows)) < len(problem.validation)]
+    )
+    depths = USUAL_DEPTHS if params.max_depth is None else [params.max_depth]
+    trials = [
+        _tried(problem, params.model_copy(update={"max_depth": depth}), objective, rows, held_out)
+        for depth in depths
+    ]
+    best = min(trials, key=lambda trial: _loss(trial.held, problem.is_rebalanced))
+    if not is_refitted:
+        return _learned(best.boosters[0], best.params)
+    # More rows bear more rounds.
+    rounds = np.mean([booster.num_boosted_rounds() for booster in best.boosters])
+    rounds = min(round(rounds * math.sqrt(len(rows) / len(problem.fit))), params.n_estimators)
+    whole = _grown(problem, best.params, objective, rows, None, rounds)
+    return replace(_learned(whole, best.params), out_of_fold=best.held)
+
+
+def _tried(
+    problem: Problem,
+    params: BoostingParams,
+    objective: Objective | None,
+    rows: Matrix,
+    held_out: list[np.ndarray],
+) -> Trial:
+    boosters, margin = [], np.full(len(rows), np.nan)
+    for is_held in held_out:
+        own, held = rows.take(~is_held), rows.take(is_held)
+        boosters.append(_grown(problem, params, objective, own, held, params.n_estimators))
+        margin[is_held] = boosters[-1].inplace_predict(held.values, predict_type="margin")
+    is_held = ~np.isnan(margin)
+    return Trial(params, boosters, HeldOut(rows.take(is_held), margin[is_held]))
+
+
+def _loss(held: HeldOut, by_order: bool) -> float:
+    if by_order:
+        return -float(roc_auc_score(held.rows.label, held.margin))
+    return float(held.rows.weight @ (np.logaddexp(0, held.margin) - held.rows.label * held.margin))
+
+
+def _folds(problem: Problem, params: BoostingParams) -> Iterator[np.ndarray]:
+    """The validation rows and then, unless time orders them, as many runs of the fit rows."""
+    size, total = len(problem.validation), len(problem.validation) + len(problem.fit)
+    wanted = params.folds or min(MOST_FOLDS, math.ceil(ENOUGH_HELD_OUT / size))
+    for fold in range(1 if problem.is_by_time else min(wanted, round(total / size))):
+        yield np.arange(total) // size == fold
+
+
+def _grown(
+    problem: Problem,
+    params: BoostingParams,
+    objective: Objective | None,
+    own: Matrix,
+    held: Matrix | None,
+    rounds: int,
+) -> xgboost.Booster:
+    """Only the rounds up to the best on the held rows are kept."""
     types = ["c" if is_categorical else "q" for is_categorical in problem.is_categorical]
     shared = {"feature_types": types, "enable_categorical": True, "max_bin": params.max_bin}
-    own, held = problem.fit, problem.validation
-    fit_rows = xgboost.QuantileDMatrix(own.values, own.label, weight=own.weight, **shared)
-    validation_rows = xgboost.QuantileDMatrix(held.values, held.label, ref=fit_rows, **shared)
-    settings = params.model_dump(exclude={"n_estimators", "early_stopping_rounds", "monotone"})
+    rows = xgboost.QuantileDMatrix(own.values, own.label, weight=own.weight, **shared)
+    settings = params.model_dump(exclude=OWN_SETTINGS)
+    settings |= {"objective": "binary:logistic", "seed": problem.seed}
+    # After rebalancing, only the order of the validation rows can be judged.
+    settings["eval_metric"] = "auc" if problem.is_rebalanced else "logloss"
     if params.monotone:
         signs = {name: 1 if way == "rising" else -1 for name, way in params.monotone.items()}
         settings["monotone_constraints"] = tuple(signs.get(name, 0) for name in problem.names)
-    # After rebalancing, only the order of the validation rows can be judged.
-    metric = "auc" if problem.is_rebalanced else "logloss"
+    if objective:  # XGBoost estimates the starting point only for its own
+        settings["base_score"] = np.average(own.label, weights=own.weight)
+    loss = objective(own) if objective else None
+    if not (held and params.early_stopping_rounds):
+        return xgboost.train(settings, rows, rounds, obj=loss)
+    watched = xgboost.QuantileDMatrix(
+        held.values, held.label, weight=held.weight, ref=rows, **shared
+    )
     booster = xgboost.train(
-        {**settings, "objective": "binary:logistic", "eval_metric": metric, "seed": problem.seed},
-        fit_rows,
-        params.n_estimators,
-        evals=[(validation_rows, "validation")],
-        early_stopping_rounds=params.early_stopping_rounds or None,
+        settings,
+        rows,
+        rounds,
+        obj=loss,
+        evals=[(watched, "held")],
+        early_stopping_rounds=params.early_stopping_rounds,
         verbose_eval=False,
     )
-    best = booster[: booster.best_iteration + 1] if params.early_stopping_rounds else booster
+    return booster[: booster.best_iteration + 1]
+
+
+def _learned(booster: xgboost.Booster, params: BoostingParams) -> Learned:
     return Learned(
-        export_booster(best),
-        lambda values: best.inplace_predict(values, predict_type="margin"),
+        export_booster(booster),
+        lambda values: booster.inplace_predict(values, predict_type="margin"),
         is_calibrated=True,
-        booster=bytes(best.save_raw("ubj")),
+        booster=bytes(booster.save_raw("ubj")),
+        facts={"rounds": booster.num_boosted_rounds(), "depth": params.max_depth},
     )

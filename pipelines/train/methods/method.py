@@ -1,21 +1,15 @@
 """What every method is given, and what it gives back."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from ....udfs.decisions import Blend, Cutoff, Scale
 from ....udfs.scorer import Model
-
-
-@dataclass(frozen=True)
-class Matrix:
-    """Labelled rows, one per record as the libraries want them."""
-
-    values: np.ndarray
-    label: np.ndarray
-    weight: np.ndarray | None = None
+from ....udfs.steps import Step, prepared
+from ..matrix import Matrix
 
 
 @dataclass(frozen=True)
@@ -25,16 +19,44 @@ class Problem:
     names: list[str]  # the feature that each column holds, or "" for one that is made up
     is_categorical: list[bool]
     is_rebalanced: bool
+    is_by_time: bool
+    rates: tuple[float, float]  # the share of each label's records that was sampled
     seed: int
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Training rows, each with a margin from a model that was not fitted on it."""
+
+    rows: Matrix
+    margin: np.ndarray
 
 
 @dataclass(frozen=True)
 class Learned:
     model: Model
-    library_margin: Callable[[np.ndarray], np.ndarray]  # what `model.margin` must reproduce
-    is_vote: bool = False  # the margin is a share from 0 to 1
+    library_margin: Callable[[np.ndarray], np.ndarray]  # what the scorer must reproduce
+    tolerance: float = 4e-6
+    scale: Scale = "log_odds"
     is_calibrated: bool = False  # the margin is the log-odds among the rows that were fitted
     booster: bytes | None = None
+    out_of_fold: HeldOut | None = None  # where the model took in the validation rows too
+    facts: dict[str, Any] = field(default_factory=dict)  # how the fit went, for the model card
+    # The rest is for mitigations.
+    steps: tuple[Step, ...] = ()  # between the problem's columns and the model
+    sides: "tuple[Learned, ...]" = ()  # what the reference and the protected side get instead
+    cutoff: Cutoff | Blend | None = None  # in place of the task's own rule
+    library_chance: Callable[[np.ndarray], np.ndarray] | None = None  # of a flag, by that cutoff
+    is_drawn: bool = False
+
+    def margin(self, rows: Matrix) -> np.ndarray:
+        margin = self.model.margin(prepared(self.steps, rows.values.T))
+        for side, own in enumerate(self.sides):
+            margin[rows.side == side] = own.margin(rows.take(rows.side == side))
+        return margin
+
+    def held_out(self, problem: Problem) -> HeldOut:
+        return self.out_of_fold or HeldOut(problem.validation, self.margin(problem.validation))
 
 
 @dataclass(frozen=True)
@@ -42,4 +64,5 @@ class Method:
     fit: Callable[[Problem, Any], Learned]
     needs_dense: bool = True  # no gaps and no categories
     needs_scaling: bool = False
+    needs_labels: bool = True  # without, it is fitted on the rows that are not adverse
     most_rows: Callable[[Any], int | None] = lambda params: None

@@ -57,14 +57,16 @@ def export_trees(estimators: Sequence[Any], leaf_values: Sequence[np.ndarray]) -
         category_starts=np.zeros(sum(sizes) + 1, np.int64),
         categories=np.empty(0, np.int32),
         leaf_value=np.concatenate(leaf_values),
+        cover=joined("weighted_n_node_samples").astype(np.float32),
     )
 
 
 def _fitted(estimator: Any, problem: Problem) -> Any:
     rows = problem.fit
-    return estimator.set_params(random_state=problem.seed).fit(rows.values, rows.label, rows.weight)
+    weight = None if (rows.weight == 1).all() else rows.weight  # a forest draws otherwise with any
+    return estimator.set_params(random_state=problem.seed).fit(rows.values, rows.label, weight)
 
 
 def _vote_of(trees: Sequence[Any], estimator: Any) -> Learned:
     forest = export_trees(trees, [tree.tree_.value[:, 0, 1] / len(trees) for tree in trees])
-    return Learned(forest, lambda values: estimator.predict_proba(values)[:, 1], is_vote=True)
+    return Learned(forest, lambda values: estimator.predict_proba(values)[:, 1], scale="vote")

@@ -37,4 +37,5 @@ def export_booster(booster: xgboost.Booster) -> Forest:
         category_starts=np.append(0, np.cumsum(set_sizes)),
         categories=joined("categories", np.int32),
         leaf_value=conditions,
+        cover=joined("sum_hessian", np.float32),
     )

@@ -1,37 +1,91 @@
+import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import false_discovery_control, fisher_exact
 from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
+from tables import LOANS, task_of
 
+from nightscore.pipelines.audit.counts import count_sample
 from nightscore.pipelines.audit.intervals import Count, difference, rate
-from nightscore.pipelines.audit.metrics import measure
-from nightscore.pipelines.task.schema import Audit
+from nightscore.pipelines.audit.metrics import measure_groups
+from nightscore.pipelines.audit.significance import fisher, q_values
+from nightscore.pipelines.audit.sums import IN_GROUP
 
-counts = st.integers(1, 10**6).flatmap(lambda n: st.builds(Count, st.integers(0, n), st.just(n)))
+
+def counts_up_to(most):
+    return st.integers(1, most).flatmap(lambda n: st.builds(Count, st.integers(0, n), st.just(n)))
 
 
-def impact(group, reference):
-    groups = {"group": {"all": Count(*group)}, "reference": {"all": Count(*reference)}}
-    measures = measure("model", "race", groups, "reference", Audit())
-    return next(m for m in measures if m.metric == "disparate_impact")
+def audit(group, reference, *settings):
+    """The metrics of each segment's group, from favourable outcomes and rows."""
+    sides = [
+        pd.DataFrame(
+            {"group_name": name, "flagged": np.atleast_1d(n - a), "scored": n, "audited": n}
+        )
+        for name, (a, n) in (("female", group), ("male", reference))
+    ]
+    counts = pd.concat(side.assign(segment=side.index.astype(str)) for side in sides)
+    counts = counts.assign(
+        attribute="sex", model_version=1, **{n: 0 for n in IN_GROUP if n not in counts}
+    )
+    rows = measure_groups(counts, task_of(LOANS, *settings), []).to_pandas()
+    return rows[rows.group_name == "female"].set_index("metric")
 
 
 # Counts, ratios and p-values are those of SolasAI's published calculations notebook.
 @pytest.mark.parametrize(
-    ("group", "reference", "ratio", "interval", "p_value", "status"),
+    ("group", "reference", "values", "interval", "p_value", "status"),
     [
-        ((167, 508), (2072, 3808), 0.604171, (0.5318, 0.6864), 4.742e-20, "fail"),
-        ((141, 340), (1854, 3623), 0.810399, (0.7114, 0.9231), 0.000654, "inconclusive"),
-        ((414, 1034), (808, 1622), 0.803747, (0.7352, 0.8787), 8.914e-07, "inconclusive"),
-        ((9, 20), (1854, 3623), 0.879369, (0.5411, 1.4290), 0.657, "insufficient_data"),
+        (
+            (167, 508),
+            (2072, 3808),
+            (0.604171, 1.472, 109.4, 0.410319, -9.1259),
+            (0.5318, 0.6864),
+            4.742e-20,
+            "fail",
+        ),
+        (
+            (141, 340),
+            (1854, 3623),
+            (0.810399, 1.199, 33.0, 0.676058, -3.4212),
+            (0.7114, 0.9231),
+            0.000654,
+            "inconclusive",
+        ),
+        (
+            (414, 1034),
+            (808, 1622),
+            (0.803747, 1.195, 101.1, 0.6727, -4.9291),
+            (0.7352, 0.8787),
+            8.914e-07,
+            "inconclusive",
+        ),
+        (
+            (9, 20),
+            (1854, 3623),
+            (0.879369, 1.126, 1.2, 0.780671, -0.5508),
+            (0.5411, 1.4290),
+            0.657,
+            "insufficient_data",
+        ),
     ],
 )
-def test_published_vectors(group, reference, ratio, interval, p_value, status):
-    found = impact(group, reference)
-    assert found.value == pytest.approx(ratio, abs=5e-7)
-    assert (found.ci_low, found.ci_high) == pytest.approx(interval, abs=5e-5)
-    assert found.p_value == pytest.approx(p_value, rel=1e-3)
-    assert (found.status, found.n) == (status, group[1])
+def test_published_vectors(group, reference, values, interval, p_value, status):
+    found = audit(group, reference)
+    digits = {
+        "disparate_impact": 6,
+        "adverse_rate_ratio": 3,
+        "shortfall": 1,
+        "odds_ratio": 6,
+        "z_score": 4,
+    }
+    assert tuple(round(found.value[name], n) for name, n in digits.items()) == values
+    impact = found.loc["disparate_impact"]
+    assert (impact.ci_low, impact.ci_high) == pytest.approx(interval, abs=5e-5)
+    assert impact.p_value == pytest.approx(p_value, rel=1e-3)
+    assert (impact.status, impact.n, impact.is_small) == (status, group[1], group[1] < 30)
 
 
 @pytest.mark.parametrize(
@@ -39,18 +93,75 @@ def test_published_vectors(group, reference, ratio, interval, p_value, status):
     [
         ((900, 1000), (950, 1000), 900 / 950, "pass"),
         ((0, 100), (90, 100), 0, "fail"),
-        ((50, 100), (0, 100), None, "insufficient_data"),
+        ((50, 100), (0, 100), np.nan, "insufficient_data"),
         ((29, 29), (900, 1000), 10 / 9, "insufficient_data"),
         ((900, 1000), (29, 29), 0.9, "insufficient_data"),
     ],
 )
 def test_status_at_the_edges(group, reference, value, status):
-    found = impact(group, reference)
-    assert (found.value, found.status) == (pytest.approx(value), status)
+    found = audit(group, reference).loc["disparate_impact"]
+    assert (found.value, found.status) == (pytest.approx(value, nan_ok=True), status)
 
 
-@given(counts, counts)
+@pytest.mark.parametrize("reference", [(99_000, 100_000), (1000, 1000)])
+def test_for_fraud_the_limit_is_on_the_ratio_of_flag_rates(reference):
+    status = audit((97_000, 100_000), reference, "kind=fraud").status
+    assert (status.disparate_impact, status.adverse_rate_ratio) == (None, "fail")
+    status = audit((97_000, 100_000), reference).status
+    assert (status.disparate_impact, status.adverse_rate_ratio) == ("pass", None)
+
+
+@given(counts_up_to(10**6), counts_up_to(10**6))
 def test_intervals_equal_statsmodels(group, reference):
     assert rate(group)[1:] == pytest.approx(proportion_confint(*group, method="wilson"), abs=1e-9)
     expected = confint_proportions_2indep(*group, *reference, method="newcomb")
     assert difference(group, reference)[1:] == pytest.approx(expected, abs=1e-9)
+
+
+@given(counts_up_to(40) | counts_up_to(10**5), counts_up_to(40) | counts_up_to(10**5))
+def test_fishers_test_equals_scipys(group, reference):
+    expected = fisher_exact([[a, n - a] for a, n in (group, reference)]).pvalue
+    assert fisher(group, reference) == pytest.approx([expected], rel=1e-6, abs=1e-280)
+
+
+@given(st.lists(st.floats(0, 1), min_size=1))
+def test_the_correction_equals_scipys(p_values):
+    found = q_values(np.array([*p_values, np.nan]))
+    assert found[:-1] == pytest.approx(false_discovery_control(p_values))
+
+
+def test_with_no_true_gap_intervals_cover_it_as_often_as_they_say():
+    random, task = np.random.default_rng(0), task_of()
+    audits, rows = 6000, 900
+    probability = random.beta(1.2, 4, audits * rows)
+    sex = np.where(random.random(len(probability)) < 0.3, "female", "male")
+    group = pd.Series(np.arange(len(sex)) // rows).astype(str) + "/" + sex
+    scored = pd.DataFrame({"probability": probability, "seen_in_training": False})
+    scored = scored.assign(flag=(probability > 0.3) * 1, label=random.binomial(1, probability))
+    with pytest.MonkeyPatch.context() as patch:  # each audit is counted as two groups
+        patch.setattr("nightscore.pipelines.audit.groups.MOST_GROUPS", 2 * audits)
+        counts = count_sample(pd.DataFrame({"sex": group}), scored, task)
+    counts[["segment", "group_name"]] = counts.group_name.str.split("/", expand=True)
+    found = measure_groups(counts, task, []).to_pandas().query("ci_low.notna()")
+    found = found[~found.metric.str.contains("_rate$|:")]
+    truth = found.metric.str.contains("impact|ratio|expected") * 1
+    coverage = (
+        truth.between(found.ci_low, found.ci_high).groupby([found.subject, found.metric]).mean()
+    )
+    assert len(coverage) == 14
+    assert coverage.between(0.94, 0.96).all(), coverage
+
+
+def test_an_audit_of_a_thousand_lenders_keeps_its_false_discovery_rate():
+    random, shares, caught = np.random.default_rng(0), [], 0
+    is_unfair = np.arange(1000) < 100
+    for _ in range(40):
+        n, m = random.integers(30, 1000, 1000), random.integers(100, 5000, 1000)
+        group = random.binomial(n, np.where(is_unfair, 0.6, 0.8)), n
+        found = audit(group, (random.binomial(m, 0.8), m)).loc["disparate_impact"]
+        is_discovered = (found.q_value <= 0.05).to_numpy()
+        shares.append((is_discovered & ~is_unfair).sum() / is_discovered.sum())
+        caught += (is_discovered & is_unfair).mean() / 4
+        assert not (found.status == "fail").to_numpy()[~is_unfair].any()
+    assert np.mean(shares) <= 0.05
+    assert caught > 0.9

@@ -6,7 +6,6 @@ from tables import LOANS, task_of
 
 from nightscore.pipelines import InputError, load_task
 from nightscore.pipelines.task.load import CONF
-from nightscore.pipelines.task.recipe import NamedSection
 from nightscore.pipelines.task.section import Section
 
 
@@ -58,7 +57,7 @@ def test_a_mistake_is_named(override, message):
         ("label: y\nlabel: z", 'line 2: bad YAML: "label" is given twice'),
         ("label: [y", "bad YAML"),
         ("", "not a task file"),
-        ("columns: {a: number}", "label: this key is required"),
+        ("label: y", "columns: dictionary should have at least 1 item"),
         ("label: y\ncolumns: [a, b]", "give each as `name: type`"),
         ("label: y\ncolumns: {Income: number, income: number}", "needs a name of its own"),
         ("name: ../x\nlabel: y\ncolumns: {a: number}", "name: string should match"),
@@ -67,6 +66,31 @@ def test_a_mistake_is_named(override, message):
 def test_a_broken_file_is_explained(text, message):
     with pytest.raises(InputError, match=message):
         task_of(text)
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        (["model=autoencoder", "imbalance=smote"], "fitted without labels, so imbalance"),
+        (["decision.z_score=3"], "is for the autoencoder"),
+        (
+            ["model={name: neural_network, params: {loss: focal_by_amount}}", "amount="],
+            "needs the task's amount",
+        ),
+        (["tune.params.max_dept=[2, 3]"], 'tune.params: unknown key "max_dept"'),
+        (["tune.params.max_depth=[2, deep]"], "tune.params.max_depth: Input should be a valid int"),
+        (["mitigation=equalized_odds"], "reads each person's group.*group_at_decision: true"),
+        (["mitigation=reweighing", "protected={}"], "needs a protected column"),
+        (["mitigation=reweighing", "imbalance=smote"], "makes up rows, which have no group"),
+        (["mitigation=grid_search", "imbalance=class_weight"], "weighs the rows itself"),
+        (["mitigation=gerryfair", "model=svm"], "brings its own model"),
+        (["mitigation.attribute=income"], "is not a protected column"),
+        (["audit.intersections=[[sex, purpose]]"], '"purpose" is not a protected column'),
+    ],
+)
+def test_a_combination_that_makes_no_sense_is_refused_with_the_reason(overrides, message):
+    with pytest.raises(InputError, match=message):
+        task_of(LOANS, *overrides)
 
 
 def test_an_unknown_task_gets_the_nearest_shipped_one():
@@ -119,6 +143,8 @@ def test_a_definition_follows_what_a_column_is_made_from():
 def test_the_manual_names_every_setting():
     manual = (Path(__file__).parents[3] / "docs" / "task-file.md").read_text()
     documented = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", manual))))
-    sections = [*Section.__subclasses__(), *NamedSection.__subclasses__()]
+    sections = [Section]
+    for section in sections:
+        sections += [s for s in section.__subclasses__() if ".task." in s.__module__]
     fields = [field for section in sections for field in section.model_fields.items()]
     assert {field.alias or name for name, field in fields} - documented == set()

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from recipes import FRAME, FRESH, NUMBERS, fitted
 from sklearn import metrics
 from sklearn.decomposition import PCA
 from sklearn.ensemble import AdaBoostClassifier, RandomForestClassifier
@@ -12,19 +13,22 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, Normalizer, StandardScaler
 from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
-from tables import LOANS, loans, task_of
 
 from nightscore.pipelines import InputError
 from nightscore.pipelines.train.calibration import platt_scaling, undo_sampling
-from nightscore.pipelines.train.fitting import fit_scorer
-from nightscore.pipelines.train.roles import choose_split
-from nightscore.pipelines.train.sample import Sample
 from nightscore.udfs.decisions import logistic
 from nightscore.udfs.encoding import encode
 from nightscore.udfs.steps import prepared
 
-TASK = LOANS.partition("model:")[0]
-MODELS = ["xgboost", "logistic_regression", "decision_tree", "random_forest", "adaboost", "svm"]
+MODELS = [
+    "xgboost",
+    "logistic_regression",
+    "decision_tree",
+    "random_forest",
+    "adaboost",
+    "svm",
+    "neural_network",
+]
 REBALANCING = [
     "class_weight",
     "random_over",
@@ -33,27 +37,6 @@ REBALANCING = [
     "cluster_centroids",
     "near_miss",
 ]
-NUMBERS = ["amount", "income", "noise", "twin"]
-
-
-def as_sent(frame):
-    """Records as the UDF gets them, with two more numbers."""
-    random = np.random.default_rng(len(frame))
-    extra = {"noise": random.normal(size=len(frame)), "twin": 2 * frame.income.fillna(50) + 1}
-    frame = frame.assign(**extra, branch=frame.branch.astype("string").astype(object))
-    return frame.astype(dict.fromkeys(NUMBERS, "float32"))
-
-
-def fitted(frame, *overrides):
-    """The result, and the rows of each role."""
-    task = task_of(TASK, "columns.noise=number", "columns.twin=number", *overrides)
-    lot = np.random.default_rng(0).random(len(frame))
-    sample = Sample(frame, frame.defaulted.to_numpy(), np.full(len(frame), np.nan), lot, (1, 1))
-    split = choose_split(sample, task.train, may_stratify=True)
-    return fit_scorer(task, sample, split), *(frame[rows] for rows in split.roles(sample).values())
-
-
-FRAME, FRESH = as_sent(loans(2500)), as_sent(loans(20_000, seed=1))
 
 
 def test_the_published_prior_correction():
@@ -191,7 +174,7 @@ def test_each_decision_rule():
         result, _, validation, _ = fitted(
             FRAME, "model=logistic_regression", f"decision={rule}", *more
         )
-        return result, validation, result.scorer.score(validation)
+        return result, validation, result.scorer.score(validation).set_index(validation.index)
 
     _, rows, scores = flags("{}")
     every = [
@@ -213,7 +196,10 @@ def test_each_decision_rule():
 
 def test_metrics_equal_scikit_learns():
     result, _, _, test = fitted(FRAME, "model=decision_tree", "decision.review_cost=100")
-    label, (probability, flag) = test.defaulted, result.scorer.score(test).to_numpy().T
+    label, (probability, flag) = (
+        test.defaulted,
+        result.scorer.score(test)[["probability", "flag"]].to_numpy().T,
+    )
     alarms, caught, _ = metrics.roc_curve(label, probability)
     missed = test.amount[(label == 1) & (flag == 0)].astype(float).sum()
     cells = "true_negatives", "false_positives", "false_negatives", "true_positives"
@@ -273,6 +259,6 @@ def test_a_thousand_unanimous_trees_add_up_to_one():
 
 def test_calibration_never_reverses_a_models_order():
     margin, label = np.arange(100.0), (np.arange(100) < 20).astype(int)
-    probability = logistic(platt_scaling(margin, False, label, np.ones(100)).log_odds(margin))
+    probability = logistic(platt_scaling(margin, "log_odds", label, np.ones(100)).log_odds(margin))
     assert (np.diff(probability) > 0).all()
     assert probability == pytest.approx(0.2, abs=0.001)

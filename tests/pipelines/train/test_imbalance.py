@@ -4,7 +4,7 @@ import pytest
 from nightscore.pipelines import InputError
 from nightscore.pipelines.task.recipe import Imbalance
 from nightscore.pipelines.train.imbalance import rebalanced
-from nightscore.pipelines.train.methods.method import Matrix
+from nightscore.pipelines.train.matrix import Matrix
 from nightscore.udfs.encoding import Feature
 
 FEATURES = Feature("amount", "double"), Feature("purpose", "string", ("a", "b", "c"))
@@ -13,7 +13,7 @@ LABEL = (np.arange(400) < 100).astype(int)
 # Adverse rows have amounts from 1,000 to 2,000 or none, and never the category between a and c.
 AMOUNT = np.where(RANDOM.random(400) < 0.3, np.nan, 1000 * (LABEL + RANDOM.random(400)))
 PURPOSE = np.where(LABEL, RANDOM.choice([0, 2, np.nan], 400), 1)
-ROWS = Matrix(np.column_stack([AMOUNT, PURPOSE]).astype(np.float32), LABEL)
+ROWS = Matrix.of(np.column_stack([AMOUNT, PURPOSE]).astype(np.float32), LABEL)
 
 
 def balanced(name, **settings):

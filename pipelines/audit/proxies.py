@@ -1,0 +1,84 @@
+"""How well the features tell a group from its reference, on rows that were not fitted."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import xgboost
+from sklearn.metrics import roc_auc_score
+
+from ...udfs.encoding import Feature, encode
+from ..task import Task
+from ..train.features import declared_features, learn_categories
+from ..train.matrix import Matrix
+from .intervals import Estimate
+from .sampled import Pair, pair_rows
+
+MOST_ROWS = 20_000
+BINS = 10
+
+
+def proxy_rows(task: Task, sample: pd.DataFrame, pairs: Sequence[Pair]) -> Iterator[pa.Table]:
+    features = learn_categories(declared_features(task), sample)
+    values, by_metric = encode(features, sample).T, {}
+    for pair in pairs:
+        if min(pair.own.sum(), pair.other.sum()) < max(task.audit.min_rows, 4):
+            continue
+        rows = (
+            Matrix.of(values, pair.own.astype(int)).take(pair.own | pair.other).at_most(MOST_ROWS)
+        )
+        aucs = {
+            f"proxy_auc:{n}": auc
+            for n, auc in feature_aucs(features, rows.values, rows.label).items()
+        }
+        for name, auc in {"proxy_auc": _joint_auc(features, rows), **aucs}.items():
+            by_metric.setdefault(name, []).append((pair, _with_interval(auc, rows.label)))
+    for name, measured in by_metric.items():
+        yield pair_rows(task, "observed", None, name, measured)
+
+
+def feature_aucs(
+    features: Sequence[Feature], values: np.ndarray, is_member: np.ndarray
+) -> dict[str, float]:
+    """Of each feature alone: by the members' share in its category or decile, in the other half."""
+    found = {}
+    for feature, column in zip(features, values.T, strict=True):
+        if feature.categories is None and not np.isnan(column).all():
+            edges = np.unique(np.nanquantile(column, np.arange(BINS) / BINS))
+            column = np.where(np.isnan(column), np.nan, np.searchsorted(edges, column))
+        bins, aucs = np.nan_to_num(column + 1).astype(int), []
+        for half in _halves(is_member):
+            members, rows = (
+                np.bincount(bins[~half], w, bins.max() + 1) for w in (is_member[~half], None)
+            )
+            shares = (members + is_member.mean()) / (rows + 1)
+            aucs.append(roc_auc_score(is_member[half], shares[bins[half]]))
+        found[feature.name] = float(np.mean(aucs))
+    return found
+
+
+def _joint_auc(features: Sequence[Feature], rows: Matrix) -> float:
+    types, aucs = ["c" if feature.categories else "q" for feature in features], []
+    for half in _halves(rows.label):
+        own = xgboost.DMatrix(
+            rows.values[~half], rows.label[~half], feature_types=types, enable_categorical=True
+        )
+        settings = {"objective": "binary:logistic", "max_depth": 3, "eta": 0.1, "lambda": 10}
+        guesses = xgboost.train(settings, own, 100).inplace_predict(rows.values[half])
+        aucs.append(roc_auc_score(rows.label[half], guesses))
+    return float(np.mean(aucs))
+
+
+def _halves(is_member: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    is_odd = np.where(is_member, np.cumsum(is_member), np.cumsum(1 - is_member)) % 2 == 1
+    return is_odd, ~is_odd
+
+
+def _with_interval(auc: float, is_member: np.ndarray) -> Estimate:
+    """By Hanley and McNeil's formula (1982)."""
+    m, n = np.bincount(is_member)
+    pairs = (n - 1) * (auc / (2 - auc) - auc**2) + (m - 1) * (2 * auc**2 / (1 + auc) - auc**2)
+    return Estimate(
+        *np.clip(Estimate.normal(auc, np.sqrt((auc * (1 - auc) + pairs) / (n * m))), 0, 1)
+    )

@@ -1,0 +1,59 @@
+"""What is added up for each group, in SQL that Spark and DuckDB both run."""
+
+from itertools import pairwise
+
+from ..task import Task
+
+UNKNOWN, AND = "unknown", " & "
+BANDS = {f"{low:g}-{high:g}": low for low, high in pairwise([0, 0.01, 0.05, 0.2, 0.5, 1])}
+# Only records that the model never saw are compared with their labels.
+_IS_FAIR = "label IS NOT NULL AND NOT seen_in_training"
+_STEPS = " + ".join(f"cast(probability >= {low} AS int)" for low in BANDS.values())
+
+# Records are first gathered into cells, which differ in these...
+CELL = {
+    "label": "label",
+    "flag": "flag",
+    "is_fair": _IS_FAIR,
+    "band": f"CASE WHEN {_IS_FAIR} THEN {_STEPS} END",
+}
+IN_CELL = {"n": "count(*)", "p": "sum(probability)", "pp": "sum(probability * probability)"}
+
+# ...and a group's sums are taken over its cells.
+_OBSERVED = {
+    "audited": ("n", "label IS NOT NULL OR flag IS NOT NULL"),
+    "labelled": ("n", "label IS NOT NULL"),
+    "adverse": ("n", "label = 1"),
+}
+_OF_MODEL = {
+    "scored": ("n", "flag IS NOT NULL"),
+    "flagged": ("n", "flag = 1"),
+    "with_probability": ("n", "p IS NOT NULL"),
+    "probabilities": ("p", "true"),
+    "squares": ("pp", "true"),
+    "deserving": ("n", "is_fair AND label = 0"),
+    "false_alarms": ("n", "is_fair AND label = 0 AND flag = 1"),
+    "cases": ("n", "is_fair AND label = 1"),
+    "missed": ("n", "is_fair AND label = 1 AND flag = 0"),
+    **{
+        f"{name}_{band}": (term, f"band = {band}")
+        for band in range(1, len(BANDS) + 1)
+        for name, term in {
+            "rows": "n",
+            "cases": "n * label",
+            "p": "p",
+            "variance": "p - pp",
+        }.items()
+    },
+}
+OBSERVED, OF_MODEL = list(_OBSERVED), list(_OF_MODEL)
+IN_GROUP = {
+    name: f"cast(coalesce(sum(CASE WHEN {condition} THEN {term} END), 0) AS double)"
+    for name, (term, condition) in (_OBSERVED | _OF_MODEL).items()
+}
+
+
+def audited_attributes(task: Task) -> dict[str, tuple[str, ...]]:
+    """Each protected column and each intersection, with the columns that it is made of."""
+    chosen = [*((name,) for name in task.protected), *task.audit.intersections]
+    return {AND.join(names): names for names in chosen}

@@ -1,0 +1,97 @@
+"""From a metric's estimates to its rows of `audits`: corrected tests, and a status."""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ...udfs.arrow import pc
+from ..task.limits import Audit
+from .intervals import Estimate
+from .significance import q_values
+
+GROUP = pa.schema(
+    dict.fromkeys(("subject", "segment", "attribute", "group_name", "reference_group"), pa.string())
+    | {"model_version": pa.int32()}
+)
+STATUSES = pa.array(["pass", "fail", "inconclusive", "insufficient_data"])
+
+
+@dataclass(frozen=True)
+class Metric:
+    """One measure of many groups. Its tests are one family, corrected together."""
+
+    name: str
+    estimate: Estimate
+    n: Any
+    reference_n: Any = None  # None where no other group is involved
+    p_value: Any = np.nan
+    at_least: float | None = None
+    at_most: float | None = None
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A row of `audits` that needs review."""
+
+    subject: str
+    segment: str
+    attribute: str
+    group_name: str
+    reference_group: str
+    model_version: int | None
+    metric: str
+    n: int
+    value: float | None
+    ci_low: float
+    ci_high: float | None
+    q_value: float | None
+
+    @property
+    def sentence(self) -> str:
+        value, low, high = (
+            "unbounded" if x is None else f"{x:.3f}"
+            for x in (self.value, self.ci_low, self.ci_high)
+        )
+        where = "" if self.segment == "all" else f", {self.segment}"
+        return (
+            f"{self.subject}{where}, {self.attribute} {self.group_name} against "
+            f"{self.reference_group}: {self.metric.replace('_', ' ')} {value} ({low} to {high})"
+        )
+
+
+def judged(groups: pa.Table, metric: Metric, limits: Audit, wanted: Any = True) -> pa.Table:
+    """The rows of the wanted groups, each of which is described by a row of `GROUP`."""
+    reference_n = metric.n if metric.reference_n is None else metric.reference_n
+    columns = *metric.estimate, metric.p_value, metric.n, reference_n
+    chosen = np.flatnonzero(np.broadcast_to(wanted, len(groups)))
+    value, low, high, p, n, m = (
+        np.broadcast_to(np.asarray(column, float), len(groups))[chosen] for column in columns
+    )
+    is_small = np.minimum(n, m) < limits.min_rows
+    q = q_values(np.where(is_small, np.nan, p))
+    floor = -np.inf if metric.at_least is None else metric.at_least
+    ceiling = np.inf if metric.at_most is None else metric.at_most
+    # A finding must be both material and significant.
+    fails = ((high < floor) | (low > ceiling)) & (q <= limits.false_discovery_rate)
+    passes = (low >= floor) & (high <= ceiling)
+    status = np.select([is_small, fails, np.isnan(value), passes], [3, 1, 3, 0], 2)
+    has_no_limit = np.full(len(n), metric.at_least is None and metric.at_most is None)
+    numbers = {"value": value, "ci_low": low, "ci_high": high, "p_value": p, "q_value": q}
+    return pa.table(
+        {
+            **dict(zip(GROUP.names, groups.select(GROUP.names).take(chosen).columns, strict=True)),
+            "metric": pa.repeat(metric.name, len(n)),
+            **{name: pa.array(own, mask=~np.isfinite(own)) for name, own in numbers.items()},
+            "n": n.astype(np.int64),
+            "is_small": is_small,
+            "status": STATUSES.take(pa.array(status, mask=has_no_limit)),
+        }
+    )
+
+
+def findings(rows: pa.Table) -> list[Finding]:
+    """The most significant first."""
+    failed = rows.filter(pc.field("status") == "fail").sort_by("q_value")
+    return [Finding(**row) for row in failed.select([f.name for f in fields(Finding)]).to_pylist()]

@@ -1,0 +1,120 @@
+"""Runs one recipe on one fold, unless `trials` has that result already."""
+
+import hashlib
+import logging
+import time
+from dataclasses import dataclass, field
+from functools import cached_property
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+
+from ...udfs.decisions import Calibration, Cutoff
+from ...udfs.models.linear import Linear
+from ...udfs.scorer import Scorer
+from ..errors import NightscoreError
+from ..run import Run
+from ..train.evaluation import evaluate, outcomes
+from ..train.folds import Fold
+from ..train.problem import Encoding
+from ..train.source import Source
+from ..train.tuning import fit_tuned
+from ..train.verification import verify
+from ..warehouse.store import Row, among, quoted
+from ..warehouse.tables import TRIALS
+from .study import Recipe
+
+log = logging.getLogger(__name__)
+FAILED = "failed"
+CONFIRMATION = 0  # as a fold's number
+
+
+@dataclass
+class Trials:
+    run: Run
+    study: str
+    source: Source
+    current: set[str] = field(default_factory=set)
+    resumed: int = 0
+
+    @cached_property
+    def _stored(self) -> dict[str, list[Row]]:
+        found: dict[str, list[Row]] = {}
+        for row in self.run.store.rows(TRIALS, f"{self._own} AND metric != '{FAILED}'"):
+            found.setdefault(row["fingerprint"], []).append(row)
+        return found
+
+    @property
+    def _own(self) -> str:
+        return f"study = {quoted(self.study)}"
+
+    def result(self, recipe: Recipe, number: int, fold: Fold) -> list[Row]:
+        """A row for each metric, or one that says why the recipe failed."""
+        self.current.add(fingerprint := self._fingerprint(recipe, number, fold))
+        if fingerprint in self._stored:
+            self.resumed += 1
+            return self._stored[fingerprint]
+        log.info("Fitting %s, %s", recipe.name, f"fold {number}" if number else "to confirm it")
+        try:
+            rows = self._measured(recipe, fold)
+        except Exception as error:
+            log.debug("%s failed", recipe.name, exc_info=True)
+            kind = "" if isinstance(error, NightscoreError) else f"{type(error).__name__}: "
+            rows = [{"metric": FAILED, "note": f"{kind}{error}"[:500]}]
+        slot = {"study": self.study, "recipe": recipe.name, "fold": number}
+        rows = [row | slot | {"fingerprint": fingerprint, "run_id": self.run.id} for row in rows]
+        replaced = f"{self._own} AND recipe = {quoted(recipe.name)} AND fold = {number}"
+        self.run.store.write(TRIALS, rows, replacing=replaced)
+        return rows
+
+    def forget_others(self) -> None:
+        """Remove what this study once ran, and no longer does."""
+        outdated = f"{self._own} AND NOT {among('fingerprint', self.current)}"
+        if self.run.store.rows(TRIALS, outdated, ["fold"]):
+            self.run.store.write(TRIALS, [], replacing=outdated)
+
+    def _measured(self, recipe: Recipe, fold: Fold) -> list[Row]:
+        task, started = recipe.task or self.run.task, time.perf_counter()
+        if recipe.task:
+            fitted = fit_tuned(task, fold)
+            scorer, encoding, facts, notes = (
+                fitted.scorer,
+                fitted.encoding,
+                fitted.facts,
+                fitted.notes,
+            )
+            seconds = time.perf_counter() - started
+            verify(task, fitted, fold.test.records)
+        else:
+            encoding, facts, notes, seconds = Encoding.learn(task, fold.fit), {}, [], 0
+            scorer = _approving(encoding, fold)
+        found = evaluate(
+            outcomes(task, scorer, encoding, fold.test), fold.test.weight, task.train.seed
+        )
+        intervals, errors = found.pop("intervals"), found.pop("standard_errors")
+        rows: list[dict[str, Any]] = [
+            {"metric": name, "value": value, "standard_error": errors[name]}
+            | dict(zip(("ci_low", "ci_high"), intervals[name], strict=True))
+            for name, value in found.items()
+        ]
+        rows += [{"metric": n, "value": v} for n, v in facts.items() if isinstance(v, int | float)]
+        return [*rows, {"metric": "seconds", "value": seconds, "note": " ".join(notes) or None}]
+
+    def _fingerprint(self, recipe: Recipe, number: int, fold: Fold) -> str:
+        """Of all that the result depends on."""
+        task = (recipe.task or self.run.task).model_dump_json(exclude={"spark", "audit", "gates"})
+        ingests = [batch.ingest_ids for batch in self.source.batches]
+        digest = hashlib.sha256(
+            str([recipe.name, number, task, ingests, version("nightscore")]).encode()
+        )
+        for array in fold.sample.label, fold.sample.lot, *fold.roles.values():
+            digest.update(np.ascontiguousarray(array).data)
+        return digest.hexdigest()[:32]
+
+
+def _approving(encoding: Encoding, fold: Fold) -> Scorer:
+    """Gives everyone the base rate, and flags nobody."""
+    adverse, favourable = np.bincount(fold.fit.label, fold.fit.weight)[::-1]
+    constant = Linear(np.zeros((1, len(encoding.features))), np.log([adverse / favourable]))
+    return Scorer(encoding.features, (), constant, Calibration(), Cutoff(1))

@@ -1,0 +1,101 @@
+"""Learns how to fill each number's gaps, and lays out the one-hot columns."""
+
+from typing import Any
+
+import numpy as np
+from scipy.stats import skew
+from sklearn.feature_selection import r_regression
+from sklearn.linear_model import LinearRegression
+
+from ...udfs.encoding import Feature
+from ...udfs.models.linear import Linear
+from ...udfs.models.network import Network
+from ...udfs.steps import Densify, Estimate
+from ..task.model_params import LayerParams
+from .methods import dense_layers
+
+# Below this R², a model fills a gap little better than a constant does.
+LEAST_R_SQUARED = 0.5
+MOST_PREDICTORS, FEWEST_KNOWN = 10, 100
+NEAR_NORMAL_SKEW = 1
+NETWORK_ROWS, HIDDEN_SHARE = 40_000, 0.2
+
+
+def fit_densify(
+    features: tuple[Feature, ...], values: np.ndarray, impute: str, seed: int = 0
+) -> Densify:
+    is_missing = np.isnan(values)
+    is_number = np.array([feature.categories is None for feature in features])
+    numbers = np.flatnonzero(is_number & ~is_missing.all(axis=1))
+    fills = np.array([_centre(values[at][~is_missing[at]].astype(float), impute) for at in numbers])
+    known = (~is_missing[numbers]).sum(axis=1)
+    wanted, estimates = np.flatnonzero((known > FEWEST_KNOWN) & (known < values.shape[1])), []
+    for name, fit in ("regression", _regressions), ("neural", _network):
+        if impute in (name, "auto") and len(wanted) and len(numbers) > 1:
+            estimate = fit(values[numbers].astype(float), fills, wanted, seed)
+            estimates += [estimate] if len(estimate.positions) else []
+            wanted = np.setdiff1d(wanted, estimate.positions)
+    counts = [feature.codes for feature in features]
+    return Densify(
+        numbers,
+        fills,
+        gaps=numbers[known < values.shape[1]],
+        categorical=np.repeat(np.arange(len(features)), counts),
+        codes=np.concatenate([np.arange(count) for count in counts]),
+        estimates=tuple(estimates),
+    )
+
+
+def _centre(known: np.ndarray, impute: str) -> float:
+    is_near_normal = impute == "auto" and np.ptp(known) and abs(skew(known)) < NEAR_NORMAL_SKEW
+    return float(np.mean(known) if impute == "mean" or is_near_normal else np.median(known))
+
+
+def _regressions(numbers: np.ndarray, fills: np.ndarray, wanted: np.ndarray, seed: int) -> Estimate:
+    """Each number from the others that it correlates with most."""
+    is_known = ~np.isnan(numbers)
+    filled = np.where(is_known, numbers, fills[:, None])
+    weights, bias, fitting = np.zeros((len(fills), len(fills))), fills.copy(), []
+    for at in wanted:
+        others, target = filled[:, is_known[at]].T, filled[at, is_known[at]]
+        with np.errstate(invalid="ignore"):  # a constant correlates with nothing
+            ranked = np.argsort(-np.abs(r_regression(others, target)), kind="stable")
+        best = ranked[ranked != at][:MOST_PREDICTORS]
+        line = LinearRegression().fit(others[:, best], target)
+        if line.score(others[:, best], target) >= LEAST_R_SQUARED:
+            weights[at, best], bias[at] = line.coef_, line.intercept_
+            fitting.append(at)
+    return Estimate(np.array(fitting, int), Linear(weights[fitting], bias[fitting]))
+
+
+def _network(numbers: np.ndarray, fills: np.ndarray, wanted: np.ndarray, seed: int) -> Estimate:
+    """One network for all, which learns to give back known values that were hidden from it."""
+    keras, spread = dense_layers.seeded_keras(seed), np.nanstd(numbers, axis=1)
+    spread[spread == 0] = 1
+    scaled, random = ((numbers.T - fills) / spread).astype(np.float32), np.random.default_rng(seed)
+
+    def with_hidden(rows: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+        drawn = rows[random.integers(len(rows), size=count)]
+        is_hidden = random.random(drawn.shape) < HIDDEN_SHARE
+        shown = np.nan_to_num(np.where(is_hidden, 0, drawn))
+        return shown, np.where(is_hidden, drawn, np.nan)[:, wanted]
+
+    def error_where_hidden(target: Any, guess: Any) -> Any:
+        known = keras.ops.where(keras.ops.isnan(target), keras.ops.stop_gradient(guess), target)
+        return keras.ops.mean(keras.ops.square(known - guess), axis=-1)
+
+    held, own = np.split(scaled, [len(scaled) // 5])
+    rows, (shown, target) = with_hidden(own, NETWORK_ROWS), with_hidden(held, NETWORK_ROWS // 4)
+    model = dense_layers.stacked(keras, (len(fills), 64, 64, len(wanted)), "relu")
+    params = LayerParams.model_validate({"epochs": 20, "patience": 3})
+    dense_layers.train(keras, model, params, rows, (shown, target), loss=error_where_hidden)
+    errors = np.nansum(np.square(target - dense_layers.output(model, shown)), axis=0)
+    plain_errors = np.nansum(np.square(target - np.nanmean(scaled[:, wanted], axis=0)), axis=0)
+    is_good = errors < (1 - LEAST_R_SQUARED) * plain_errors
+    # The scaling moves into the first and last layers.
+    (first, *middle, last), at = dense_layers.exported(model, "relu").layers, wanted[is_good]
+    first = Linear(first.weights / spread, first.bias - first.weights @ (fills / spread))
+    last = Linear(
+        last.weights[is_good] * spread[at, None], last.bias[is_good] * spread[at] + fills[at]
+    )
+    return Estimate(at, Network((first, *middle, last), "relu"))

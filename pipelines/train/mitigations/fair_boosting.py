@@ -1,0 +1,128 @@
+"""XGBoost whose objective also charges for the gap between the sides' flag rates.
+
+The loss is the log loss plus `strength` times the gap, in which a row's flag is softened to a
+logistic step at the threshold. So it spends accuracy only on rows whose decision could turn.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import roc_auc_score
+
+from ....udfs.decisions import logistic
+from ....udfs.scorer import PROTECTED, REFERENCE
+from ...errors import InputError
+from ..matrix import Matrix, in_proportion
+from ..methods import boosting
+from ..methods.method import Learned
+from .plain import Plain
+
+USUAL_AUC_LOSS = 0.008
+SOFTNESS = 0.3  # of the step, in log-odds
+FIRST_STRENGTH, TRIALS = 0.4, 6
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One strength, as it did on held-out rows."""
+
+    strength: float
+    learned: Learned
+    roc_auc: float
+    disparate_impact: float
+
+
+def fit(plain: Plain) -> Learned:
+    """As weak as will meet the stated impact, or as strong as the AUC loss allows."""
+    params, start = plain.params, _measured(plain, 0, plain.learned)
+    goal, allowed = params.min_disparate_impact, params.max_auc_loss or USUAL_AUC_LOSS
+
+    def progress(trial: Trial) -> float:
+        """1 where the limit is just met, or parity reached."""
+        closed = (trial.disparate_impact - start.disparate_impact) / (
+            (goal or 1) - start.disparate_impact
+        )
+        spent = np.sqrt(max(start.roc_auc - trial.roc_auc, 0) / allowed)  # about linear in strength
+        return closed if goal else max(closed, spent)
+
+    if params.strength is not None:
+        best = _tried(plain, params.strength)
+    elif start.disparate_impact >= (goal or 1):
+        best = start
+    else:
+        below, above = _bracket(plain, start, progress)
+        if goal and not above:
+            raise InputError(
+                f"mitigation: fair_boosting reaches a disparate impact of "
+                f"{below.disparate_impact:.3f} at best, and not {goal}. Ask for less."
+            )
+        best = above if goal and above else below
+    plain.notes.append(
+        f"At strength {best.strength:.3g}, on held-out training rows, disparate impact went from "
+        f"{start.disparate_impact:.3f} to {best.disparate_impact:.3f} and ROC AUC from "
+        f"{start.roc_auc:.4f} to {best.roc_auc:.4f}."
+    )
+    return replace(best.learned, facts={**best.learned.facts, "strength": best.strength})
+
+
+def _bracket(
+    plain: Plain, start: Trial, progress: Callable[[Trial], float]
+) -> tuple[Trial, Trial | None]:
+    """The closest trials on either side of the limit: by doubling, and then by interpolation."""
+    below, above, strength = start, None, FIRST_STRENGTH
+    for _ in range(TRIALS):
+        trial = _tried(plain, strength)
+        below, above = (below, trial) if progress(trial) >= 1 else (trial, above)
+        if above:
+            share = (1 - progress(below)) / (progress(above) - progress(below))
+            strength = below.strength + np.clip(share, 0.2, 0.8) * (above.strength - below.strength)
+        else:
+            strength *= 2
+    return below, above
+
+
+def _tried(plain: Plain, strength: float) -> Trial:
+    # Early stopping would undo the penalty, so the unmitigated model's rounds are kept.
+    facts = plain.learned.facts
+    fixed = {
+        "n_estimators": facts["rounds"],
+        "max_depth": facts["depth"],
+        "early_stopping_rounds": 0,
+    }
+    params = plain.task.model.params.model_copy(update=fixed)
+    learned = boosting.fit(plain.problem, params, partial(objective, strength, plain.flag_rate))
+    return _measured(plain, float(strength), replace(learned, is_calibrated=False))
+
+
+def _measured(plain: Plain, strength: float, learned: Learned) -> Trial:
+    held = learned.held_out(plain.problem)
+    rows, passed = held.rows, ~plain.flags_of(learned)
+    rates = (
+        np.bincount(rows.side, rows.stands_for * passed, 2)[:2]
+        / np.bincount(rows.side, rows.stands_for, 2)[:2]
+    )
+    auc = roc_auc_score(rows.label, held.margin, sample_weight=rows.stands_for)
+    return Trial(strength, learned, float(auc), float(rates[PROTECTED] / rates[REFERENCE]))
+
+
+def objective(
+    strength: float, flag_rate: float, rows: Matrix
+) -> Callable[[np.ndarray, Any], tuple[np.ndarray, np.ndarray]]:
+    """The loss's gradient, and the log loss's own curvature."""
+    shares = np.bincount(rows.side, rows.stands_for, 3) / len(rows)
+    sign = np.array([-1 / shares[REFERENCE], 1 / shares[PROTECTED], 0])
+    # Scaled by the sides' balance, so that one strength means much the same on any table.
+    balance = np.sqrt(shares[:2].prod()) / shares.sum()
+    price = (strength * balance * sign[rows.side] * rows.stands_for).astype(np.float32)
+    typical = in_proportion(rows.label, rows.stands_for, 10_000)
+    label = rows.label.astype(np.float32)
+
+    def derivatives(margin: np.ndarray, _: Any) -> tuple[np.ndarray, np.ndarray]:
+        p = logistic(margin)
+        soft = logistic((margin - np.quantile(margin[typical], 1 - flag_rate)) / SOFTNESS)
+        return p - label + price * soft * (1 - soft) / SOFTNESS, p * (1 - p)
+
+    return derivatives

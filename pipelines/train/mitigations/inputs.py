@@ -1,0 +1,91 @@
+"""Mitigations that change the rows before the task's own model is fitted on them."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from ....udfs.scorer import PROTECTED, REFERENCE
+from ....udfs.steps import Prototypes, Step
+from ...errors import InputError
+from ..matrix import Matrix
+from ..methods.method import Learned, Problem
+from ..quantiles import quantile_map
+from .plain import AIF360_SIDES, Plain, aif360, as_dataset, of_both_sides
+
+LFR_ROWS, FEWEST_LFR_STEPS = 3000, 5
+
+
+def reweighing(plain: Plain) -> Learned:
+    """Weights under which label and group are independent (Kamiran and Calders, 2012)."""
+    found = aif360("algorithms.preprocessing").Reweighing(**AIF360_SIDES)
+    found.fit(as_dataset(of_both_sides(plain.problem.fit)))
+    by_side_and_label = np.array(
+        [[found.w_p_fav, found.w_p_unfav], [found.w_up_fav, found.w_up_unfav], [1, 1]]
+    )
+    weighed = _with_rows(
+        plain.problem, lambda m: replace(m, weight=m.weight * by_side_and_label[m.side, m.label])
+    )
+    return replace(plain.fit(weighed), is_calibrated=False)
+
+
+def fair_representation(plain: Plain) -> Learned:
+    """Rows as mixtures of prototypes (Zemel and others, 2013). The true labels are kept."""
+    params, rows = plain.params, of_both_sides(plain.problem.fit.in_proportion(LFR_ROWS))
+    # aif360 takes each gradient by moving one number at a time.
+    if params.maxfun < (needed := FEWEST_LFR_STEPS * params.k * rows.values.shape[1]):
+        raise InputError(
+            f"mitigation: lfr on {rows.values.shape[1]:,} columns needs params.maxfun of "
+            f"{needed:,}, which is slow. Keep fewer with prepare.select or prepare.components."
+        )
+    dataset = as_dataset(rows)
+    dataset.features = rows.values
+    settings = params.model_dump(exclude={"maxfun"})
+    library = aif360("algorithms.preprocessing.lfr")
+    found = library.LFR(**AIF360_SIDES, **settings, seed=plain.problem.seed)
+    step = Prototypes(np.array(found.fit(dataset, maxfun=params.maxfun).prototypes))
+    base = plain.fit(_with_rows(plain.problem, lambda rows: _after(step, rows)))
+    mixed = library.lfr_helpers.get_xhat_y_hat
+    return replace(
+        base,
+        steps=(step,),
+        library_margin=lambda x: base.library_margin(mixed(step.points, found.w, x)[1]),
+    )
+
+
+def repaired(plain: Plain, fit: Callable[[Problem], Learned] | None = None) -> Learned:
+    """Moves each side's numbers to one distribution, in order (Feldman and others, 2015)."""
+    own = plain.problem.fit.in_proportion(len(plain.problem.fit))
+    numbers = np.flatnonzero(~np.array(plain.problem.is_categorical))
+    sides = [own.values[own.side == side] for side in (REFERENCE, PROTECTED)]
+    # Of two groups' quantiles, the paper's code takes the lower as their median.
+    maps = [
+        quantile_map(side, sides, numbers, np.minimum, plain.params.repair_level) for side in sides
+    ]
+
+    def repair(rows: Matrix) -> Matrix:
+        values = rows.values.astype(float)
+        for side, step in enumerate(maps):
+            values[rows.side == side] = step.apply(values[rows.side == side].T).T
+        return replace(rows, values=values)
+
+    base = (fit or plain.fit)(_with_rows(plain.problem, repair))
+    return replace(base, sides=tuple(_behind(step, base) for step in maps))
+
+
+def _behind(step: Step, base: Learned) -> Learned:
+    chance = base.library_chance
+    return replace(
+        base,
+        steps=(step,),
+        library_margin=lambda values: base.library_margin(step.apply(values.T).T),
+        library_chance=chance and (lambda values: chance(step.apply(values.T).T)),
+    )
+
+
+def _after(step: Step, rows: Matrix) -> Matrix:
+    return replace(rows, values=step.apply(rows.values.T).T)
+
+
+def _with_rows(problem: Problem, change: Callable[[Matrix], Matrix]) -> Problem:
+    return replace(problem, fit=change(problem.fit), validation=change(problem.validation))

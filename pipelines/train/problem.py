@@ -1,0 +1,83 @@
+"""From a fold's records to the rows that a method is given."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...udfs.decisions import Stake
+from ...udfs.encoding import Feature, encode
+from ...udfs.scorer import side_of
+from ...udfs.steps import Step, prepared
+from ..task import Task
+from . import imbalance
+from .features import declared_features, learn_categories, learn_sides, learn_stake
+from .folds import Fold
+from .matrix import Matrix
+from .methods import METHODS
+from .methods.method import Method, Problem
+from .preparation import needs_dense, prepare
+from .sample import Sample
+
+MOST_DENSE_CELLS = 50_000_000
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """How records become rows, as learned from the fit rows."""
+
+    features: tuple[Feature, ...]
+    stake: Stake | None
+    group: Feature | None
+
+    @classmethod
+    def learn(cls, task: Task, fit: Sample) -> "Encoding":
+        features = learn_categories(declared_features(task), fit.records, task.prepare.pool_above)
+        return cls(features, learn_stake(task, fit.records), learn_sides(task, fit.records))
+
+    def rows(self, sample: Sample) -> Matrix:
+        rows = Matrix.of(encode(self.features, sample.records).T, sample.label)
+        return replace(
+            rows,
+            stands_for=sample.weight,
+            stake=self.stake.of(sample.records) if self.stake else rows.stake,
+            side=side_of(self.group, sample.records) if self.group else rows.side,
+        )
+
+
+def pose_problem(
+    task: Task, fold: Fold, encoding: Encoding, notes: list[str]
+) -> tuple[Problem, tuple[Step, ...]]:
+    """The rows after rebalancing and preparation, and the steps that prepared them."""
+    method, features, seed = _method(task), encoding.features, task.train.seed
+    own, held = encoding.rows(fold.fit), encoding.rows(fold.validation)
+    if not method.needs_labels:
+        own = own.take(own.label == 0)
+    taken = own.at_most(_most_rows(task, method, features))
+    if taken is not own:
+        notes.append(f"This recipe takes {len(taken):,} of the {len(own):,} fit rows.")
+    preparation = prepare(features, taken.values.T, taken.label, task.prepare, method, seed)
+    balanced = imbalance.rebalanced(taken, features, task.imbalance, seed)
+    taken = balanced.at_most(method.most_rows(task.model.params))
+    if taken is not balanced:
+        notes.append(f"{task.model.name} takes {len(taken):,} of {len(balanced):,} rows.")
+    steps = tuple(preparation.steps)
+    fit, validation = (replace(m, values=prepared(steps, m.values.T).T) for m in (taken, held))
+    columns = preparation.names, preparation.is_categorical
+    manner = taken is not own, fold.method == "time", fold.sample.rates
+    return Problem(fit, validation, *columns, *manner, seed), steps
+
+
+def _method(task: Task) -> Method:
+    method = METHODS[task.model.name]
+    if task.mitigation.params.needs_dense:
+        return replace(method, needs_dense=True, needs_scaling=True)
+    return method
+
+
+def _most_rows(task: Task, method: Method, features: tuple[Feature, ...]) -> int | None:
+    """What the resampler can take, and what fits in memory once categories are one-hot."""
+    limits = [imbalance.MOST_ROWS.get(task.imbalance.name)]
+    if needs_dense(task.prepare, method) or task.imbalance.name in imbalance.DENSE:
+        width = np.maximum(2, [feature.codes for feature in features]).sum()
+        limits.append(int(MOST_DENSE_CELLS // width))
+    return min(filter(None, limits), default=None)

@@ -1,0 +1,79 @@
+"""What a task has to learn from: its usable batches, a sample of them, and their split."""
+
+import logging
+from dataclasses import dataclass
+from datetime import date
+
+from pyspark.sql import functions as F
+
+from ...udfs.encoding import Feature
+from ..errors import InputError, listed
+from ..expressions import expression_faults, narrowed
+from ..labels import labelled_records
+from ..run import Run
+from ..task.schema import KEY
+from ..warehouse.batches import Batch, finished_batches, label_feeds
+from .roles import Split, choose_split
+from .sample import Census, Sample, draw_sample, lot_sql, require_both, take_census, time_sql
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Source:
+    batches: list[Batch]
+    census: Census
+    sample: Sample
+    split: Split
+    seen: str  # SQL that is true for the records whose role is to fit or to validate
+    notes: list[str]
+
+
+def draw_source(
+    run: Run, columns: tuple[Feature, ...], as_of: date, needs_labels: bool = True
+) -> Source:
+    """A method that needs no labels still uses them, if there are some of each kind."""
+    task, notes = run.task, []
+    batches = _usable_batches(run, columns, notes)
+    records = narrowed(labelled_records(run, batches, as_of), task.train.where, "train.where")
+    rows = records.where(F.isnotnull("label"))
+    log.info("Drawing a sample")
+    with expression_faults("train.where"):
+        census = take_census(rows, task)
+        if not (needs_labels or all(census.rows)):
+            rows = records.where("NOT label <=> 1").withColumn("label", F.lit(0))
+            census = take_census(rows, task)
+        if needs_labels or not census.rows[0]:
+            require_both(census, task)
+        sample = draw_sample(rows, task, columns, census)
+    # Roles can follow the label only where no later row or label could contradict them.
+    are_final = sample.has_labels and not (label_feeds(run.store) or task.label.matures_after_days)
+    split = choose_split(
+        sample, task.train, are_final and len(census.dates) == 1 and not task.entity
+    )
+    if task.time and split.method != "time":
+        notes.append(f'"{task.time}" has too few distinct values to split by.')
+    seen = split.seen_sql(time_sql(task) if split.method == "time" else lot_sql(task, census))
+    drawn_from = [batch for batch in batches if batch.date in census.dates]
+    seen = f"label IS NOT NULL AND {seen}" if are_final else seen
+    return Source(drawn_from, census, sample, split, seen, notes)
+
+
+def _usable_batches(run: Run, columns: tuple[Feature, ...], notes: list[str]) -> list[Batch]:
+    """Those whose columns mean what the task now says."""
+    task = run.task
+    roles = [*task.key, *task.entity[:1], *filter(None, [task.time]), "label", KEY]
+    definitions = task.definitions([*(column.name for column in columns), *roles])
+    batches = finished_batches(run.store)
+    stale = {
+        day: names for day, b in batches.items() if (names := b.defined_otherwise(definitions))
+    }
+    if stale:
+        message = (
+            f"The records of {listed(stale, 3)} were cleaned before the task gave "
+            f"{listed(stale[max(stale)], 3)} its present definition"
+        )
+        if len(stale) == len(batches):
+            raise InputError(f"{message}. Ingest them again with --replace.")
+        notes.append(f"{message}, so they were left out.")
+    return [batch for day, batch in batches.items() if day not in stale]

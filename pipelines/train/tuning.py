@@ -1,0 +1,70 @@
+"""Chooses the model's settings by cross-validation inside the training rows."""
+
+import logging
+import time
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import ParameterGrid, ParameterSampler
+
+from ..errors import InputError
+from ..task import Task
+from ..task.recipe import LOWER_IS_BETTER, Mitigation
+from .evaluation import outcomes
+from .fitting import Fitted, fit_recipe
+from .folds import Fold, folds
+
+log = logging.getLogger(__name__)
+
+
+def fit_tuned(task: Task, fold: Fold) -> Fitted:
+    """The task's recipe, with the best of the settings that it asks to try."""
+    if not task.tune.params:
+        return fit_recipe(task, fold)
+    if not fold.sample.has_labels:
+        raise InputError("tune needs labels to judge the settings by, and the records have none.")
+    tuning, deadline = task.tune, time.monotonic() + 60 * task.tune.minutes
+    inner = list(folds(fold.training, task.train, fold.method, tuning.folds))
+    candidates, tried = _candidates(task), []
+    for settings in candidates:
+        if tried and time.monotonic() > deadline:
+            break
+        log.info("Trying settings %s of %s", len(tried) + 1, len(candidates))
+        tried.append({"params": settings, tuning.metric: _quality(task, settings, inner)})
+    choose = min if tuning.metric in LOWER_IS_BETTER else max
+    best = choose(tried, key=lambda trial: trial[tuning.metric])
+    chosen = ", ".join(f"{name} {value}" for name, value in best["params"].items())
+    notes = [f"Tuning chose {chosen}, of {len(tried)} settings tried."]
+    if len(tried) < len(candidates):
+        notes.append(f"tune.minutes ran out with {len(candidates) - len(tried)} settings untried.")
+    fitted = fit_recipe(_with(task, best["params"]), fold)
+    facts = {**fitted.facts, "tuned": best["params"], "tried": tried}
+    return replace(fitted, notes=notes + fitted.notes, facts=facts)
+
+
+def _candidates(task: Task) -> list[dict[str, Any]]:
+    grid = ParameterGrid(space := task.tuned_choices)
+    if task.tune.search == "grid":
+        return list(grid)
+    count = min(task.tune.trials, len(grid))
+    return list(ParameterSampler(space, count, random_state=task.train.seed))
+
+
+def _quality(task: Task, settings: dict[str, Any], inner: list[Fold]) -> float:
+    """Of the unmitigated model. XGBoost needs no folds of its own inside these."""
+    own_folds = {"folds": 0} if task.model.name == "xgboost" else {}
+    candidate = _with(task, own_folds | settings).model_copy(
+        update={"mitigation": Mitigation.model_validate({})}
+    )
+    found = []
+    for fold in inner:
+        fitted = fit_recipe(candidate, fold)
+        tested = outcomes(candidate, fitted.scorer, fitted.encoding, fold.test)
+        found.append(tested.metrics(fold.test.weight)[task.tune.metric])
+    return float(np.mean(found))
+
+
+def _with(task: Task, settings: dict[str, Any]) -> Task:
+    params = task.model.params.model_copy(update=settings)
+    return task.model_copy(update={"model": task.model.model_copy(update={"params": params})})

@@ -1,0 +1,212 @@
+"""`fitted` refuses a scorer whose margins or chances differ from its library's on test rows."""
+
+import os
+import sys
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from aif360.datasets import BinaryLabelDataset
+from recipes import as_sent, fitted
+from scipy.optimize import minimize
+from sklearn.metrics import roc_auc_score
+from tables import loans
+
+from nightscore.pipelines import InputError
+from nightscore.pipelines.task.mitigation_params import (
+    MITIGATION_PARAMS,
+    GerryFairParams,
+    PrejudiceParams,
+)
+from nightscore.pipelines.train.matrix import Matrix
+from nightscore.pipelines.train.mitigations import gerryfair, prejudice
+from nightscore.pipelines.train.mitigations.plain import AIF360_SIDES, aif360, as_dataset
+from nightscore.pipelines.train.quantiles import quantile_map
+from nightscore.udfs.decisions import logistic
+from nightscore.udfs.reasons import Reasons
+from nightscore.udfs.scoring import results
+
+
+def unequal(rows, seed):
+    """Women earn less, and `noise` all but tells who they are."""
+    frame, random = as_sent(loans(rows, seed)), np.random.default_rng(seed)
+    is_female = frame.sex == "female"
+    frame = frame.assign(income=frame.income - 9 * is_female, noise=frame.noise + 2 * is_female)
+    risk = -1.5 - (frame.income.fillna(50) - 50) / 9 + (frame.purpose == "debt")
+    return frame.assign(defaulted=(random.random(rows) < logistic(risk)).astype(int))
+
+
+FRAME, FRESH = unequal(5000, 2), unequal(20_000, 3)
+ALLOWED = "mitigation.group_at_decision=true", "features.exclude=twin"
+LESS = {"adversarial_debiasing": "{steps: 150, learning_rate: 0.02}", "lfr": "{maxfun: 800, Az: 5}"}
+
+
+def mitigated(name, *more):
+    params = f"mitigation.params={LESS.get(name, '{}')}"
+    return fitted(FRAME, f"mitigation={name}", params, *ALLOWED, *more)[0]
+
+
+def gap(scores, rows=FRESH):
+    rates = scores.flag.groupby(rows.sex.to_numpy()).mean()
+    return rates.female - rates.male
+
+
+@pytest.fixture(scope="module")
+def plain():
+    return mitigated("none").scorer.score(FRESH)
+
+
+@pytest.mark.parametrize("name", list(MITIGATION_PARAMS)[1:])
+def test_each_mitigation_narrows_the_gap_and_decides_by_the_row_alone(name, plain):
+    scorer = mitigated(name).scorer
+    scores = scorer.score(FRESH)
+    assert gap(plain) > 0.15
+    # That one evens out mean scores among each label, which may widen the gap in flags.
+    if name != "calibrated_equalized_odds":
+        assert abs(gap(scores)) < gap(plain) - 0.03
+    assert scores.probability.mean() == pytest.approx(FRESH.defaulted.mean(), rel=0.1)
+    assert scores.flag.mean() == pytest.approx(scores.chance.mean(), abs=0.01)
+
+    whole = results(scorer, Reasons(), FRESH[:300])
+    order = np.random.default_rng(0).permutation(300)
+    assert results(scorer, Reasons(), FRESH.iloc[order]) == whole.take(order)
+    assert all(results(scorer, Reasons(), FRESH[n : n + 1]) == whole[n : n + 1] for n in range(8))
+    assert [bool(row["reasons"]) for row in whole.to_pylist()] == whole["flag"].to_pylist()
+
+    reads_group = "sex" in [feature.name for feature in scorer.inputs]
+    assert reads_group == MITIGATION_PARAMS[name].needs_group
+
+
+@pytest.mark.parametrize(
+    ("name", "turn"), [("reject_option", "(group)"), ("equalized_odds", "(draw)")]
+)
+def test_a_turned_decision_says_so_and_an_unknown_group_is_not_adjusted(name, turn, plain):
+    scorer = mitigated(name).scorer
+    scores = results(scorer, Reasons(), FRESH).to_pandas()
+    first = scores.reasons.map(lambda reasons: reasons[0]["feature"], "ignore")
+    assert first.isin(["(group)", "(draw)"]).equals(scores.flag > plain.flag)
+    assert (first == turn).any()
+    for group in None, "never seen":
+        assert scorer.score(FRESH.assign(sex=group)).flag.equals(plain.flag)
+
+
+def test_equalized_odds_evens_out_both_error_rates(plain):
+    scores = mitigated("equalized_odds").scorer.score(FRESH)
+    for label in 0, 1:
+        rows = (FRESH.defaulted == label).to_numpy()
+        assert abs(gap(scores[rows], FRESH[rows])) < 0.05 < gap(plain[rows], FRESH[rows])
+
+
+def test_calibrated_odds_flags_with_aif360s_chances():
+    result = mitigated("calibrated_equalized_odds")
+    scorer, held = result.scorer, result.learned.out_of_fold
+    own = held.rows.take(held.rows.side < 2)
+    probability = scorer.calibration.probability(held.margin[held.rows.side < 2])
+    library = aif360("algorithms.postprocessing").CalibratedEqOddsPostprocessing(**AIF360_SIDES)
+    library.fit(as_dataset(own), as_dataset(own, probability))
+    rows = FRESH.dropna(subset="sex")[:200]
+    scores = scorer.score(rows)
+    copies = Matrix.of(np.zeros(400 * 200), np.arange(400 * 200) % 2)
+    copies = replace(copies, side=np.tile(rows.sex == "female", 400).astype(int))
+    library.seed, threshold = 0, 1 - scorer.cutoff.threshold
+    drawn = library.predict(as_dataset(copies, np.tile(scores.probability, 400)), threshold)
+    assert scores.chance.between(0.01, 0.99).any()
+    assert 1 - drawn.labels.reshape(400, 200).mean(axis=0) == pytest.approx(scores.chance, abs=0.1)
+
+
+def test_fair_boosting_meets_either_limit_with_one_forest_and_as_many_flags(plain, monkeypatch):
+    def impact(scores):
+        passed = 1 - scores.flag.groupby(FRESH.sex.to_numpy()).mean()
+        return passed.female / passed.male
+
+    scorer = mitigated("fair_boosting", "mitigation.params.min_disparate_impact=0.9").scorer
+    scores = scorer.score(FRESH)
+    assert impact(plain) < 0.8
+    assert impact(scores) == pytest.approx(0.91, abs=0.04)
+    assert scores.flag.mean() == pytest.approx(plain.flag.mean(), abs=0.015)
+    assert (type(scorer.model).__name__, scorer.sides, scorer.lottery) == ("Forest", None, None)
+    cheap = mitigated("fair_boosting", "mitigation.params.max_auc_loss=0.003")
+    aucs = [
+        roc_auc_score(FRESH.defaulted, p)
+        for p in (plain.probability, cheap.scorer.probability(FRESH))
+    ]
+    assert 0 < aucs[0] - aucs[1] < 0.006
+    monkeypatch.setattr("nightscore.pipelines.train.mitigations.fair_boosting.FIRST_STRENGTH", 1e-4)
+    with pytest.raises(InputError, match=r"at best, and not 0\.9"):
+        mitigated("fair_boosting", "mitigation.params.min_disparate_impact=0.9")
+
+
+def test_constant_decisions_and_a_group_that_is_not_there_are_refused():
+    with pytest.raises(InputError, match="every record gets the same decision"):
+        mitigated("reweighing", "decision.threshold=0.9999")
+    with pytest.raises(InputError, match=r'"femal" has 0 fit rows.*nearest is "female"'):
+        mitigated("reweighing", "mitigation.groups=femal")
+
+
+@pytest.mark.parametrize("model", ["logistic_regression", "decision_tree"])
+def test_a_reduction_takes_any_model(model, plain):
+    assert (
+        abs(gap(mitigated("exponentiated_gradient", f"model={model}").scorer.score(FRESH))) < 0.07
+    )
+
+
+def small_table():
+    random = np.random.default_rng(0)
+    side = random.integers(0, 2, 600)
+    values = random.normal(size=(600, 2)) + side[:, None] * [1, 0.5]
+    label = (random.random(600) < logistic(values @ [1.5, -1] - 0.5)).astype(int)
+    frame = pd.DataFrame({"a": values[:, 0], "b": values[:, 1], "side": side, "label": label})
+    dataset = BinaryLabelDataset(
+        df=frame, label_names=["label"], protected_attribute_names=["side"]
+    )
+    return replace(Matrix.of(values, label), side=side), dataset
+
+
+def test_the_prejudice_remover_minimises_aif360s_own_loss(monkeypatch):
+    library = aif360("algorithms.inprocessing")
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    rows, dataset = small_table()
+    values = np.column_stack([rows.values, np.ones(len(rows))])
+    unfined = prejudice.coefficients(rows, PrejudiceParams(eta=0))[rows.side]
+    theirs = library.PrejudiceRemover(eta=0).fit(dataset).predict(dataset).scores[:, 0]
+    assert logistic((values * unfined).sum(axis=1)) == pytest.approx(theirs, abs=1e-3)
+    # With a fine, its gradient is not its loss's, and it stops short. So search without that.
+    monkeypatch.syspath_prepend(Path(library.__file__).with_name("kamfadm-2012ecmlpkdd"))
+    stopped = import_module("fadm.lr.pr").LRwPRType4(eta=5)
+    stopped.fit(dataset.features, rows.label)
+    best = minimize(stopped.loss, stopped.coef_, (values, rows.label, rows.side))
+    assert prejudice.coefficients(rows, PrejudiceParams(eta=5)).ravel() == pytest.approx(
+        best.x, abs=1e-3
+    )
+
+
+def test_the_game_is_aif360s_but_for_the_fault_in_its_auditor():
+    rows, dataset = small_table()
+    library = aif360("algorithms.inprocessing.gerryfair_classifier")
+    params = GerryFairParams()
+    theirs = library.GerryFairClassifier(**params.model_dump()).fit(dataset, False)
+    with_side = replace(rows, values=dataset.features)
+
+    def chances(*update):
+        rules = gerryfair.play(with_side, params, *update)
+        return np.mean([rule.predict(dataset.features) for rule in rules], axis=0)
+
+    def false_alarm_gap(chance):
+        return np.ptp([chance[(rows.label == 0) & (rows.side == side)].mean() for side in (0, 1)])
+
+    faulty = chances(library.Auditor.update_costs)
+    assert faulty == pytest.approx(theirs.predict(dataset, threshold=False).labels[:, 0])
+    assert false_alarm_gap(chances()) < false_alarm_gap(faulty) / 2
+
+
+def test_the_repair_equals_aif360s():
+    rows, dataset = small_table()
+    theirs = aif360("algorithms.preprocessing").DisparateImpactRemover().fit_transform(dataset)
+    sides = [rows.values[rows.side == side] for side in (0, 1)]
+    for side, own in enumerate(sides):
+        ours = quantile_map(own, sides, np.arange(2), np.minimum).apply(own.T).T
+        # Each rounds to its own grid of quantiles.
+        assert np.abs(ours - theirs.features[rows.side == side, :2]).mean() < 0.02
