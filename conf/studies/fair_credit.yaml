@@ -5,7 +5,7 @@ rank_by: responsibility_score
 show: [disparate_impact, accuracy, roc_auc, flag_rate, statistical_parity_difference, equal_opportunity_difference]
 approve_everyone: true
 set:
-  model: {params: {max_depth: 3}}
+  model: {params: {max_depth: 3, learning_rate: 0.1, early_stopping_rounds: 30}}
   decision: {threshold: 0.5}
   mitigation.group_at_decision: true
 
