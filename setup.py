@@ -13,7 +13,7 @@ packages = find_namespace_packages(
 setup(
     packages=[f"nightscore.{package}" for package in packages],
     package_dir={f"nightscore.{folder}": folder for folder in FOLDERS},
-    package_data={"": ["*.yaml", "*.conf"]},
+    package_data={"": ["*.yaml", "*.conf", "crontab"]},
     install_requires=[
         # Even a patch release of Spark can break Delta's jars, so the two move together.
         "pyspark==4.2.0",
@@ -26,6 +26,7 @@ setup(
         "imbalanced-learn>=0.14,<0.15",
         "numba>=0.68",
         "numpy>=2.2,<3",
+        "obstore>=0.8",
         "pandas>=2.3,<3",
         "platformdirs>=4",
         "pyarrow>=27",

@@ -6,9 +6,11 @@ import platform
 import tempfile
 from pathlib import Path
 
-from . import hmda, ingest, kernel, scoring
+from . import audit, hmda, ingest, kernel, reasons, scoring
 
-BENCHMARKS = {"kernel": kernel, "scoring": scoring, "ingest": ingest, "hmda": hmda}
+BENCHMARKS = {
+    own.__name__.rpartition(".")[2]: own for own in (kernel, reasons, scoring, ingest, audit, hmda)
+}
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("names", nargs="*", help=f"any of {', '.join(BENCHMARKS)}; default: all")

@@ -13,15 +13,19 @@ from .timing import race
 ROWS = 1_000_000
 
 
-def run(rows: int, runs: int, folder: Path) -> None:
+def forest_and_rows(rows: int) -> tuple[xgboost.Booster, np.ndarray]:
     fit, scored = cards(0, 100_000).to_pandas(), cards(100_000, rows).to_pandas()
     names = [*NUMBERS, "amount"]
     settings = {"objective": "binary:logistic", "max_depth": 6, "learning_rate": 0.1}
     booster = xgboost.train(settings, xgboost.DMatrix(fit[names].to_numpy(), fit.is_fraud), 300)
     booster.set_param({"nthread": 1})
+    return booster, np.ascontiguousarray(scored[names], np.float32)
+
+
+def run(rows: int, runs: int, folder: Path) -> None:
+    booster, by_row = forest_and_rows(rows)
     forest = export_booster(booster)
     # Each side gets the memory layout that it is fastest on.
-    by_row = np.ascontiguousarray(scored[names], np.float32)
     by_feature = np.ascontiguousarray(by_row.T)
     contenders = {
         "Nightscore's kernel": lambda: forest.margin(by_feature),

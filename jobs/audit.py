@@ -41,8 +41,7 @@ def audit(
     as_json: options.AsJson = False,
 ) -> None:
     """Compare protected groups' flags and observed outcomes."""
-    if last and (date or not first):
-        raise typer.BadParameter("--to needs --from, and takes the place of --date.")
+    options.check_range(date, first, last)
     overrides = [*(overrides or ()), *["audit.proxies=true"] * proxies]
     with task_command("audit", task, warehouse, overrides, as_json) as (loaded, outcome):
         summary = pipelines.audit_batch(

@@ -7,13 +7,18 @@ import typer
 from .audit import audit
 from .compare import compare
 from .demo import demo
+from .explain import explain
+from .import_model import import_model
 from .ingest import ingest
 from .init import init
+from .maintain import maintain
 from .models import models
+from .monitor import monitor
 from .nightly import nightly
 from .promote import promote
 from .score import score
 from .sql import sql
+from .status import status
 from .train import train
 
 # Where a core is busy with other work, threads that spin while they wait slow fitting many times.
@@ -27,5 +32,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for job in demo, init, nightly, ingest, train, compare, score, audit, models, promote, sql:
+for job in (
+    *(demo, init, nightly, ingest, train, compare, score, audit, monitor),
+    *(status, explain, models, promote, import_model, maintain, sql),
+):
     app.command()(job)

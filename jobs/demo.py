@@ -17,7 +17,7 @@ def demo(
 ) -> None:
     """Run nights on generated card transactions and loan applications."""
     with command("demo", as_json) as outcome:
-        from ..pipelines.warehouse.store import warehouse_root
+        from ..pipelines.warehouse.place import warehouse_root
 
         root = warehouse_root(warehouse)
         nights = pipelines.run_demo(warehouse, tuple(overrides or ()))
@@ -27,4 +27,4 @@ def demo(
         where = f" --warehouse {shlex.quote(str(root))}" if warehouse else ""
         lines += ["", f"Tables    {root}", f'Try       nightscore sql "{EXAMPLE}"{where}']
         told = [{"task": name, **vars(night)} for name, night in nights]
-        outcome.tell({"nights": told, "tables": root}, lines)
+        outcome.tell({"nights": told, "tables": str(root)}, lines)

@@ -7,6 +7,7 @@ from .. import pipelines
 from . import options
 from .audit import audit_lines
 from .ingest import ingest_lines
+from .monitor import monitor_lines
 from .score import score_lines
 from .terminal import task_command
 from .train import train_lines
@@ -19,6 +20,8 @@ def nightly(
     task: options.TaskName,
     paths: options.Paths,
     date: options.NewDate = None,
+    first: options.FirstDate = None,
+    last: options.LastDate = None,
     replace: options.Replace = False,
     append: options.Append = False,
     allow_repeat: options.AllowRepeat = False,
@@ -26,12 +29,21 @@ def nightly(
     overrides: options.Overrides = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Ingest, train if there is no model yet, score and audit."""
+    """Ingest, train if there is no model yet, score, audit, monitor, and retrain if that is due."""
+    options.check_range(date, first, last)
     with task_command("nightly", task, warehouse, overrides, as_json) as (loaded, outcome):
         chosen = pipelines.IngestOptions(date, replace, append, allow_repeat)
-        summary = pipelines.run_night(loaded, paths, warehouse, chosen)
-        outcome.tell(summary, night_lines(summary))
-        outcome.breaches += summary.audit.breaches
+        if not first:
+            summary = pipelines.run_night(loaded, paths, warehouse, chosen)
+            outcome.tell(summary, night_lines(summary))
+            outcome.breaches += summary.breaches
+            return
+        nights = dict(pipelines.run_nights(loaded, paths, first, last, warehouse, chosen))
+        for day, night in nights.items():
+            outcome.lines += night_lines(night) if night else [f"No input  {day}"]
+            outcome.breaches += night.breaches if night else []
+        skipped = [day for day, night in nights.items() if not night]
+        outcome.tell({"nights": [*filter(None, nights.values())], "no_input": skipped}, [])
 
 
 def night_lines(summary: "NightSummary") -> Iterator[str]:
@@ -40,3 +52,6 @@ def night_lines(summary: "NightSummary") -> Iterator[str]:
         yield from train_lines(summary.train)
     yield from score_lines(summary.score)
     yield from audit_lines(summary.audit)
+    yield from monitor_lines(summary.monitor)
+    if summary.retrain:
+        yield from train_lines(summary.retrain)

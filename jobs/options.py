@@ -38,10 +38,17 @@ Overrides = Annotated[
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of text.")]
 NewDate = Annotated[date | None, _date_option("The batch's date. Default: today, in UTC.")]
 StoredDate = Annotated[date | None, _date_option("The batch's date. Default: the latest.")]
+KeyDate = Annotated[date | None, _date_option("The batch, where the key is in several.")]
 FirstDate = Annotated[date | None, _date_option("The first batch of a range.", "--from")]
 LastDate = Annotated[date | None, _date_option("Its last batch. Default: the latest.", "--to")]
+Promote = Annotated[bool, typer.Option("--promote", help="Make it the champion.")]
 Replace = Annotated[bool, typer.Option("--replace", help="Take the place of the date's records.")]
 Append = Annotated[bool, typer.Option("--append", help="Add to the date's records.")]
 AllowRepeat = Annotated[
     bool, typer.Option("--allow-repeat", help="Accept a file that another date already holds.")
 ]
+
+
+def check_range(day: date | None, first: date | None, last: date | None) -> None:
+    if (last and not first) or (first and day):
+        raise typer.BadParameter("Give --date, or else --from with or without --to.")

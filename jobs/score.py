@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 def score(
     task: options.TaskName,
     date: options.StoredDate = None,
+    first: options.FirstDate = None,
+    last: options.LastDate = None,
     model: Annotated[
         int | None,
         typer.Option(metavar="VERSION", help="Default: the date's own, or the champion."),
@@ -28,9 +30,12 @@ def score(
     as_json: options.AsJson = False,
 ) -> None:
     """Write a probability and a flag for every record of a batch."""
+    options.check_range(date, first, last)
     with task_command("score", task, warehouse, overrides, as_json) as (loaded, outcome):
-        summary = pipelines.score_batch(loaded, warehouse, date, model, rescore)
-        outcome.tell(summary, score_lines(summary))
+        days = pipelines.batch_dates(loaded, first, last, warehouse) if first else [date]
+        scored = [pipelines.score_batch(loaded, warehouse, day, model, rescore) for day in days]
+        lines = [line for summary in scored for line in score_lines(summary)]
+        outcome.tell({"batches": scored} if first else scored[0], lines)
 
 
 def score_lines(summary: "ScoreSummary") -> Iterator[str]:

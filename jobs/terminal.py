@@ -72,7 +72,7 @@ def task_command(
         task = load_task(name, overrides or ())
         folder = task_store(task, warehouse).folder
         yield task, outcome
-        outcome.tell({"task": task.name, "tables": folder}, [f"Tables    {folder}"])
+        outcome.tell({"task": task.name, "tables": str(folder)}, [f"Tables    {folder}"])
 
 
 def details(lines: Iterable[str]) -> list[str]:

@@ -1,7 +1,7 @@
 """`nightscore train`"""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -11,44 +11,67 @@ from .models import marks, recipe
 from .terminal import details, task_command
 
 if TYPE_CHECKING:
-    from ..pipelines.train.job import TrainSummary
+    from ..pipelines.train.summary import TrainSummary
+    from ..pipelines.warehouse.registry import ModelCard
 
 
 def train(
     task: options.TaskName,
-    promote: Annotated[bool, typer.Option("--promote", help="Make it the champion.")] = False,
+    promote: options.Promote = False,
+    when: Annotated[
+        Literal["no-model", "due"] | None,
+        typer.Option(help="For a scheduler: only if there is no model, or if retraining is due."),
+    ] = None,
+    date: options.StoredDate = None,
     warehouse: options.WarehouseFolder = None,
     overrides: options.Overrides = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Fit, evaluate and store a model version. A task's first is its champion."""
+    if (date and not when) or (when and promote):
+        raise typer.BadParameter("--date is for --when, which promotes by the gates alone.")
     with task_command("train", task, warehouse, overrides, as_json) as (loaded, outcome):
-        summary = pipelines.train_model(loaded, warehouse, promote)
+        if not when:
+            summary = pipelines.train_model(loaded, warehouse, promote)
+        elif not (summary := pipelines.train_when(when, loaded, warehouse, date)):
+            outcome.tell({"model": None}, ["Model     no training is due"])
+            return
         outcome.tell(summary, train_lines(summary))
         outcome.breaches += summary.breaches
 
 
 def train_lines(summary: "TrainSummary") -> Iterator[str]:
-    model, metrics = summary.model, summary.model.metrics
+    model = summary.model
     standing = "the champion" if model.is_champion else "not promoted"
-    tested = f"On {model.sample['test']:,} untouched rows ({model.split['method']} split)"
-    rule = f"Flags from {model.threshold_on.replace('_', ' ')} {model.threshold:.4g}"
     about = ", ".join([recipe(model), standing, *marks(model)])
     yield f"Model     version {model.model_version}, {about}"
+    yield from details([*_quality(model), *_against_champion(model), *summary.notes])
+
+
+def _quality(model: "ModelCard") -> Iterator[str]:
+    metrics, rule = (
+        model.metrics,
+        f"Flags from {model.threshold_on.replace('_', ' ')} {model.threshold:.4g}",
+    )
     if "roc_auc" not in metrics:
-        yield from details([f"{rule}. {tested} that is {metrics['flag_rate']:.2%} of them."])
-    else:
-        low, high = metrics["intervals"]["roc_auc"]
-        yield from details(
-            [
-                f"{tested}: ROC AUC {metrics['roc_auc']:.4f} ({low:.3f} to {high:.3f}), "
-                f"average precision {metrics['average_precision']:.4f}",
-                f"{rule}: precision {metrics['precision']:.1%}, recall {metrics['recall']:.1%}",
-            ]
-        )
+        yield rule + (f": {metrics['flag_rate']:.2%} of untouched rows" if metrics else "")
+        return
+    low, high = metrics["intervals"]["roc_auc"]
+    yield (
+        f"On {model.sample['test']:,} untouched rows ({model.split['method']} split): "
+        f"ROC AUC {metrics['roc_auc']:.4f} ({low:.3f} to {high:.3f}), "
+        f"average precision {metrics['average_precision']:.4f}"
+    )
+    yield f"{rule}: precision {metrics['precision']:.1%}, recall {metrics['recall']:.1%}"
     if model.mitigation != "none" and "disparate_impact" in metrics:
         low, high = metrics["intervals"]["disparate_impact"]
-        yield from details(
-            [f"Disparate impact {metrics['disparate_impact']:.3f} ({low:.3f} to {high:.3f})"]
+        yield f"Disparate impact {metrics['disparate_impact']:.3f} ({low:.3f} to {high:.3f})"
+
+
+def _against_champion(model: "ModelCard") -> Iterator[str]:
+    if (found := model.challenge) and (auc := found.get("roc_auc")):
+        yield (
+            f"On {found['rows']:,} rows new to both: ROC AUC {auc['challenger']:.4f} against "
+            f"model {found['champion']}'s {auc['champion']:.4f} "
+            f"(a difference of {auc['interval'][0]:+.4f} to {auc['interval'][1]:+.4f})"
         )
-    yield from details(summary.notes)

@@ -11,35 +11,49 @@ if TYPE_CHECKING:
     from .demo.job import run_demo
     from .draft.draft import Roles
     from .draft.job import draft_task
+    from .explain import explain_decision
     from .ingest.claims import IngestOptions
     from .ingest.job import ingest_files
     from .ingest.late_labels import ingest_labels
+    from .maintain import maintain_tables
     from .models import list_models, promote_model
-    from .nightly import run_night
+    from .monitor.job import monitor_batch
+    from .nightly import run_night, run_nights
     from .score.frame import score_frame
-    from .score.job import score_batch
+    from .score.job import batch_dates, score_batch
     from .sql import query
+    from .status import batch_status
     from .task import Task, load_task
+    from .train.importing import import_model
     from .train.job import train_model
+    from .train.schedule import train_when
 
 _MODULES = {
     "IngestOptions": "ingest.claims",
     "Roles": "draft.draft",
     "Task": "task",
     "audit_batch": "audit.job",
+    "batch_dates": "score.job",
+    "batch_status": "status",
     "compare_recipes": "compare.job",
     "draft_task": "draft.job",
+    "explain_decision": "explain",
+    "import_model": "train.importing",
     "ingest_files": "ingest.job",
     "ingest_labels": "ingest.late_labels",
     "list_models": "models",
     "load_task": "task",
+    "maintain_tables": "maintain",
+    "monitor_batch": "monitor.job",
     "promote_model": "models",
     "query": "sql",
     "run_demo": "demo.job",
     "run_night": "nightly",
+    "run_nights": "nightly",
     "score_batch": "score.job",
     "score_frame": "score.frame",
     "train_model": "train.job",
+    "train_when": "train.schedule",
 }
 __all__ = [
     "GateError",
@@ -49,19 +63,27 @@ __all__ = [
     "Roles",
     "Task",
     "audit_batch",
+    "batch_dates",
+    "batch_status",
     "compare_recipes",
     "draft_task",
+    "explain_decision",
+    "import_model",
     "ingest_files",
     "ingest_labels",
     "list_models",
     "load_task",
+    "maintain_tables",
+    "monitor_batch",
     "promote_model",
     "query",
     "run_demo",
     "run_night",
+    "run_nights",
     "score_batch",
     "score_frame",
     "train_model",
+    "train_when",
 ]
 
 

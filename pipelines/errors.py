@@ -16,6 +16,10 @@ class InputError(NightscoreError):
     exit_code = 2
 
 
+class NoSuchInput(InputError):
+    """A path names nothing."""
+
+
 class GateError(NightscoreError):
     """A gate of the task was breached."""
 

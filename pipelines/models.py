@@ -4,17 +4,21 @@ from .errors import GateError
 from .promotion import promote_within_gates
 from .run import running, task_store
 from .task import Task
-from .warehouse.registry import ModelCard, find_model, model_cards
-from .warehouse.store import Warehouse
+from .warehouse.place import Warehouse
+from .warehouse.registry import ModelCard, find_model, model_cards, set_champion
 
 
 def list_models(task: Task, warehouse: Warehouse = None) -> list[ModelCard]:
     return model_cards(task_store(task, warehouse))
 
 
-def promote_model(task: Task, version: int, warehouse: Warehouse = None) -> ModelCard:
+def promote_model(
+    task: Task, version: int, warehouse: Warehouse = None, force: bool = False
+) -> ModelCard:
     """Make a version the one that scores new batches. Scored dates keep their model."""
     with running("promote", task, warehouse) as run:
-        if breaches := promote_within_gates(run, version):
+        if force:
+            set_champion(run.store, version)
+        elif breaches := promote_within_gates(run, version):
             raise GateError("\n".join([f"Model {version} was not promoted.", *breaches[:10]]))
         return find_model(run.store, version)

@@ -1,28 +1,24 @@
 """One run of one job: its turn at the task's tables, and its row in `runs`."""
 
 import json
-import logging
-import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from filelock import FileLock, Timeout
-
-from .errors import InputError
+from .errors import GateError, InputError
 from .task import Task
-from .warehouse.store import Store, Warehouse, warehouse_root
+from .warehouse import journal, states
+from .warehouse.place import Place, Warehouse, warehouse_root
+from .warehouse.store import Row, Store
 from .warehouse.tables import RUNS
+from .warehouse.turns import turn
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
-
-log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -37,6 +33,7 @@ class Run:
     rows_read: int | None = None
     rows_written: int | None = None
     rows_rejected: int | None = None
+    breaches: list[str] = field(default_factory=list)  # of the task's gates
     cleanup: ExitStack = field(default_factory=ExitStack)
 
     @cached_property
@@ -46,15 +43,16 @@ class Run:
 
         if self.parent:
             return self.parent.spark
-        return self.cleanup.enter_context(spark_session(self.task.spark))
+        session = spark_session(self.task.spark, uses_s3=not self.store.folder.is_local)
+        return self.cleanup.enter_context(session)
 
     @cached_property
-    def scratch(self) -> Path:
+    def scratch(self) -> Place:
         """An empty folder that the executors can reach too, removed when the run ends."""
-        folder = _work_folder(self.store) / self.task.name
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir()
-        self.cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
+        folder = _work(self.store, "scratch")
+        folder.remove_folder()
+        folder.make_folder()
+        self.cleanup.callback(folder.remove_folder)
         return folder
 
 
@@ -69,63 +67,54 @@ def task_store(task: Task, warehouse: Warehouse) -> Store:
 @contextmanager
 def running(job: str, task: Task, warehouse: "Warehouse | Run") -> Iterator[Run]:
     """Run a job on a warehouse, or as a stage of a run that already has its turn."""
-    parent = warehouse if isinstance(warehouse, Run) else None
-    store = (
-        Store(warehouse.store.folder) if isinstance(warehouse, Run) else task_store(task, warehouse)
-    )
-    run = Run(task, store, parent)
+    if isinstance(warehouse, Run):
+        run = Run(task, replace(warehouse.store, versions_read={}, versions_written={}), warehouse)
+    else:
+        run = Run(task, task_store(task, warehouse))
+    notes = _work(run.store, "running")
     with run.cleanup:
-        if not parent:
-            run.cleanup.enter_context(_turn(store))
-        started = datetime.now(UTC)
+        if not run.parent:
+            run.store.confirm_turn = run.cleanup.enter_context(turn(_work(run.store, "lock")))
+            journal.record_the_killed(notes, replace(run.store, versions_written={}))
+        start = {"run_id": run.id, "parent_run_id": run.parent and run.parent.id, "job": job}
+        start["started_at"] = datetime.now(UTC)
+        journal.note_start(notes, start)
         try:
             yield run
         except BaseException as error:
-            # Bad input leaves the warehouse as it was, unless an earlier stage had written.
-            if store.versions_written or not isinstance(error, InputError):
-                with suppress(Exception):  # the first failure is the one to report
-                    _record(run, job, started, f"{type(error).__name__}: {error}"[:2000])
+            with suppress(Exception):  # the first failure is the one to report
+                # Bad input leaves the warehouse as it was, unless an earlier stage had written.
+                if run.store.versions_written or not isinstance(error, InputError):
+                    status = "breached" if isinstance(error, GateError) else "failed"
+                    _record(run, start, status, f"{type(error).__name__}: {error}")
+                journal.note_end(notes, run.id)
             raise
-        _record(run, job, started, None)
+        _record(run, start, "breached" if run.breaches else "succeeded", "\n".join(run.breaches))
+        journal.note_end(notes, run.id)
 
 
-def _work_folder(store: Store) -> Path:
-    return store.folder.parent / "_work"
+def _work(store: Store, purpose: str) -> Place:
+    return store.folder.parent / "_work" / f"{store.folder.name}.{purpose}"
 
 
-@contextmanager
-def _turn(store: Store) -> Iterator[None]:
-    """The operating system holds the lock, so it ends with a killed run."""
-    try:
-        _work_folder(store).mkdir(parents=True, exist_ok=True)
-        lock = FileLock(_work_folder(store) / f"{store.folder.name}.lock")
-        held = lock.acquire(blocking=False)
-    except Timeout as busy:
-        log.info("Waiting for another run of %s to end", store.folder.name)
-        held = FileLock(busy.lock_file).acquire()
-    except OSError as error:
-        raise InputError(f"Cannot write to the warehouse ({error}). See --warehouse.") from None
-    with held:
-        yield
-
-
-def _record(run: Run, job: str, started: datetime, error: str | None) -> None:
+def _record(run: Run, start: Row, status: str, error: str) -> None:
     if run.parent:
         run.parent.store.versions_written |= run.store.versions_written
         run.parent.store.versions_read |= run.store.versions_read
+        run.parent.breaches += run.breaches
+    else:
+        beside = replace(run.store, versions_read={}, versions_written={})
+        with suppress(Exception) if status == "failed" else ExitStack():
+            states.refresh(beside, run.batch_date, bool(run.task.protected), run.id)
     row = {
-        "run_id": run.id,
-        "parent_run_id": run.parent and run.parent.id,
-        "job": job,
         "batch_date": run.batch_date,
-        "status": "failed" if error else "succeeded",
-        "started_at": started,
+        "status": status,
         "finished_at": datetime.now(UTC),
         "rows_read": run.rows_read,
         "rows_written": run.rows_written,
         "rows_rejected": run.rows_rejected,
         "versions_read": json.dumps(run.store.versions_read),
         "versions_written": json.dumps(run.store.versions_written),
-        "error": error,
+        "error": error[:2000] or None,
     }
-    run.store.write(RUNS, [row])
+    run.store.write(RUNS, [start | row])

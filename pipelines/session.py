@@ -7,21 +7,20 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
+from urllib.parse import quote
 
-from delta import configure_spark_with_delta_pip
-from pyspark import SparkContext
+from pyspark import SparkConf, SparkContext, SparkFiles
 from pyspark.errors import PySparkRuntimeError
 from pyspark.sql import SparkSession
 
-from .. import udfs
+from .cluster import DELTA_PACKAGE, check_jvm, is_local, ready_executors
 from .errors import NightscoreError
 from .logs import children_write_to_log
 from .task.load import CONF
+from .warehouse.place import local_path, s3_endpoint
 
 log = logging.getLogger(__name__)
 
@@ -40,6 +39,9 @@ DELTA_JARS = (
     *(f"io.delta_delta-kernel-{part}-4.4.1" for part in ("api", "defaults", "unitycatalog")),
     *(f"io.unitycatalog_unitycatalog-{part}-0.6.0" for part in ("client", "hadoop")),
 )
+S3_PACKAGE = "org.apache.hadoop:hadoop-aws:3.5.0"
+JAR_SETTINGS = {"spark.jars", "spark.jars.packages", "spark.driver.extraClassPath"}
+OF_THE_JVM = {"spark.master", "spark.driver.memory", "spark.driver.extraJavaOptions"}
 INSTALL_JAVA = (
     "Java 17 or later is needed: install it with 'apt install openjdk-17-jre-headless' "
     "or 'brew install openjdk@17'."
@@ -47,10 +49,13 @@ INSTALL_JAVA = (
 
 
 @contextmanager
-def spark_session(settings: Mapping[str, str] = {}) -> Iterator[SparkSession]:
+def spark_session(
+    settings: Mapping[str, str] = {}, uses_s3: bool = False
+) -> Iterator[SparkSession]:
     """A session that is ready for a job. It is left running, for the next one."""
-    spark = SparkSession.getActiveSession() or _start(settings)
-    ship_udfs(spark.sparkContext)
+    spark = SparkSession.getActiveSession() or _start(settings, uses_s3)
+    check_jvm(spark)
+    ready_executors(spark.sparkContext)
     before = {key: spark.conf.get(key, None) for key in REQUIRED}
     for key, value in REQUIRED.items():
         spark.conf.set(key, value)
@@ -61,21 +66,20 @@ def spark_session(settings: Mapping[str, str] = {}) -> Iterator[SparkSession]:
             spark.conf.unset(key) if value is None else spark.conf.set(key, value)
 
 
-@cache
-def ship_udfs(context: SparkContext) -> None:
-    """Send `nightscore.udfs` to the executors, unless they are this machine's own Python."""
-    if not _is_local(str(context.master)):
-        folder = context._temp_dir or tempfile.mkdtemp()  # Spark removes its own at exit
-        context.addPyFile(str(zip_udfs(Path(folder))))
+def is_submitted() -> bool:
+    """Whether spark-submit started this process, and with it the JVM."""
+    return "PYSPARK_GATEWAY_PORT" in os.environ
 
 
-def zip_udfs(folder: Path) -> Path:
-    source, target = Path(udfs.__file__).parent, folder / "nightscore_udfs.zip"
-    with zipfile.ZipFile(target, "w") as archive:
-        archive.writestr("nightscore/__init__.py", "")
-        for module in sorted(source.rglob("*.py")):
-            archive.write(module, Path("nightscore/udfs") / module.relative_to(source))
-    return target
+def sent_file(name: str) -> Path | None:
+    """A file that spark-submit was given with `--files`. In cluster mode it is in the folder."""
+    for uri in _submitted().get("spark.files", "").split(","):
+        if uri.rpartition("/")[2] == quote(name):
+            if uri.startswith("file:"):
+                return Path(local_path(uri))
+            with spark_session():
+                return Path(SparkFiles.get(name))
+    return None
 
 
 def task_progress() -> tuple[int, int]:
@@ -88,23 +92,34 @@ def task_progress() -> tuple[int, int]:
     return sum(s.numCompletedTasks for s in stages), sum(s.numTasks for s in stages)
 
 
-def _start(settings: Mapping[str, str]) -> SparkSession:
-    _check_java()
+def _submitted() -> dict[str, str]:
+    SparkContext._ensure_initialized()
+    return dict(SparkConf().getAll())
+
+
+def _start(settings: Mapping[str, str], uses_s3: bool) -> SparkSession:
     log.info("Starting Spark")
     lines = (CONF / "spark-defaults.conf").read_text("utf-8").splitlines()
     chosen = dict(line.split(maxsplit=1) for line in lines if line and not line.startswith("#"))
     chosen["spark.sql.warehouse.dir"] = tempfile.gettempdir()  # unused, but Spark would create it
-    if is_local := _is_local(settings.get("spark.master", "local")):
+    submitted = _submitted() if is_submitted() else {}
+    if is_own_machine := is_local({**settings, **submitted}.get("spark.master", "local")):
         chosen["spark.driver.host"] = "127.0.0.1"
         chosen["spark.sql.shuffle.partitions"] = str(2 * (os.cpu_count() or 1))
-        os.environ["PYSPARK_PYTHON"] = sys.executable
-    builder = SparkSession.Builder().config(map={**chosen, **settings})
-    own_jars = {"spark.jars.packages", "spark.driver.extraClassPath"} & settings.keys()
-    if is_local and not own_jars and (jars := _fetched_jars()):
-        builder = builder.config("spark.driver.extraClassPath", os.pathsep.join(jars))
+    if uses_s3 and s3_endpoint():
+        chosen["spark.hadoop.fs.s3a.endpoint"] = s3_endpoint()
+        chosen["spark.hadoop.fs.s3a.path.style.access"] = "true"
+    chosen |= settings
+    if submitted:
+        # Its JVM is running, and whatever the submitter set stands.
+        is_open = [key for key in chosen if key not in submitted and key not in OF_THE_JVM]
+        chosen = {key: chosen[key] for key in is_open}
     else:
-        packages = settings.get("spark.jars.packages", "").replace(",", " ").split()
-        builder = configure_spark_with_delta_pip(builder, packages)
+        _check_java()
+        chosen |= _jars(chosen, is_own_machine, uses_s3)
+        if is_own_machine:
+            os.environ["PYSPARK_PYTHON"] = sys.executable
+    builder = SparkSession.Builder().config(map={**chosen})
     try:
         with children_write_to_log():
             return builder.getOrCreate()
@@ -115,14 +130,18 @@ def _start(settings: Mapping[str, str]) -> SparkSession:
         ) from error
 
 
-def _is_local(master: str) -> bool:
-    return bool(re.fullmatch(r"local(\[.*\])?", master))
-
-
-def _fetched_jars() -> list[str]:
-    """Delta's jars, if Ivy has them all. Going through Ivy again would slow every Python task."""
-    paths = [Path.home() / ".ivy2.5.2" / "jars" / f"{name}.jar" for name in DELTA_JARS]
-    return list(map(str, paths)) if all(path.is_file() for path in paths) else []
+def _jars(settings: Mapping[str, str], is_own_machine: bool, uses_s3: bool) -> dict[str, str]:
+    """Where Ivy has Delta's jars already, going through it again would slow every Python task."""
+    fetched = [Path.home() / ".ivy2.5.2" / "jars" / f"{name}.jar" for name in DELTA_JARS]
+    if any("delta-spark" in settings.get(key, "") for key in JAR_SETTINGS):
+        return {}
+    is_plain = is_own_machine and not uses_s3 and not settings.keys() & JAR_SETTINGS
+    if is_plain and all(path.is_file() for path in fetched):
+        return {"spark.driver.extraClassPath": os.pathsep.join(map(str, fetched))}
+    has_s3 = any("hadoop-aws" in settings.get(key, "") for key in JAR_SETTINGS)
+    own = settings.get("spark.jars.packages", "").replace(",", " ").split()
+    packages = [DELTA_PACKAGE, *[S3_PACKAGE] * (uses_s3 and not has_s3), *own]
+    return {"spark.jars.packages": ",".join(packages)}
 
 
 def _check_java() -> None:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import duckdb
@@ -12,7 +11,8 @@ from pyarrow import fs
 
 from .errors import InputError, nearest
 from .task.schema import TASK_NAME
-from .warehouse.store import Warehouse, open_table, warehouse_root
+from .warehouse.place import Place, Warehouse, warehouse_root
+from .warehouse.store import open_table
 
 # The tables come in through Arrow, so DuckDB itself needs no file, extension or network.
 SEALED = "SET TimeZone = 'UTC'; SET enable_external_access = false; SET lock_configuration = true"
@@ -23,9 +23,9 @@ def query(sql: str, warehouse: Warehouse = None) -> Iterator[pa.RecordBatchReade
     """A stream of one query's rows. Tables are named `task.table`."""
     root = warehouse_root(warehouse)
     tables = {
-        f"{log.parents[1].name}.{log.parent.name}": log.parent
-        for log in sorted(root.glob("*/*/_delta_log"))
-        if re.match(TASK_NAME, log.parents[1].name) and re.match(TASK_NAME, log.parent.name)
+        f"{task}.{own}": root / task / own
+        for task in _folders(root)
+        for own in _folders(root / task)
     }
     words = set(re.findall(r"\w+", sql.lower()))
     named = {name: path for name, path in tables.items() if set(name.lower().split(".")) <= words}
@@ -48,9 +48,14 @@ def query(sql: str, warehouse: Warehouse = None) -> Iterator[pa.RecordBatchReade
             raise InputError(message) from None
 
 
-def _attach(connection: duckdb.DuckDBPyConnection, name: str, path: Path) -> None:
+def _folders(place: Place) -> list[str]:
+    folders = (file.base_name for file in place.listing() if not file.is_file)
+    return [name for name in folders if re.match(TASK_NAME, name)]
+
+
+def _attach(connection: duckdb.DuckDBPyConnection, name: str, path: Place) -> None:
     if table := open_table(path):
-        files = fs.SubTreeFileSystem(str(path), fs.LocalFileSystem())
+        files = fs.SubTreeFileSystem(path.location.path, path.location.filesystem)
         task, own = name.split(".")
         connection.register(name, table.to_pyarrow_dataset(filesystem=files))
         connection.execute(f'CREATE SCHEMA IF NOT EXISTS "{task}"')

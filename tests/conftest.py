@@ -1,7 +1,11 @@
 import os
+import subprocess
 
+import boto3
 import pytest
+from botocore.config import Config
 from hypothesis import settings
+from tables import BIN, free_port
 
 from nightscore.pipelines.session import spark_session
 
@@ -11,6 +15,10 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session", autouse=True)
 def own_environment(tmp_path_factory):
+    # On tables this small, the JVM's optimising compiler only takes a core from the tests.
+    os.environ.setdefault(
+        "JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m"
+    )
     os.environ["NIGHTSCORE_LOG_DIR"] = str(tmp_path_factory.mktemp("logs"))
     os.environ["NIGHTSCORE_WAREHOUSE"] = str(tmp_path_factory.mktemp("default_warehouse"))
 
@@ -25,3 +33,24 @@ def spark():
 @pytest.fixture
 def warehouse(tmp_path):
     return tmp_path / "warehouse"
+
+
+@pytest.fixture
+def bucket(monkeypatch):
+    """On a server of its own that speaks S3, which the environment points to."""
+    port = free_port()
+    given = {
+        "ENDPOINT_URL": f"http://127.0.0.1:{port}",
+        "ACCESS_KEY_ID": "a",
+        "SECRET_ACCESS_KEY": "b",
+    }
+    given |= {"REGION": "us-east-1", "DEFAULT_REGION": "us-east-1", "EC2_METADATA_DISABLED": "true"}
+    for name, value in given.items():
+        monkeypatch.setenv(f"AWS_{name}", value)
+    command = [BIN / "moto_server", "-H", "127.0.0.1", "-p", str(port)]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as server:
+        try:
+            patient = Config(retries={"max_attempts": 10})  # until the server is up
+            yield boto3.resource("s3", config=patient).create_bucket(Bucket="inbox")
+        finally:
+            server.terminate()

@@ -3,6 +3,8 @@
 import hashlib
 import json
 import os
+import socket
+import sys
 import tempfile
 from dataclasses import dataclass
 from datetime import date
@@ -18,14 +20,16 @@ from pyarrow import parquet
 
 from nightscore.pipelines import IngestOptions, ingest_files
 from nightscore.pipelines.ingest.inputs import find_inputs, reading
-from nightscore.pipelines.ingest.opening import local, open_file
+from nightscore.pipelines.ingest.opening import open_file
 from nightscore.pipelines.ingest.wanted import record_columns
 from nightscore.pipelines.task.load import parse_task
+from nightscore.pipelines.warehouse.place import Place
 from nightscore.udfs.reading.survey import survey
 from nightscore.udfs.scorer_format import scorer_from_bytes
 from nightscore.udfs.staging import stage
 
 DATA = Path(os.environ.get("NIGHTSCORE_DATA", Path(__file__).parents[2] / "shared" / "data"))
+BIN = Path(sys.executable).parent
 JAN, FEB, MAR = date(2026, 1, 1), date(2026, 2, 1), date(2026, 3, 1)
 LOANS = """
 label: defaulted
@@ -45,6 +49,11 @@ model: {params: {n_estimators: 30, learning_rate: 0.2, max_depth: 4}}
 
 def task_of(text=LOANS, *overrides):
     return parse_task(text, Path("loans.yaml"), overrides)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
 
 
 def public(*parts):
@@ -126,11 +135,13 @@ def read_without_spark(task, path, piece_bytes=2**30):
     with tempfile.TemporaryDirectory() as scratch:
         good, bad = Path(scratch, "records"), Path(scratch, "rejects")
         for input in find_inputs([path], []):
-            if not (file := open_file(input, task.source, record_columns(task), Path(scratch))):
+            if not (file := open_file(input, task.source, record_columns(task), Place(scratch))):
                 continue
             with reading(input):
                 for piece in survey(file.input.location, file.recipe.layout, piece_bytes).pieces:
-                    read.rows += stage(piece, file.recipe, local(good), local(bad)).rows
+                    read.rows += stage(
+                        piece, file.recipe, Place(str(good)).location, Place(str(bad)).location
+                    ).rows
                     read.records += parquet.read_table(good).drop(["source_file"]).to_pylist()
                     read.rejects += parquet.read_table(bad).drop(["source_file"]).to_pylist()
     return read

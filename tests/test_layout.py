@@ -36,7 +36,12 @@ def test_pipelines_use_udfs_and_never_jobs():
 
 
 def test_jobs_only_parse_call_and_print():
-    assert imports_of("jobs") == {".pipelines", "typer", "rich"}
+    assert imports_of("jobs") == {
+        ".pipelines",
+        "typer",
+        "rich",
+        "nightscore",
+    }  # submit.py is run as a script
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from .reading.source import Location
 
 def hashes_path(records: Location) -> str:
     folder, _, name = records.path.rpartition("/")
-    return f"{folder}/_{name}.npy"  # Spark reads no file that starts with an underscore
+    return f"{folder}/_{name}.hashes"  # Spark reads no file that starts with an underscore
 
 
 def save_key_hashes(records: Location, key: Sequence[str]) -> None:
@@ -21,7 +21,8 @@ def save_key_hashes(records: Location, key: Sequence[str]) -> None:
         hashes = [
             hash_pandas_object(part, index=False, categorize=False).to_numpy() for part in keys
         ]
-    np.save(hashes_path(records), np.sort(np.concatenate([np.empty(0, np.uint64), *hashes])))
+    with records.filesystem.open_output_stream(hashes_path(records)) as stream:
+        stream.write(np.sort(np.concatenate([np.empty(0, np.uint64), *hashes])).tobytes())
 
 
 def any_hash_repeats(files: Sequence[Location], share: int, shares: int) -> bool:
@@ -29,7 +30,8 @@ def any_hash_repeats(files: Sequence[Location], share: int, shares: int) -> bool
     lowest, highest = share * 2**64 // shares, (share + 1) * 2**64 // shares - 1
     parts = []
     for records in files:
-        hashes = np.load(hashes_path(records), mmap_mode="r")
+        with records.filesystem.open_input_file(hashes_path(records)) as stream:
+            hashes = np.frombuffer(stream.read_buffer(), np.uint64)
         start = hashes.searchsorted(np.uint64(lowest))
         parts.append(np.array(hashes[start : hashes.searchsorted(np.uint64(highest), "right")]))
     ordered = np.sort(np.concatenate(parts))

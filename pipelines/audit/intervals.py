@@ -94,3 +94,10 @@ def observed_to_expected(observed: Count, expected: Any, variance: Any) -> Estim
     mean = share(expected, observed.rows)
     weight = share(observed.rows * mean * (1 - mean), variance)
     return rate(Count(observed.hits * weight, observed.rows * weight)).times(share(1, mean))
+
+
+def auc_error(auc: float, negatives: float, positives: float) -> float:
+    """The standard error of a ROC AUC, by Hanley and McNeil (1982)."""
+    of_positives = (positives - 1) * (auc / (2 - auc) - auc**2)
+    of_negatives = (negatives - 1) * (2 * auc**2 / (1 + auc) - auc**2)
+    return float(np.sqrt((auc * (1 - auc) + of_positives + of_negatives) / (positives * negatives)))

@@ -12,17 +12,19 @@ from pyspark.sql import DataFrame
 
 from ...udfs.names import snake_case
 from ..errors import InputError, nearest
-from ..expressions import expression_faults
-from ..run import Run, running, today
+from ..expressions import expression_faults, narrowed
+from ..labels import labelled_records, labels_as_of
+from ..run import Run, running
 from ..task import Task
 from ..task.schema import KEY
-from ..warehouse.batches import Batch
-from ..warehouse.store import Warehouse, quoted
+from ..warehouse.batches import Batch, batches_between, find_batch
+from ..warehouse.place import Warehouse
+from ..warehouse.store import quoted
 from ..warehouse.tables import AUDITS
 from . import peers
 from .counts import count_groups
 from .metrics import measure_groups
-from .rows import audited_batches, audited_rows, scoring_models
+from .rows import scoring_models, with_scores
 from .sums import audited_attributes
 from .verdicts import Finding, findings
 
@@ -58,14 +60,20 @@ def audit_batch(
     by, lender = sorted({snake_case(name) for name in by}), lender and lender.strip().upper()
     used = [KEY, *map(task.group_column, task.protected), *_segment_columns(task, by, lender)]
     with running("audit", task, warehouse) as run:
-        batches, notes = audited_batches(run.store, first_day, day), []
+        notes: list[str] = []
+        batches = (
+            batches_between(run.store, first_day, day)
+            if first_day
+            else [find_batch(run.store, day)]
+        )
         dates = run.batch_date, _ = batches[-1].date, batches[0].date
         if not task.protected:
             return AuditSummary(*dates, ["The task has no protected column, so it has no audit."])
         for batch in batches:
             batch.require(task.definitions([*used, *task.audit.controls]))
         versions = {} if lender else scoring_models(run.store, batches)
-        rows = audited_rows(run, batches, list(versions), as_of or today())
+        records = labelled_records(run, batches, as_of or labels_as_of(run.store, run.batch_date))
+        rows = with_scores(run, narrowed(records, task.audit.where, "audit.where"), list(versions))
         log.info("Auditing %s records", f"{sum(batch.rows for batch in batches):,}")
         with expression_faults("audit.where"):
             if lender:
@@ -75,6 +83,8 @@ def audit_batch(
         segmenting = f"peers of {lender}" if lender else ", ".join(by) or "all"
         _write(run, batches, segmenting, measured)
         found = findings(measured)
+        if found and task.gates.audit:
+            run.breaches.append(f"Checks of {run.batch_date} that need review: {len(found):,}.")
         return AuditSummary(
             *dates,
             notes,
@@ -83,7 +93,7 @@ def audit_batch(
             list(task.protected if lender else audited_attributes(task)),
             dict(Counter(measured["status"].drop_null().to_pylist())),
             found,
-            [f"Checks that need review: {len(found):,}."] if found and task.gates.audit else [],
+            run.breaches,
         )
 
 

@@ -12,7 +12,7 @@ from ...udfs.encoding import Feature, encode
 from ..task import Task
 from ..train.features import declared_features, learn_categories
 from ..train.matrix import Matrix
-from .intervals import Estimate
+from .intervals import Estimate, auc_error
 from .sampled import Pair, pair_rows
 
 MOST_ROWS = 20_000
@@ -76,9 +76,4 @@ def _halves(is_member: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _with_interval(auc: float, is_member: np.ndarray) -> Estimate:
-    """By Hanley and McNeil's formula (1982)."""
-    m, n = np.bincount(is_member)
-    pairs = (n - 1) * (auc / (2 - auc) - auc**2) + (m - 1) * (2 * auc**2 / (1 + auc) - auc**2)
-    return Estimate(
-        *np.clip(Estimate.normal(auc, np.sqrt((auc * (1 - auc) + pairs) / (n * m))), 0, 1)
-    )
+    return Estimate(*np.clip(Estimate.normal(auc, auc_error(auc, *np.bincount(is_member))), 0, 1))

@@ -8,7 +8,7 @@ from typing import Any
 from ...udfs.scorer import NEITHER
 from ..audit.proxies import feature_aucs
 from ..errors import NightscoreError
-from ..run import Run, running, today
+from ..run import Run, running
 from ..task import Task
 from ..task.load import with_settings
 from ..train.features import sampled_columns
@@ -16,7 +16,7 @@ from ..train.folds import Fold, folds
 from ..train.leaks import refuse_leaks
 from ..train.problem import Encoding
 from ..train.source import draw_source
-from ..warehouse.store import Warehouse
+from ..warehouse.place import Warehouse
 from .standings import Standing, frontier, ranked
 from .study import Recipe, Study, load_study, recipes_of
 from .trials import CONFIRMATION, Trials
@@ -47,9 +47,7 @@ def compare_recipes(
     recipes = recipes_of(plan, task)
     columns = dict.fromkeys(c for recipe in recipes for c in sampled_columns(recipe.task or task))
     with running("compare", task, warehouse) as run:
-        source = draw_source(
-            run, (*dict.fromkeys([*sampled_columns(task), *columns]),), as_of or today()
-        )
+        source = draw_source(run, (*dict.fromkeys([*sampled_columns(task), *columns]),), as_of)
         whole, trials = Fold.of(source.sample, source.split), Trials(run, plan.name, source)
         for guarded in {r.task.features: r.task for r in recipes if r.task}.values():
             refuse_leaks(guarded, whole)

@@ -103,7 +103,9 @@ class Trials:
 
     def _fingerprint(self, recipe: Recipe, number: int, fold: Fold) -> str:
         """Of all that the result depends on."""
-        task = (recipe.task or self.run.task).model_dump_json(exclude={"spark", "audit", "gates"})
+        task = (recipe.task or self.run.task).model_dump_json(
+            exclude={"spark", "audit", "monitor", "gates"}
+        )
         ingests = [batch.ingest_ids for batch in self.source.batches]
         digest = hashlib.sha256(
             str([recipe.name, number, task, ingests, version("nightscore")]).encode()

@@ -9,7 +9,7 @@ from ..ingest.claims import IngestOptions
 from ..nightly import NightSummary, run_night
 from ..task import load_task
 from ..task.load import CONF
-from ..warehouse.store import Warehouse
+from ..warehouse.place import Warehouse
 from .data import card_transactions, loan_applications
 
 log = logging.getLogger(__name__)

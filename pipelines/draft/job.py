@@ -11,6 +11,7 @@ from ..errors import InputError
 from ..ingest.inputs import find_inputs
 from ..task.columns import Source
 from ..task.load import apply_override, parse_task, validated
+from ..warehouse.place import Place
 from .draft import Draft, Roles
 from .sample import sample_table
 from .writing import task_text
@@ -39,7 +40,7 @@ def draft_task(
     with tempfile.TemporaryDirectory() as scratch:
         first = find_inputs([path], [])[0]
         log.info("Reading a sample of %s", first.name)
-        sample = sample_table(first, source, roles.named, Path(scratch))
+        sample = sample_table(first, source, roles.named, Place(scratch))
         draft = Draft(sample, roles)
         settings = draft.settings()
     for override in overrides:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import pyarrow as pa
 from deltalake import DeltaTable, QueryBuilder
@@ -16,8 +15,9 @@ from ...udfs.reading.source import Layout, Piece
 from ..errors import InputError, nearest
 from ..ingest.inputs import Input, reading
 from ..ingest.layout import top_rows, widest_row
-from ..ingest.opening import laid_out, local
+from ..ingest.opening import laid_out
 from ..task.columns import Source
+from ..warehouse.place import Place
 
 MOST_ROWS = 200_000
 MOST_CELLS = 10_000_000
@@ -45,7 +45,7 @@ class TableSample:
                 yield _trimmed(rows.cells[position])
 
 
-def sample_table(input: Input, source: Source, named: Sequence[str], scratch: Path) -> TableSample:
+def sample_table(input: Input, source: Source, named: Sequence[str], scratch: Place) -> TableSample:
     """`named` starts with the label. A file with no header has it named by number."""
     if input.kind == "delta":
         input = _head_of_delta(input, scratch)
@@ -74,8 +74,8 @@ def _trimmed(cells: pa.Array) -> pa.Array:
     return pc.if_else(pc.equal(text, ""), NO_TEXT, text)
 
 
-def _head_of_delta(table: Input, scratch: Path) -> Input:
+def _head_of_delta(table: Input, scratch: Place) -> Input:
     engine = QueryBuilder().register("t", DeltaTable(table.path))
     head = pa.table(engine.execute(f"SELECT * FROM t LIMIT {MOST_ROWS}").read_all())
-    parquet.write_table(head, scratch / "head.parquet")
-    return replace(table, location=local(scratch / "head.parquet"), kind="parquet")
+    parquet.write_table(head, str(scratch / "head.parquet"))
+    return replace(table, location=(scratch / "head.parquet").location, kind="parquet")

@@ -4,7 +4,6 @@ import json
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, date, datetime
-from pathlib import Path
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
@@ -13,7 +12,7 @@ from ..errors import InputError
 from ..expressions import expression_faults
 from ..run import Run
 from ..task.schema import KEY
-from ..warehouse import large
+from ..warehouse import large, states
 from ..warehouse.adoption import adopt
 from ..warehouse.store import Row, among
 from ..warehouse.tables import INGESTS, LABELS, RECORDS, REJECTS, SCORES, Table
@@ -41,6 +40,7 @@ def write_records(run: Run, staged: Staged, dates: Sequence[date], kept: Sequenc
     _check_types(stored_types if has_others else {}, records, "other batches")
     for table in SCORES, LABELS:
         _check_types(large.types(store, table), records.select(*task.record_key), table.name)
+    states.mark_changing(store, dates)
     is_finished = staged.is_as_written and not any(
         c.expression for c in task.stored_columns.values()
     )
@@ -48,8 +48,7 @@ def write_records(run: Run, staged: Staged, dates: Sequence[date], kept: Sequenc
         if not stored_types:
             large.replace(store, RECORDS, records.limit(0), None, task.comments)
         partition = {"batch_date": str(dates[0]), "ingest_id": run.id}
-        files = [Path(part.path) for part in staged.parts]
-        adopt(run.spark, store, RECORDS, files, partition, is_replaced)
+        adopt(run.spark, store, RECORDS, staged.parts, partition, is_replaced)
     else:
         where = _slice(dates, kept) if has_others else None
         with expression_faults("A derived column"):

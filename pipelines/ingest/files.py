@@ -6,19 +6,19 @@ import re
 import uuid
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, TypeVar
 
 from pyarrow import parquet
 
-from ...udfs.reading.source import MIB, UnreadableFile
+from ...udfs.reading.source import MIB, Location, UnreadableFile
 from ...udfs.reading.survey import Survey, parquet_pieces, survey
 from ...udfs.staging import attempt
 from ..errors import InputError, listed
 from ..run import Run
 from ..task.columns import Source
+from ..warehouse.place import Place
 from .inputs import Input
-from .opening import File, Wanted, local, open_file
+from .opening import File, Wanted, open_file
 
 log = logging.getLogger(__name__)
 Result = TypeVar("Result")
@@ -87,9 +87,17 @@ def counted_files(files: Sequence[File]) -> str:
     return files[0].name if len(files) == 1 else f"{len(files):,} files"
 
 
-def literal_path(path: Path) -> str:
+def parquet_files(folder: Place) -> list[Location]:
+    return [
+        (folder / file.base_name).location
+        for file in folder.listing()
+        if file.extension == "parquet"
+    ]
+
+
+def literal_path(place: Place) -> str:
     """A path as Spark's readers need it, since they take some characters as wildcards."""
-    return re.sub(r"[\\{}\[\]*?]", r"\\\g<0>", str(path))
+    return re.sub(r"[\\{}\[\]*?]", r"\\\g<0>", place.for_spark)
 
 
 def _copy_of_delta(run: Run, table: Input) -> tuple[Input, Survey]:
@@ -100,11 +108,11 @@ def _copy_of_delta(run: Run, table: Input) -> tuple[Input, Survey]:
     delta = DeltaTable.forPath(run.spark, uri)
     identity, version = delta.detail().collect()[0].id, delta.history(1).collect()[0].version
     log.info("Reading version %s of %s", version, table.name)
-    run.spark.read.format("delta").load(uri, versionAsOf=version).write.parquet(str(copy))
-    parts, pieces, first_row = [local(part) for part in sorted(copy.glob("*.parquet"))], [], 1
+    run.spark.read.format("delta").load(uri, versionAsOf=version).write.parquet(copy.for_spark)
+    parts, pieces, first_row = parquet_files(copy), [], 1
     for part in parts:
         pieces += parquet_pieces(part, PIECE_BYTES, first_row)
-        first_row += parquet.read_metadata(part.path).num_rows
+        first_row += parquet.read_metadata(part.path, filesystem=part.filesystem).num_rows
     fingerprint = hashlib.sha256(f"{identity} {version}".encode()).hexdigest()
     first = pieces[0].location if pieces else parts[0]
     return replace(table, location=first, kind="parquet"), Survey(fingerprint, tuple(pieces))

@@ -5,6 +5,7 @@ import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from datetime import date
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 from typing import Literal
@@ -14,8 +15,8 @@ import pyarrow as pa
 from pyarrow import fs
 
 from ...udfs.reading.source import CODECS, Format, Location, UnreadableFile
-from ..errors import InputError, listed, nearest
-from ..warehouse.store import local_path
+from ..errors import InputError, NoSuchInput, listed, nearest
+from ..warehouse.place import local_path
 
 Kind = Format | Literal["workbook", "delta", "zip"]
 KINDS: dict[str, Kind] = {
@@ -25,6 +26,7 @@ KINDS: dict[str, Kind] = {
     **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], "workbook"),
     ".zip": "zip",
 }
+DATE = re.compile(r"\{date(?::([^{}]+))?\}")
 _WILDCARD = re.compile(r"[*?\[]")
 _NOT_DATA = ("_", ".", "~$")  # markers, hidden files and Excel's locks
 
@@ -48,6 +50,11 @@ def reading(input: Input) -> Iterator[None]:
         yield
     except UnreadableFile as problem:
         raise InputError(f"{input.name} {problem}") from None
+
+
+def dated(path: str | Path, day: date) -> str:
+    """With the batch's date for `{date}`, or for such as `{date:%Y%m}`."""
+    return DATE.sub(lambda found: day.strftime(found[1] or "%Y-%m-%d"), str(path))
 
 
 def find_inputs(paths: Iterable[str | Path], notes: list[str]) -> list[Input]:
@@ -85,7 +92,7 @@ def _at(path: str, notes: list[str]) -> Iterator[Input]:
     if not matches:
         parent, _, name = inner.rpartition("/")
         advice = nearest(name, [file.base_name for file in _listing(filesystem, parent)])
-        raise InputError(f"{path}: no such file or folder. {advice}")
+        raise NoSuchInput(f"{path}: no such file or folder. {advice}")
     for match in matches:
         if match.is_file:
             yield _input(prefix + match.path, Location(filesystem, match.path))

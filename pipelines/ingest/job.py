@@ -10,13 +10,14 @@ from ..run import Run, running, today
 from ..task import Task
 from ..warehouse import large
 from ..warehouse.batches import Batch, label_feeds, stored_batches
-from ..warehouse.store import Warehouse, among
+from ..warehouse.place import Warehouse
+from ..warehouse.store import among
 from ..warehouse.tables import RECORDS, REJECTS
 from . import commit, dating, label_files, wanted
 from .claims import IngestOptions, cleaning, dates_to_write, refuse_repeats
 from .duplicates import without_duplicates
 from .files import named_apart, open_files
-from .inputs import find_inputs
+from .inputs import dated, find_inputs
 from .opening import File
 from .staged import Change, Fault, Staged, stage_files
 
@@ -43,6 +44,7 @@ def ingest_files(
     options = options or IngestOptions()
     notes: list[str] = []
     dated_by = dating.dating_column(task) if options.by_time else None
+    paths = [dated(path, options.date or today()) for path in paths]
     inputs, label_inputs = label_files.set_apart(task, find_inputs(paths, notes))
     with running("ingest", task, warehouse) as run:
         columns = wanted.record_columns(task, (dated_by,) if dated_by else ())

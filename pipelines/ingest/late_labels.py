@@ -13,17 +13,19 @@ from ...udfs.cleaning.rule import Rule
 from ...udfs.names import NameIndex
 from ..errors import InputError
 from ..labels import live_records
+from ..monitor.quality import reopen
 from ..run import Run, running, today
 from ..task import Task
 from ..task.schema import KEY
 from ..warehouse import large
 from ..warehouse.batches import finished_batches, label_feeds, stored_batches
-from ..warehouse.store import Row, Warehouse, among
+from ..warehouse.place import Warehouse
+from ..warehouse.store import Row, among
 from ..warehouse.tables import LABELS
 from . import commit, dating, wanted
 from .claims import IngestOptions, refuse_repeats
 from .files import named_apart, open_files
-from .inputs import find_inputs
+from .inputs import dated, find_inputs
 from .opening import File, Wanted
 from .staged import Fault, Staged, stage_files
 
@@ -55,7 +57,7 @@ def ingest_labels(
     if options.by_time:
         raise InputError("--by-time is for records. A label file can have a known_on column.")
     day, notes = options.date or today(), []
-    inputs = find_inputs(paths, notes)
+    inputs = find_inputs([dated(path, day) for path in paths], notes)
     with running("ingest_labels", task, warehouse) as run:
         run.batch_date = day
         key = task.definitions([KEY])
@@ -174,6 +176,7 @@ def _write(run: Run, staged: Staged, matches: DataFrame, day: date, logged: Sequ
         F.col("_record.ingest_id").alias("record_ingest_id"),
         F.lit(run.id).alias("ingest_id"),
     )
+    reopen(run.store, [row[0] for row in labels.select("batch_date").distinct().collect()])
     large.replace(
         run.store, LABELS, labels, f"NOT ({among('ingest_id', earlier)})", run.task.comments
     )

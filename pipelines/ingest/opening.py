@@ -4,18 +4,16 @@ import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
-from pathlib import Path
-
-from pyarrow import fs
 
 from ...udfs.cleaning.rows import Recipe
 from ...udfs.cleaning.rule import Rule
 from ...udfs.names import NameIndex
 from ...udfs.reading.readers import read_rows
-from ...udfs.reading.source import Layout, Location, Piece
+from ...udfs.reading.source import Layout, Piece
 from ...udfs.reading.survey import Survey
 from ..errors import InputError, nearest
 from ..task.columns import Source
+from ..warehouse.place import Place
 from . import hmda
 from .inputs import Input, reading
 from .layout import find_layout, top_rows
@@ -53,19 +51,15 @@ class File:
         return self.survey.sha256 if self.survey else ""
 
 
-def local(path: Path) -> Location:
-    return Location(fs.LocalFileSystem(), str(path))
-
-
 def laid_out(
-    input: Input, source: Source, names: Sequence[str], scratch: Path
+    input: Input, source: Source, names: Sequence[str], scratch: Place
 ) -> tuple[Input, Layout]:
     """The input in a form that executors read, and how it holds its table."""
     with reading(input):
         if input.kind == "workbook":
-            copy = scratch / f"{uuid.uuid4().hex}.csv"
+            copy = (scratch / f"{uuid.uuid4().hex}.csv").location
             workbook_to_csv(input.location, source.sheet, names, copy)
-            input = replace(input, location=local(copy), kind="delimited")
+            input = replace(input, location=copy, kind="delimited")
             source = source.model_copy(update={"separator": ",", "encoding": "utf-8"})
         format = input.kind if input.kind in ("parquet", "json_lines") else "delimited"
         layout = find_layout(input.location, format, source, names)
@@ -76,7 +70,7 @@ def laid_out(
 
 
 def open_file(
-    input: Input, source: Source, columns: Sequence[Wanted], scratch: Path
+    input: Input, source: Source, columns: Sequence[Wanted], scratch: Place
 ) -> File | None:
     """Match a file's header to the wanted columns. None if it has a header and no rows."""
     input, layout = laid_out(input, source, [n for c in columns for n in c.names], scratch)

@@ -14,8 +14,8 @@ from ...udfs.staging import stage
 from ..errors import InputError
 from ..run import Run
 from ..task.columns import SPARK_TYPES
-from .files import counted_files, literal_path, on_executors
-from .opening import File, local
+from .files import counted_files, literal_path, on_executors, parquet_files
+from .opening import File
 
 _ORIGIN = ["source_file string", "source_row bigint"]
 
@@ -83,14 +83,16 @@ def stage_files(
 ) -> Staged:
     """Clean every piece of every file on the executors."""
     records, rejects = (run.scratch / uuid.uuid4().hex for _ in range(2))
-    records.mkdir()
-    rejects.mkdir()
+    records.make_folder()
+    rejects.make_folder()
     calls: list[tuple[File, tuple]] = []
     for file in files:
         recipe = replace(file.recipe, key=key, dated_by=dated_by)
         for piece in file.survey.pieces if file.survey else ():
             part = f"{len(calls):06}.parquet"
-            calls.append((file, (piece, recipe, local(records / part), local(rejects / part))))
+            calls.append(
+                (file, (piece, recipe, (records / part).location, (rejects / part).location))
+            )
     tallies = on_executors(run, stage, calls, f"Cleaning {counted_files(files)}")
     types = {rule.name: SPARK_TYPES[rule.type] for rule, _ in files[0].recipe.inputs}
     record_schema = [*_ORIGIN, *(f"`{name}` {type}" for name, type in types.items())]
@@ -98,7 +100,7 @@ def stage_files(
     reject_schema += [f"dated_by {types[dated_by]}"] if dated_by else []
     return Staged(
         files,
-        [local(part) for part in sorted(records.glob("*.parquet"))],
+        parquet_files(records),
         run.spark.read.schema(", ".join(record_schema)).parquet(literal_path(records)),
         run.spark.read.schema(", ".join(reject_schema)).parquet(literal_path(rejects)),
         *_added_up([file for file, _ in calls], tallies),

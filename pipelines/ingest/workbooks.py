@@ -5,7 +5,6 @@ import io
 import zipfile
 from collections.abc import Iterable, Sequence
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 from python_calamine import CalamineError, CalamineWorkbook
@@ -20,7 +19,9 @@ MOST_WORKBOOK_BYTES = 4096 * MIB
 LARGEST_WHOLE = 1e15
 
 
-def workbook_to_csv(location: Location, sheet: str | None, wanted: Sequence[str], to: Path) -> None:
+def workbook_to_csv(
+    location: Location, sheet: str | None, wanted: Sequence[str], to: Location
+) -> None:
     """Write the named sheet, or else the one that has the wanted names."""
     with location.open() as stream:
         content = io.BytesIO(b"".join(location.chunks(stream)))
@@ -34,7 +35,9 @@ def workbook_to_csv(location: Location, sheet: str | None, wanted: Sequence[str]
         name = sheet or _sheet_with(workbook, wanted)
         if name not in workbook.sheet_names:
             raise UnreadableFile(f'has no sheet "{name}". {nearest(name, workbook.sheet_names)}')
-        with to.open("w", encoding="utf-8", newline="") as file:
+        with io.TextIOWrapper(
+            to.filesystem.open_output_stream(to.path), "utf-8", newline=""
+        ) as file:
             csv.writer(file).writerows(map(_text, row) for row in _rows(workbook, name))
     except CalamineError as error:
         raise UnreadableFile(f"is not a workbook that can be opened ({error}).") from None

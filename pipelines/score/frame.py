@@ -6,12 +6,12 @@ from ...udfs.reasons import Reasons
 from ...udfs.scorer import Scorer
 from ...udfs.scorer_format import scorer_from_bytes
 from ...udfs.scoring import with_results
+from ..cluster import ready_executors
 from ..errors import InputError, nearest
 from ..run import task_store
-from ..session import ship_udfs
 from ..task import Task
+from ..warehouse.place import Warehouse
 from ..warehouse.registry import find_model, scorer_bytes
-from ..warehouse.store import Warehouse
 
 
 def score_frame(
@@ -20,7 +20,7 @@ def score_frame(
     """Add `probability`, `flag` and `reasons` to rows that are cleaned as `records` is."""
     store = task_store(task, warehouse)
     version = find_model(store, model_version).model_version
-    ship_udfs(records.sparkSession.sparkContext)
+    ready_executors(records.sparkSession.sparkContext)
     return with_decisions(records, scorer_from_bytes(scorer_bytes(store, version)), task)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from ...udfs.scorer import NEITHER, side_of
@@ -14,14 +14,16 @@ from ...udfs.scorer_format import scorer_from_bytes
 from ...udfs.scoring import feature_columns, result_schema
 from ..errors import InputError, NightscoreError, listed
 from ..labels import live_records
-from ..run import Run, running
+from ..run import Run, running, task_store
+from ..seen import seen_in_training
 from ..task import Task
 from ..task.recipe import RECIPE
 from ..task.schema import KEY
-from ..warehouse import large
-from ..warehouse.batches import Batch, find_batch
+from ..warehouse import large, states
+from ..warehouse.batches import Batch, batches_between, find_batch
+from ..warehouse.place import Warehouse
 from ..warehouse.registry import ModelCard, find_model, model_detail, scorer_bytes
-from ..warehouse.store import Row, Store, Warehouse, among
+from ..warehouse.store import Row, Store, among
 from ..warehouse.tables import SCORE_HISTORY, SCORES
 from .frame import with_decisions
 
@@ -63,6 +65,7 @@ def score_batch(
         run.rows_read = run.rows_written = batch.rows - _rows(kept)
         if stale or run.rows_written:
             scores = _scores(run, batch, model).where(f"NOT ({_of(kept, 'ingest_id')})")
+            states.mark_changing(run.store, [batch.date])
             _keep_in_history(run, batch.date, stale)
             log.info("Scoring %s records", f"{run.rows_written:,}")
             where = f"batch_date = '{batch.date}' AND NOT ({_of(kept, 'run_id')})"
@@ -80,6 +83,13 @@ def score_batch(
             _without_group(run, batch, model),
             _notes(run, model),
         )
+
+
+def batch_dates(
+    task: Task, first: date, last: date | None = None, warehouse: Warehouse = None
+) -> list[date]:
+    """The dates in a range that have records."""
+    return [batch.date for batch in batches_between(task_store(task, warehouse), first, last)]
 
 
 def scored_slices(store: Store, day: date) -> list[Row]:
@@ -104,7 +114,7 @@ def _notes(run: Run, model: ModelCard) -> list[str]:
         model_detail(run.store, model.model_version, "task"),
         run.task.model_dump(mode="json"),
     )
-    if changed := [part for part in RECIPE if then.get(part) != now[part]]:
+    if model.ingests and (changed := [part for part in RECIPE if then.get(part) != now[part]]):
         return [f"The task's {listed(changed)} differs from this model's; only `train` applies it."]
     return []
 
@@ -149,20 +159,11 @@ def _scores(run: Run, batch: Batch, model: ModelCard) -> DataFrame:
         *task.record_key,
         *result_schema(scorer).names,
         *([loss.alias("expected_loss")] if stake else []),
-        _seen_in_training(batch, model).alias("seen_in_training"),
+        seen_in_training(model, [batch]).alias("seen_in_training"),
         F.lit(model.model_version).alias("model_version"),
         "ingest_id",
         F.lit(run.id).alias("run_id"),
     )
-
-
-def _seen_in_training(batch: Batch, model: ModelCard) -> Column:
-    if not (trained_on := model.ingests.get(str(batch.date))):
-        return F.lit(False)
-    seen = F.coalesce(F.expr(model.split["seen"]), F.lit(False))
-    # Rows appended since are new. A batch replaced since may hold the same people, so is not.
-    was_replaced = not set(trained_on) & set(batch.ingest_ids)
-    return seen if was_replaced else seen & F.col("ingest_id").isin(trained_on)
 
 
 def _keep_in_history(run: Run, day: date, stale: Sequence[Row]) -> None:

@@ -51,6 +51,7 @@ def _check_roles(task: "Task") -> None:
         "protected": (task.protected, None),
         "reasons.words": (task.reasons.words, None),
         "audit.controls": (task.audit.controls, (*NUMBERS, *GROUP_TYPES)),
+        "monitor.ignore": (task.monitor.ignore, None),
         "prepare.log": (task.prepare.log, NUMBERS),
         "model.params.monotone": (
             getattr(task.model.params, "monotone", ()),

@@ -1,6 +1,6 @@
-"""The part of a task that says what is audited, and what stops a run or a promotion."""
+"""The part of a task that says what is audited and watched, and what stops a run or a promotion."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -25,5 +25,23 @@ class Audit(Section):
         return None if self.max_difference is None else -self.max_difference
 
 
+class Monitor(Section):
+    ignore: Names = ()
+    sample_rows: int = Field(50_000, ge=100)
+    warn_psi: float = Field(0.1, gt=0)
+    max_psi: float = Field(0.25, gt=0)
+    max_rate_change: Share = 0.05
+    max_ratio: float = Field(2, gt=1)
+    max_auc_drop: Share = 0.05
+
+
 class Gates(Section):
     audit: bool = False
+    monitors: bool = False
+    quality: bool = False
+    metric: Literal["roc_auc", "average_precision"] = "roc_auc"
+    max_loss: float = Field(0, ge=0, lt=1)
+
+
+class Retrain(Section):
+    every_days: int | None = Field(None, ge=1)

@@ -1,5 +1,6 @@
 """Reads a task file, applies `--set`, and words whatever is wrong with it."""
 
+import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -96,12 +97,25 @@ def validated(section: type[AnySection], settings: Any, where: str) -> AnySectio
 def find_file(name: str, folder: Path, kind: str) -> Path:
     """A path, or else the name of a file that is shipped in the folder."""
     shipped = {path.stem: path for path in sorted(folder.glob("*.yaml"))}
-    for path in Path(name), shipped.get(name.removesuffix(".yaml")), Path(f"{name}.yaml"):
+    for path in (
+        Path(name),
+        _sent(name),
+        shipped.get(name.removesuffix(".yaml")),
+        Path(f"{name}.yaml"),
+    ):
         if path and path.is_file():
             return path
     raise InputError(
         f'"{name}" is neither a {kind} file nor a shipped {kind}. {nearest(name, shipped)}'
     )
+
+
+def _sent(name: str) -> Path | None:
+    if "PYSPARK_GATEWAY_PORT" not in os.environ:  # as spark-submit sets it
+        return None
+    from ..session import sent_file
+
+    return sent_file(name)
 
 
 def _parse(text: str, where: str) -> Any:

@@ -31,6 +31,7 @@ class Features(Section):
 
 class Training(Section):
     where: str | None = None
+    window: int | None = Field(None, ge=1)
     max_rows: int = Field(500_000, ge=100)
     validation: Share = 0.16
     test: Share = 0.2

@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from ...udfs.names import NameIndex, snake_case
 from .checks import check
 from .columns import Column, Label, Source, names_in
-from .limits import Audit, Gates
+from .limits import Audit, Gates, Monitor, Retrain
 from .recipe import (
     Decision,
     Features,
@@ -57,6 +57,8 @@ class Task(Section):
     mitigation: Mitigation = _defaults(Mitigation)
     reasons: ReasonSettings = _defaults(ReasonSettings)
     audit: Audit = _defaults(Audit)
+    monitor: Monitor = _defaults(Monitor)
+    retrain: Retrain = _defaults(Retrain)
     gates: Gates = _defaults(Gates)
     study: str = "models"
     spark: dict[str, str] = {}

@@ -1,11 +1,12 @@
 """The train job."""
 
 import logging
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from datetime import UTC, date, datetime
 from importlib.metadata import version
 
 import numpy as np
+import pandas as pd
 import xgboost
 
 from ...udfs.attribution import contributions
@@ -13,12 +14,16 @@ from ...udfs.decisions import Cutoff
 from ...udfs.scorer import Scorer
 from ...udfs.scorer_format import scorer_to_bytes
 from ..audit.counts import count_sample
+from ..monitor.baseline import training_baseline
 from ..promotion import promote_within_gates
-from ..run import Run, running, today
+from ..run import Run, running
 from ..task import Task
-from ..warehouse.registry import ModelCard, add_model, find_model
-from ..warehouse.store import Row, Warehouse
+from ..warehouse.batches import stored_batches
+from ..warehouse.place import Warehouse
+from ..warehouse.registry import add_model, find_model, model_cards
+from ..warehouse.store import Row
 from ..warehouse.tables import RECORDS
+from .challenge import challenge
 from .evaluation import evaluate, outcomes
 from .features import sampled_columns
 from .fitting import Fitted
@@ -26,7 +31,9 @@ from .folds import Fold
 from .leaks import refuse_leaks
 from .matrix import in_proportion
 from .methods import METHODS
+from .sample import Sample
 from .source import Source, draw_source
+from .summary import TrainSummary
 from .tuning import fit_tuned
 from .verification import verify
 
@@ -38,34 +45,36 @@ LIBRARIES = (
 EXPLAINED_ROWS, AUDITED_ROWS = 500, 100_000
 
 
-@dataclass(frozen=True)
-class TrainSummary:
-    model: ModelCard
-    notes: list[str]
-    breaches: list[str]  # the gates that kept it from being promoted
-
-
 def train_model(
-    task: Task, warehouse: Warehouse | Run = None, promote: bool = False, as_of: date | None = None
+    task: Task,
+    warehouse: Warehouse | Run = None,
+    promote: bool = False,
+    as_of: date | None = None,
+    night: date | None = None,
+    is_scheduled: bool = False,
 ) -> TrainSummary:
-    """Fit, evaluate and store the next model version, on the labels known as of a date."""
+    """Fit, evaluate and store the next model version, on the labels known as of a date.
+
+    `night` and `is_scheduled` are for the schedule, which counts from the latest batch by default.
+    """
     columns = sampled_columns(task)
     with running("train", task, warehouse) as run:
-        source = draw_source(run, columns, as_of or today(), METHODS[task.model.name].needs_labels)
+        source = draw_source(run, columns, as_of, METHODS[task.model.name].needs_labels)
         fold = Fold.of(source.sample, source.split)
         refuse_leaks(task, fold)
         log.info("Fitting %s on %s rows", task.model.name, f"{len(source.sample.label):,}")
         fitted = fit_tuned(task, fold)
         verify(task, fitted, fold.test.records)
-        described = (
-            _model(task, fitted) | _evidence(task, fitted, fold) | _origin(run, source, fold)
-        )
-        model_version = add_model(run.store, described)
-        breaches = promote_within_gates(run, model_version) if promote else []
-        run.batch_date, run.rows_read = source.census.dates[-1], sum(source.census.rows)
-        run.rows_written = 1
+        row = _model(task, fitted) | _evidence(task, fitted, fold) | _origin(run, source, fold)
+        run.batch_date = night or max(stored_batches(run.store))
+        row |= {"night": run.batch_date, "is_scheduled": is_scheduled}
+        if model_cards(run.store):
+            row["challenge"] = challenge(run, source, fitted.scorer, find_model(run.store))
+        version = add_model(run.store, row)
+        run.breaches += promote_within_gates(run, version) if promote else []
+        run.rows_read, run.rows_written = sum(source.census.rows), 1
         return TrainSummary(
-            find_model(run.store, model_version), source.notes + fitted.notes, breaches
+            find_model(run.store, version), source.notes + fitted.notes, run.breaches
         )
 
 
@@ -89,13 +98,18 @@ def _model(task: Task, fitted: Fitted) -> Row:
 def _evidence(task: Task, fitted: Fitted, fold: Fold) -> Row:
     scorer, test = fitted.scorer, fold.test
     tested = outcomes(task, scorer, fitted.encoding, test)
-    explained = test.records.iloc[in_proportion(test.label, test.weight, EXPLAINED_ROWS)]
-    sizes = np.abs(contributions(scorer, explained)).mean(axis=1)
+    sizes = np.abs(contributions(scorer, _typical(test, EXPLAINED_ROWS))).mean(axis=1)
+    typical = (_typical(rows, AUDITED_ROWS) for rows in (fold.sample, test))
     return {
         "metrics": evaluate(tested, test.weight, task.train.seed),
+        "baseline": training_baseline(scorer, *typical),
         "importance": {scorer.features[at].name: sizes[at] for at in np.argsort(-sizes)},
         "group_counts": _group_counts(task, scorer, fold) if task.protected else None,
     }
+
+
+def _typical(sample: Sample, most: int) -> pd.DataFrame:
+    return sample.records.iloc[in_proportion(sample.label, sample.weight, most)]
 
 
 def _group_counts(task: Task, scorer: Scorer, fold: Fold) -> Row:

@@ -4,15 +4,17 @@ import logging
 from dataclasses import dataclass
 from datetime import date
 
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from ...udfs.encoding import Feature
 from ..errors import InputError, listed
 from ..expressions import expression_faults, narrowed
-from ..labels import labelled_records
+from ..labels import labelled_records, labels_as_of
 from ..run import Run
 from ..task.schema import KEY
 from ..warehouse.batches import Batch, finished_batches, label_feeds
+from ..warehouse.store import among
 from .roles import Split, choose_split
 from .sample import Census, Sample, draw_sample, lot_sql, require_both, take_census, time_sql
 
@@ -22,6 +24,7 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Source:
     batches: list[Batch]
+    rows: DataFrame  # all that the sample was drawn from
     census: Census
     sample: Sample
     split: Split
@@ -30,15 +33,17 @@ class Source:
 
 
 def draw_source(
-    run: Run, columns: tuple[Feature, ...], as_of: date, needs_labels: bool = True
+    run: Run, columns: tuple[Feature, ...], as_of: date | None, needs_labels: bool = True
 ) -> Source:
     """A method that needs no labels still uses them, if there are some of each kind."""
     task, notes = run.task, []
     batches = _usable_batches(run, columns, notes)
+    as_of = as_of or labels_as_of(run.store, batches[-1].date)
     records = narrowed(labelled_records(run, batches, as_of), task.train.where, "train.where")
-    rows = records.where(F.isnotnull("label"))
     log.info("Drawing a sample")
     with expression_faults("train.where"):
+        records = _in_window(records, task.train.window, needs_labels)
+        rows = records.where(F.isnotnull("label"))
         census = take_census(rows, task)
         if not (needs_labels or all(census.rows)):
             rows = records.where("NOT label <=> 1").withColumn("label", F.lit(0))
@@ -56,7 +61,16 @@ def draw_source(
     seen = split.seen_sql(time_sql(task) if split.method == "time" else lot_sql(task, census))
     drawn_from = [batch for batch in batches if batch.date in census.dates]
     seen = f"label IS NOT NULL AND {seen}" if are_final else seen
-    return Source(drawn_from, census, sample, split, seen, notes)
+    return Source(drawn_from, rows, census, sample, split, seen, notes)
+
+
+def _in_window(records: DataFrame, window: int | None, needs_labels: bool) -> DataFrame:
+    """The latest so many of the batches that there is anything to learn from."""
+    if not window:
+        return records
+    usable = records.where(F.isnotnull("label")) if needs_labels else records
+    days = sorted(row[0] for row in usable.select("batch_date").distinct().collect())
+    return records.where(among("batch_date", days[-window:]))
 
 
 def _usable_batches(run: Run, columns: tuple[Feature, ...], notes: list[str]) -> list[Batch]:

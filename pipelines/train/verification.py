@@ -27,7 +27,7 @@ def verify(task: Task, fitted: Fitted, records: pd.DataFrame) -> None:
         compared = [("margin", learned.library_margin), ("chance", learned.library_chance)]
         for column, library in compared:
             if library:
-                _require_equal(scores[column].to_numpy()[rows], library(values), learned.tolerance)
+                require_equal(scores[column].to_numpy()[rows], library(values), learned.tolerance)
     if task.mitigation.name != "none" and np.ptp(scores["chance"].to_numpy()) < 1e-9:
         raise InputError(
             f"With {task.mitigation.name} every record gets the same decision, which only looks "
@@ -35,7 +35,7 @@ def verify(task: Task, fitted: Fitted, records: pd.DataFrame) -> None:
         )
 
 
-def _require_equal(ours: np.ndarray, theirs: np.ndarray, tolerance: float) -> None:
+def require_equal(ours: np.ndarray, theirs: np.ndarray, tolerance: float) -> None:
     gap = (np.abs(ours - theirs) / np.maximum(1, np.abs(theirs))).max()
     if not gap <= tolerance:
         raise NightscoreError(

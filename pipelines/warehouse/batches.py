@@ -1,19 +1,20 @@
 """Which ingests make up each batch of records."""
 
 import json
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
 
 from ..errors import InputError, listed
 from .store import Row, Store
-from .tables import INGESTS, RECORDS
+from .tables import INGESTS, RECORDS, SCORES
 
 
 @dataclass(frozen=True)
 class Batch:
     date: date
-    files: tuple[Row, ...]  # its rows of `ingests`, oldest first
+    files: tuple[Row, ...] = field(compare=False)  # its rows of `ingests`, oldest first
     rows: int
 
     @property
@@ -65,16 +66,39 @@ def finished_batches(store: Store) -> dict[date, Batch]:
 
 def find_batch(store: Store, day: date | None) -> Batch:
     """The batch of one date, or the latest."""
-    unfinished = _unfinished(store)
-    batches = stored_batches(store) if unfinished else finished_batches(store)
-    day = day or max(*batches, *unfinished, date.min)
-    if day in unfinished:
+    half_written = unfinished(store)
+    batches = stored_batches(store) if half_written else finished_batches(store)
+    day = day or max(*batches, *half_written, date.min)
+    if day in half_written:
         raise InputError(f"The ingest for {day} did not finish. Run it again first.")
     if day not in batches:
         raise InputError(
             f"There are no records for {day}. There are for {listed(reversed(batches))}."
         )
     return batches[day]
+
+
+def batches_between(store: Store, first: date, last: date | None) -> list[Batch]:
+    batches = finished_batches(store)
+    if days := sorted(day for day in unfinished(store) if first <= day <= (last or date.max)):
+        find_batch(store, days[0])  # refuses it
+    if not (within := [b for day, b in batches.items() if first <= day <= (last or date.max)]):
+        raise InputError(f"No batch lies in that range. There are: {listed(reversed(batches))}.")
+    return within
+
+
+def scored_models(store: Store, batches: Iterable[Batch]) -> dict[date, int | None]:
+    """For each batch that has scores: their model, or None if its records have changed since."""
+    slices: dict[date, list[Row]] = {}
+    for part in store.slices(SCORES):
+        slices.setdefault(part["batch_date"], []).append(part)
+    return {
+        batch.date: own[0]["model_version"]
+        if {part["ingest_id"] for part in own} == {*batch.ingest_ids}
+        else None
+        for batch in batches
+        if (own := slices.get(batch.date))
+    }
 
 
 def label_feeds(store: Store) -> list[Row]:
@@ -84,7 +108,8 @@ def label_feeds(store: Store) -> list[Row]:
     )
 
 
-def _unfinished(store: Store) -> set[date]:
+def unfinished(store: Store) -> set[date]:
+    """The dates with records from an ingest that died before it was logged."""
     logged = store.rows(INGESTS, columns=["batch_date", "ingest_id"])
     finished = {(file["batch_date"], file["ingest_id"]) for file in logged}
     parts = ((part["batch_date"], part["ingest_id"]) for part in store.slices(RECORDS))

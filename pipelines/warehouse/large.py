@@ -1,24 +1,25 @@
 """The tables that are the size of the data, which Spark reads and writes."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
+from delta import DeltaTable
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.types import StructType
 
-from .store import Store, open_table
+from .store import Store, among
 from .tables import Table
 
 
 def read(spark: SparkSession, store: Store, table: Table) -> DataFrame:
     store.open(table)
-    return spark.read.format("delta").load(str(store.path(table)))
+    return spark.read.format("delta").load(store.path(table).for_spark)
 
 
 def types(store: Store, table: Table) -> dict[str, str]:
     """Each column's type as `DataFrame.dtypes` spells it, or nothing if there is no table."""
-    delta = open_table(store.path(table))
+    delta = store.latest(table)
     schema = StructType.fromJson(json.loads(delta.schema().to_json())) if delta else ()
     return {field.name: field.dataType.simpleString() for field in schema}
 
@@ -33,8 +34,11 @@ def replace(
     """In one commit, put `rows` in place of those that match, or of the whole table and schema."""
     standard = {name: comment for name, (_, comment) in table.columns.items()}
     rows = rows.select([_commented(name, {**comments, **standard}) for name in rows.columns])
-    path = str(store.path(table))
-    if where and open_table(store.path(table)):
+    path = store.path(table).for_spark
+    store.confirm_turn()
+    if not (exists := store.latest(table)):
+        store.path(table).remove_folder()  # a first write that died may have left files
+    if where and exists:
         writer = rows.write.format("delta").mode("overwrite")
         writer.options(replaceWhere=where, mergeSchema=True).save(path)
     else:
@@ -42,6 +46,16 @@ def replace(
         for key, value in {**table.properties, "comment": table.about}.items():
             creator = creator.tableProperty(key, value)
         creator.partitionedBy(*map(F.col, table.partitioned_by)).createOrReplace()
+    store.note_written(table)
+
+
+def compact(spark: SparkSession, store: Store, table: Table, values: Iterable[object]) -> None:
+    """Merge the small files where the first partition column has one of these values."""
+    store.confirm_turn()
+    where = among(table.partitioned_by[0], values)
+    DeltaTable.forPath(spark, store.path(table).for_spark).optimize().where(
+        where
+    ).executeCompaction()
     store.note_written(table)
 
 

@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import dataclass, fields
-from datetime import datetime
+from datetime import UTC, date, datetime
 from typing import Any
 
 from ..errors import InputError, listed
@@ -16,7 +16,10 @@ class ModelCard:
 
     model_version: int
     is_champion: bool
+    promoted_at: datetime | None
     trained_at: datetime
+    night: date | None
+    is_scheduled: bool
     model_name: str
     mitigation: str
     group_at_decision: str | None
@@ -24,6 +27,7 @@ class ModelCard:
     threshold_on: str
     protected_features: list[str]
     metrics: dict[str, Any]
+    challenge: dict[str, Any] | None
     sample: dict[str, Any]
     split: dict[str, Any]
     ingests: dict[str, list[str]]
@@ -36,7 +40,10 @@ _JSON_COLUMNS = {name for name, (_, about) in MODELS.columns.items() if about.st
 def model_cards(store: Store) -> list[ModelCard]:
     rows = store.rows(MODELS, columns=[field.name for field in fields(ModelCard)])
     decoded: list[Row] = [
-        {name: json.loads(value) if name in _JSON_COLUMNS else value for name, value in row.items()}
+        {
+            name: json.loads(value or "null") if name in _JSON_COLUMNS else value
+            for name, value in row.items()
+        }
         for row in rows
     ]
     return sorted((ModelCard(**row) for row in decoded), key=lambda card: card.model_version)
@@ -59,19 +66,28 @@ def scorer_bytes(store: Store, version: int) -> bytes:
 
 def model_detail(store: Store, version: int, column: str) -> Any:
     """One of the JSON columns that a card leaves out."""
-    return json.loads(store.rows(MODELS, f"model_version = {version:d}", [column])[0][column])
+    return json.loads(
+        store.rows(MODELS, f"model_version = {version:d}", [column])[0][column] or "null"
+    )
 
 
 def add_model(store: Store, columns: Row) -> int:
     """Store the next version. A task's first is its champion."""
     version = max((card.model_version for card in model_cards(store)), default=0) + 1
     row = {name: json.dumps(v) if name in _JSON_COLUMNS else v for name, v in columns.items()}
-    store.write(MODELS, [{**row, "model_version": version, "is_champion": version == 1}])
+    row |= {"model_version": version, "is_champion": version == 1}
+    store.write(MODELS, [row | {"promoted_at": datetime.now(UTC) if version == 1 else None}])
     return version
 
 
 def set_champion(store: Store, version: int) -> None:
     if not find_model(store, version).is_champion and (delta := store.open(MODELS)):
         chosen = f"model_version = {version:d}"
-        delta.update({"is_champion": chosen}, predicate=f"is_champion OR {chosen}")
+        now = f"CAST('{datetime.now(UTC).isoformat()}' AS TIMESTAMP)"
+        promoted_at = f"CASE WHEN {chosen} THEN {now} ELSE promoted_at END"
+        store.confirm_turn()
+        delta.update(
+            {"is_champion": chosen, "promoted_at": promoted_at},
+            predicate=f"is_champion OR {chosen}",
+        )
         store.note_written(MODELS)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 FORMAT_PROPERTY = "nightscore.formatVersion"
 FORMAT_VERSION = 1
+RETENTION_DAYS = 30
 
 
 @dataclass(frozen=True)
@@ -17,7 +18,11 @@ class Table:
 
     @property
     def properties(self) -> dict[str, str]:
+        # A model names the version of `records` that it was trained on, which must stay in the log.
+        logged_days = 36_500 if self.name == "records" else RETENTION_DAYS
         return {
+            "delta.logRetentionDuration": f"interval {logged_days} days",
+            "delta.deletedFileRetentionDuration": f"interval {RETENTION_DAYS} days",
             FORMAT_PROPERTY: str(FORMAT_VERSION),
             # Queries prune by partition, and statistics on every column would slow each write.
             "delta.dataSkippingNumIndexedCols": "2",
@@ -93,7 +98,10 @@ MODELS = Table(
     {
         "model_version": ("integer", "1 for a task's first model, and rising."),
         "is_champion": ("boolean", "Whether new batches are scored with this version."),
+        "promoted_at": ("timestamp", "When it last became the champion; null if it never has."),
         "trained_at": ("timestamp", "When training ended."),
+        "night": ("date", "The latest batch when it was trained, from which retraining counts."),
+        "is_scheduled": ("boolean", "Whether `retrain` in the task asked for it."),
         "model_name": ("string", "The method, such as `xgboost`."),
         "mitigation": ("string", "The method that evens out the groups, or `none`."),
         "group_at_decision": ("string", "The protected column that it reads to decide, if any."),
@@ -101,6 +109,8 @@ MODELS = Table(
         "threshold_on": ("string", "`probability`, `expected_loss`, `anomaly_score` or `votes`."),
         "protected_features": ("string", "JSON: the features made from protected columns."),
         "metrics": ("string", "JSON: quality on the test rows."),
+        "challenge": ("string", "JSON: it and the champion of its day, on rows new to both."),
+        "baseline": ("string", "JSON: the bins and counts that monitors compare a batch with."),
         "importance": ("string", "JSON: each feature's mean absolute contribution."),
         "fitting": ("string", "JSON: what fitting chose, such as rounds, and each epoch's loss."),
         "group_counts": ("string", "JSON: outcomes by protected group, for a promotion's gate."),
@@ -168,6 +178,39 @@ AUDITS = Table(
         **_RUN,
     },
 )
+MONITORS = Table(
+    "monitors",
+    "One reading of one batch.",
+    {
+        "batch_date": _BATCH["batch_date"],
+        "metric": ("string", "What is measured, such as `psi`."),
+        "kind": ("string", "`feature`, `score`, `batch` or `quality`."),
+        "subject": ("string", "The feature's name, or else the same as `kind`."),
+        "value": ("double", "The reading."),
+        "baseline": ("double", "The same at training or, for a row count, on recent nights."),
+        "n": ("long", "The rows that it was read from."),
+        "status": ("string", "pass, warn, fail (an alarm) or insufficient_data; or null."),
+        **_MODEL,
+        "ingest_id": ("string", "The batch's latest ingest when it was read."),
+        **_RUN,
+    },
+)
+_STATE = "`current`, `stale`, `missing`, or `changing` while a run is at it or after one died."
+BATCHES = Table(
+    "batches",
+    "One date's state. A date that is not here has no finished ingest.",
+    {
+        "batch_date": _BATCH["batch_date"],
+        "is_complete": ("boolean", "Whether its scores, and any audit, are current."),
+        "scores": ("string", _STATE),
+        "audit": ("string", "The same; null if the task has no protected column."),
+        "monitors": ("string", "The same."),
+        "records": ("long", "How many it has."),
+        "ingest_id": ("string", "Its latest ingest."),
+        **_MODEL,
+        **_RUN,
+    },
+)
 TRIALS = Table(
     "trials",
     "One metric of one recipe on one fold of a study.",
@@ -193,7 +236,7 @@ RUNS = Table(
         "parent_run_id": ("string", "For a stage of `nightly`, that run."),
         "job": ("string", "The command, such as `ingest`."),
         "batch_date": ("date", "The batch worked on, or the last of several."),
-        "status": ("string", "`succeeded` or `failed`."),
+        "status": ("string", "`succeeded`, `breached` (a gate), `failed` or `killed`."),
         "started_at": ("timestamp", "When the run began work."),
         "finished_at": ("timestamp", "When it ended."),
         "rows_read": ("long", "Rows that the job took in."),
@@ -201,6 +244,10 @@ RUNS = Table(
         "rows_rejected": ("long", "Input rows that could not be read."),
         "versions_read": ("string", "JSON: the Delta version of each table read."),
         "versions_written": ("string", "JSON: the Delta version of each table written."),
-        "error": ("string", "Why the run failed."),
+        "error": ("string", "Why the run failed, or the gates that it breached."),
     },
+)
+ALL_TABLES = (
+    *(RECORDS, REJECTS, LABELS, SCORES, SCORE_HISTORY),
+    *(INGESTS, BATCHES, MODELS, AUDITS, MONITORS, TRIALS, RUNS),
 )

@@ -41,7 +41,7 @@ def as_json(folder, *arguments):
 def test_a_night_ends_with_a_short_summary(folder):
     lines = (folder / "summary.txt").read_text().splitlines()
     headings = [line.split()[0] for line in lines if not line.startswith(" ")]
-    assert headings == ["Ingest", "Model", "Scores", "Audit", "Tables"]
+    assert headings == ["Ingest", "Model", "Scores", "Audit", "Monitors", "Tables"]
     assert "1,500 rows read, 1,500 records, 0 rejects" in lines[0]
     assert lines[-1].endswith(str(folder / "warehouse" / "loans"))
 
@@ -67,7 +67,7 @@ def test_each_stage_is_a_command(folder):
         2,
         200,
     )
-    assert as_json(folder, "audit", "loans", "--date", "2026-01-01")["model_version"] == 1
+    assert as_json(folder, "audit", "loans", "--date", "2026-01-01")["model_versions"] == [1]
     drafted = as_json(folder, "init", "loans.csv", "--label", "defaulted", "-o", "draft.yaml")
     assert drafted["protected"] == {"sex": "male"}
 

@@ -1,17 +1,32 @@
 import json
+import subprocess
+import sys
 import threading
 from datetime import date
+from pathlib import Path
+from unittest.mock import Mock
 
 import polars
 import pytest
 from deltalake import DeltaTable
 from pyspark.sql import functions as F
-from tables import JAN, LOANS, loans, saved, table, task_of
+from tables import FEB, JAN, LOANS, MAR, ingested, loans, saved, table, task_of
 
-from nightscore.pipelines import IngestOptions, query, run_night, train_model
-from nightscore.pipelines.run import running
+from nightscore.pipelines import (
+    IngestOptions,
+    InputError,
+    audit_batch,
+    batch_status,
+    maintain_tables,
+    query,
+    run_night,
+    run_nights,
+    score_batch,
+    train_model,
+)
+from nightscore.pipelines.ingest import commit
+from nightscore.pipelines.run import running, task_store
 from nightscore.pipelines.warehouse import large
-from nightscore.pipelines.warehouse.store import Store
 from nightscore.pipelines.warehouse.tables import RUNS, SCORES
 
 MONTHS = [date(2026, month, 1) for month in range(1, 13)]
@@ -77,8 +92,10 @@ def test_spark_delta_rs_polars_and_duckdb_read_every_table(spark, year):
     paths = sorted((year / "loans").iterdir())
     assert [p.name for p in paths] == [
         "audits",
+        "batches",
         "ingests",
         "models",
+        "monitors",
         "records",
         "rejects",
         "runs",
@@ -93,21 +110,23 @@ def test_spark_delta_rs_polars_and_duckdb_read_every_table(spark, year):
 
 
 def test_a_small_table_with_over_100_commits(spark, warehouse):
-    store = Store(warehouse / "loans")
+    store = task_store(task_of(), warehouse)
     for number in range(105):
         store.write(RUNS, [{"run_id": str(number)}])
-    assert list(store.path(RUNS).glob("_delta_log/*.checkpoint*"))
-    assert assert_all_read(spark, store.path(RUNS)) == 105
+    assert list((warehouse / "loans" / "runs").glob("_delta_log/*.checkpoint*"))
+    assert assert_all_read(spark, (warehouse / "loans" / "runs")) == 105
 
 
 @pytest.mark.slow
 def test_a_large_table_with_over_100_commits(spark, warehouse):
-    store = Store(warehouse / "loans")
+    store = task_store(task_of(), warehouse)
     for number in range(105):
         stamps = {"batch_date": JAN, "ingest_id": "a", "model_version": 1, "run_id": f"r{number}"}
         rows = spark.range(1).withColumns({name: F.lit(value) for name, value in stamps.items()})
         large.replace(store, SCORES, rows, f"run_id = 'r{number}'")
-    assert assert_all_read(spark, store.path(SCORES)) == len(store.slices(SCORES)) == 105
+    assert (
+        assert_all_read(spark, warehouse / "loans" / "scores") == len(store.slices(SCORES)) == 105
+    )
 
 
 def test_a_second_run_waits_its_turn(warehouse):
@@ -123,3 +142,57 @@ def test_a_second_run_waits_its_turn(warehouse):
         events.append("first")
     other.join()
     assert events == ["first", "second"]
+
+
+def test_analysts_can_tell_what_is_complete_and_what_is_stale(spark, warehouse, tmp_path):
+    for day in JAN, FEB:
+        saved(loans(600, seed=day.month), tmp_path / f"{day:%Y%m}.csv")
+    nights = dict(run_nights(task_of(), [tmp_path / "{date:%Y%m}.csv"], JAN, MAR, warehouse))
+    assert {day: bool(night) for day, night in nights.items()} == {JAN: True, FEB: True, MAR: False}
+    assert table(warehouse, "batches").is_complete.tolist() == [True, True]
+    assert not batch_status(task_of(), warehouse, MAR).is_complete
+
+    def state_of_february():
+        found = batch_status(task_of(), warehouse, FEB).state
+        return found["is_complete"], found["scores"], found["audit"]
+
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(OSError, match="died"):
+        patch.setattr(commit, "log_files", Mock(side_effect=OSError("died")))
+        ingested(task_of(), loans(500, seed=7), warehouse, FEB, replace=True)
+    assert state_of_february() == (False, "changing", "changing")
+    ingested(task_of(), loans(500, seed=7), warehouse, FEB, replace=True)
+    assert state_of_february() == (False, "stale", "stale")
+    score_batch(task_of(), warehouse)
+    assert state_of_february() == (False, "current", "stale")
+    audit_batch(task_of(), warehouse)
+    assert state_of_february() == (True, "current", "current")
+
+
+def test_a_killed_run_gets_its_row_from_the_next(warehouse):
+    script = f"""
+import os
+from tables import task_of
+from nightscore.pipelines.run import running
+with running("doomed", task_of(), {str(warehouse)!r}):
+    os.kill(os.getpid(), 9)
+"""
+    subprocess.run([sys.executable, "-c", script], cwd=Path(__file__).parents[1])
+    for _ in range(2):
+        with running("next", task_of(), warehouse):
+            pass
+    runs = table(warehouse, "runs", order=["started_at"])
+    assert runs[["job", "status"]].values.tolist() == [
+        ["doomed", "killed"],
+        *[["next", "succeeded"]] * 2,
+    ]
+
+
+def test_a_table_of_a_newer_format_is_refused_by_name(warehouse):
+    with running("first", task_of(), warehouse):
+        pass
+    newer = {"nightscore.formatVersion": "2"}
+    DeltaTable(warehouse / "loans" / "runs").alter.set_table_properties(
+        newer, raise_if_not_exists=False
+    )
+    with pytest.raises(InputError, match="loans/runs has format version 2"):
+        maintain_tables(task_of(), warehouse)

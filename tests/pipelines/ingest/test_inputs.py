@@ -2,42 +2,13 @@
 
 import json
 import os
-import socket
 import subprocess
-import sys
-from pathlib import Path
 
-import boto3
 import pytest
-from botocore.config import Config
-from tables import LOANS, loans, saved, table
+from tables import BIN, LOANS, loans, saved, table
 
 from nightscore.pipelines import InputError
 from nightscore.pipelines.ingest.inputs import find_inputs
-
-BIN = Path(sys.executable).parent
-
-
-@pytest.fixture
-def bucket(monkeypatch):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    settings = {
-        "ENDPOINT_URL": f"http://127.0.0.1:{port}",
-        "EC2_METADATA_DISABLED": "true",
-        "DEFAULT_REGION": "us-east-1",
-        "ACCESS_KEY_ID": "test",
-        "SECRET_ACCESS_KEY": "test",
-    }
-    for name, value in settings.items():
-        monkeypatch.setenv(f"AWS_{name}", value)
-    command = [BIN / "moto_server", "-H", "127.0.0.1", "-p", str(port)]
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as server:
-        try:
-            patient = Config(retries={"max_attempts": 10})  # until the server is up
-            yield boto3.resource("s3", config=patient).create_bucket(Bucket="inbox")
-        finally:
-            server.terminate()
 
 
 @pytest.mark.slow

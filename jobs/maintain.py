@@ -1,0 +1,31 @@
+"""`nightscore maintain`"""
+
+from typing import Annotated
+
+import typer
+
+from .. import pipelines
+from . import options
+from .columns import aligned
+from .terminal import task_command
+
+HEADINGS = ["table", "files before", "files after", "old files deleted", "bytes freed"]
+
+
+def maintain(
+    task: options.TaskName,
+    keep_days: Annotated[float, typer.Option(help="How far back time travel must reach.")] = 30,
+    unpin: Annotated[
+        bool,
+        typer.Option("--unpin", help="Also give up the old records that models were trained on."),
+    ] = False,
+    warehouse: options.WarehouseFolder = None,
+    overrides: options.Overrides = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Compact small files, and delete old ones that lineage does not need."""
+    with task_command("maintain", task, warehouse, overrides, as_json) as (loaded, outcome):
+        done = pipelines.maintain_tables(loaded, warehouse, keep_days, unpin)
+        outcome.tell(
+            {"maintained": done}, aligned(HEADINGS, [[*vars(own).values()] for own in done])
+        )

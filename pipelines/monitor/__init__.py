@@ -1,0 +1,1 @@
+"""Each batch against training and against recent nights, into `monitors`."""

@@ -1,0 +1,42 @@
+import threading
+import time
+
+import pytest
+
+from nightscore.pipelines import NightscoreError
+from nightscore.pipelines.warehouse import turns
+from nightscore.pipelines.warehouse.place import Place
+
+pytestmark = pytest.mark.slow
+LOCK = Place("s3://inbox/warehouse/_work/loans.lock")
+
+
+@pytest.fixture(autouse=True)
+def short_leases(bucket, monkeypatch):
+    monkeypatch.setattr(turns, "LEASE_SECONDS", 2.0)
+
+
+def test_runs_take_turns_even_when_one_outlasts_a_lease():
+    events = []
+
+    def run(seconds):
+        with turns.turn(LOCK) as confirm:
+            events.append("in")
+            time.sleep(seconds)
+            confirm()
+            events.append("out")
+
+    threads = [threading.Thread(target=run, args=(seconds,)) for seconds in (3, 0.1, 3)]
+    for thread in threads:
+        thread.start()
+        time.sleep(0.2)
+    for thread in threads:
+        thread.join()
+    assert events == ["in", "out"] * 3
+
+
+def test_a_dead_runs_lease_ends_and_it_cannot_write_if_it_wakes():
+    dead = turns.Lease(LOCK)
+    dead._take()
+    with turns.turn(LOCK), pytest.raises(NightscoreError, match="another took its turn"):
+        dead.confirm()

@@ -1,0 +1,79 @@
+import os
+import resource
+import signal
+import subprocess
+import time
+from datetime import timedelta
+
+import pytest
+from tables import BIN, JAN, table
+
+from nightscore.pipelines import IngestOptions, batch_status, load_task, run_night
+
+pytestmark = pytest.mark.slow
+# A night is killed as soon as each of these appears: before, within and after every write.
+TRACES = [
+    "_work/loans.running/*",
+    "_work/loans.scratch/*/*.parquet",
+    *(
+        f"loans/{name}/{trace}"
+        for name, traces in {
+            "records": ["**/part-*", "_delta_log/*.json"],
+            "rejects": ["**/part-*", "_delta_log/*.json"],
+            "ingests": ["_delta_log/*0.json", "_delta_log/*1.json"],
+            "runs": ["_delta_log/*1.json"],
+            "models": ["_delta_log/*0.json", "_delta_log/*1.json"],
+            "scores": ["_delta_log", "**/part-*", "_delta_log/*.json"],
+            "audits": ["_delta_log/*0.json", "_delta_log/*1.json"],
+            "monitors": ["_delta_log/*0.json", "_delta_log/*1.json"],
+            "batches": ["_delta_log/*0.json", "_delta_log/*1.json"],
+        }.items()
+        for trace in traces
+    ),
+]
+
+
+def assert_readable(night, warehouse):
+    for log in warehouse.glob("loans/*/_delta_log/00000000000000000000.json"):
+        rows = table(warehouse, log.parents[1].name)
+        if log.parents[1].name in ("records", "scores"):
+            assert len(rows) in (0, 3996)
+    if batch_status(load_task(night.task), warehouse, JAN).is_complete:
+        assert len(table(warehouse, "audits"))
+
+
+def assert_finished_by_a_rerun(night, warehouse):
+    run_night(load_task(night.task), [night.input], warehouse, IngestOptions(JAN))
+    night.assert_equalled_by(warehouse)
+
+
+@pytest.mark.parametrize("trace", TRACES)
+def test_a_night_killed_at_any_point(trace, night, spark, warehouse):
+    command = [BIN / "nightscore", *night.arguments(warehouse)]
+    with subprocess.Popen(command, start_new_session=True, stderr=subprocess.DEVNULL) as process:
+        while process.poll() is None and not any(warehouse.glob(trace)):
+            time.sleep(0.005)
+        os.killpg(process.pid, signal.SIGKILL)
+    assert process.returncode == -signal.SIGKILL
+    assert_readable(night, warehouse)
+    assert_finished_by_a_rerun(night, warehouse)
+
+
+def test_a_write_that_finds_no_room(night, spark, warehouse):
+    def limit():  # Spark unpacks libraries of about a megabyte, so the data must be larger
+        resource.setrlimit(resource.RLIMIT_FSIZE, (3 * 2**20, 3 * 2**20))
+
+    assert_finished_by_a_rerun(night, warehouse)
+    header, *rows = night.input.read_text().splitlines()
+    large = warehouse.parent / "large.csv"
+    copies = (f"{n},{n / 7},{row.split(',', 2)[2]}" for n, row in enumerate(rows * 100))
+    large.write_text("\n".join([header, *copies]))
+    command = [BIN / "nightscore", "nightly", night.task, large, "--warehouse", warehouse]
+    command += ["--date", str(day := JAN + timedelta(1))]
+    result = subprocess.run(command, preexec_fn=limit, capture_output=True, text=True)
+    assert (result.returncode, "Traceback" in result.stderr) == (1, False)
+    assert "File too large" in result.stderr
+    assert "failed" in set(table(warehouse, "runs").status)
+    night.assert_equalled_by(warehouse)
+    summary = run_night(load_task(night.task), [large], warehouse, IngestOptions(day))
+    assert summary.score.scores == len(rows) * 100
