@@ -24,6 +24,7 @@ columns:
   country: category
 model:
   params: {n_estimators: 300, max_depth: 6, learning_rate: 0.1, early_stopping_rounds: 0}
+reasons: {count: 0}
 train: {max_rows: 200000}
 """
 

@@ -17,12 +17,16 @@ from .reasons import REASON, Reasons
 from .scorer import TICKET, Scorer
 
 
-def feature_columns(features: Iterable[Feature]) -> list[Column]:
-    """Each feature as a double or a string, so that no batch's nulls can change its pandas type."""
+def feature_columns(features: Iterable[Feature], in_full: bool = False) -> list[Column]:
+    """Each feature as a float or a string, so that no batch's nulls can change its pandas type.
+
+    Models read floats. Only a reason shows a number `in_full`, as a double.
+    """
 
     def as_sent(feature: Feature) -> Column:
         stored = F.col(feature.name).cast(feature.stored_as)
-        return stored.cast("double" if feature.categories is None else "string").alias(feature.name)
+        number = stored.cast("double").cast("double" if in_full else "float")
+        return (number if feature.categories is None else stored.cast("string")).alias(feature.name)
 
     return [as_sent(feature) for feature in features]
 
@@ -65,7 +69,9 @@ def with_results(records: DataFrame, scorer: Scorer, reasons: Reasons) -> DataFr
     pandas_udf: Any = F.pandas_udf  # its declared overloads leave out a struct as input
     udf = pandas_udf(score, from_arrow_schema(_flat(schema.empty_table(), reasons.count).schema))
     tickets = [ticket(scorer.lottery)] if scorer.lottery else []
-    scored = records.withColumn("_flat", udf(F.struct(*feature_columns(scorer.inputs), *tickets)))
+    scored = records.withColumn(
+        "_flat", udf(F.struct(*feature_columns(scorer.inputs, in_full=reasons.count > 0), *tickets))
+    )
     found = {name: F.col("_flat")[name] for name in schema.names}
     slots = (
         F.struct(*(F.col("_flat")[f"{name}_{at}"].alias(name) for name in REASON.names))

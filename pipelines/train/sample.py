@@ -116,11 +116,8 @@ def draw_sample(
     # Six standard deviations of slack; the driver drops the surplus.
     totals = [max(rows, 1) for rows in census.rows]
     limits = [(n + 6 * math.sqrt(n) + 10) / of for n, of in zip(wanted, totals, strict=True)]
-    # Numbers are read as float32 in the end, so the sample need hold no more.
-    sent = zip(features, feature_columns(features), strict=True)
-    narrow = [c.cast("float").alias(f.name) if f.categories is None else c for f, c in sent]
     drawn = labelled.where(draw < F.lit(limits)[F.col("label")]).select(
-        *narrow,
+        *feature_columns(features),
         ticket(declared_lottery(task)),
         "label",
         draw.alias("_draw"),
