@@ -139,7 +139,10 @@ class Task(Section):
         def meaning(name: str) -> Any:
             if name in (KEY, "label"):
                 return list(self.record_key) if name == KEY else self.label.meaning()
-            return {made: self.stored_columns[made].meaning(made) for made in self._lineage(name)}
+            return {
+                made: self.stored_columns[made].meaning(made)
+                for made in sorted(self._lineage(name))
+            }
 
         return {name: meaning(name) for name in names}
 
