@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 from ..pipelines import GateError, NightscoreError
+from ..pipelines.errors import root_cause
 from .progress import printable, showing_progress
 
 if TYPE_CHECKING:
@@ -90,8 +91,7 @@ def _explained(error: Exception, log_file: Path | None) -> tuple[int, str]:
     if isinstance(error, NightscoreError):
         code, message = error.exit_code, str(error).strip()
     else:
-        code, message = 1, f"Failed with {type(error).__name__}: {str(error).strip()[:300]}"
-        message = message.splitlines()[0]
+        code, message = 1, f"Failed with {root_cause(error)}"
     if log_file and (error.__cause__ or not isinstance(error, NightscoreError)):
         logging.getLogger().error("The job failed", exc_info=error)
         message += f"\nThe log is {log_file}"

@@ -1,5 +1,6 @@
 """What can go wrong, worded as advice."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -24,6 +25,13 @@ class GateError(NightscoreError):
     """A gate of the task was breached."""
 
     exit_code = 3
+
+
+def root_cause(error: BaseException) -> str:
+    """One line. Spark wraps a task's failure in stack traces, whose last exception is the cause."""
+    text = f"{type(error).__name__}: {error}".strip()
+    causes = re.findall(r"^(?:Caused by: |: )?([\w.]*(?:Error|Exception): .+)", text, re.MULTILINE)
+    return (causes or text.splitlines())[-1 if causes else 0][:500]
 
 
 def nearest(name: str, known: Iterable[str]) -> str:

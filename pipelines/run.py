@@ -9,7 +9,7 @@ from datetime import UTC, date, datetime
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from .errors import GateError, InputError
+from .errors import GateError, InputError, NightscoreError, root_cause
 from .task import Task
 from .warehouse import journal, states
 from .warehouse.place import Place, Warehouse, warehouse_root
@@ -86,7 +86,12 @@ def running(job: str, task: Task, warehouse: "Warehouse | Run") -> Iterator[Run]
                 # Bad input leaves the warehouse as it was, unless an earlier stage had written.
                 if run.store.versions_written or not isinstance(error, InputError):
                     status = "breached" if isinstance(error, GateError) else "failed"
-                    _record(run, start, status, f"{type(error).__name__}: {error}")
+                    _record(
+                        run,
+                        start,
+                        status,
+                        str(error) if isinstance(error, NightscoreError) else root_cause(error),
+                    )
                 journal.note_end(notes, run.id)
             raise
         _record(run, start, "breached" if run.breaches else "succeeded", "\n".join(run.breaches))

@@ -84,9 +84,10 @@ def _drift(run: Run, batch: Batch, version: int) -> Iterator[Reading]:
     yield drift.of_size(batch.rows, earlier[-RECENT_NIGHTS:], limits)
     scorer = scorer_from_bytes(scorer_bytes(run.store, version))
     baseline = model_detail(run.store, version, "baseline")
+    records = live_records(run, [batch])
     is_drawn = record_draw(task, "monitor") < limits.sample_rows / batch.rows
     if features := [feature for feature in scorer.features if feature.name not in limits.ignore]:
-        sample = live_records(run, [batch]).where(is_drawn).select(feature_columns(features))
+        sample = records.where(is_drawn).select(feature_columns(features))
         sample = sample.toArrow().to_pandas()
         for feature in features:
             bins = Bins(**baseline["features"][feature.name]) if baseline else None

@@ -78,7 +78,9 @@ def test_the_dag_under_airflow_does_not_retry_a_breached_gate(night, warehouse, 
 
     def airflow(*arguments, **changes):
         command = [own / "bin" / "airflow", *arguments]
-        return subprocess.run(command, env=environment | changes, capture_output=True, text=True)
+        # A stage that fails is retried only after ten minutes.
+        output = {"capture_output": True, "text": True, "timeout": 500}
+        return subprocess.run(command, env=environment | changes, **output)
 
     assert airflow("db", "migrate").returncode == 0
     result = airflow("dags", "test", "nightscore", str(JAN))
