@@ -6,10 +6,11 @@ import platform
 import tempfile
 from pathlib import Path
 
-from . import audit, hmda, ingest, kernel, reasons, scoring
+from . import audit, hmda, ingest, kernel, reasons, scoring, training
 
 BENCHMARKS = {
-    own.__name__.rpartition(".")[2]: own for own in (kernel, reasons, scoring, ingest, audit, hmda)
+    own.__name__.rpartition(".")[2]: own
+    for own in (kernel, reasons, scoring, ingest, audit, training, hmda)
 }
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)

@@ -218,3 +218,30 @@ def test_each_mitigation_runs_a_night(mitigation, ingested_table, spark, warehou
     again = pipelines.score_frame(unexplained, stored.repartition(3), warehouse)
     again = again.select(*task.record_key, "flag").toPandas().sort_values([*task.record_key])
     assert again.flag.tolist() == scores.flag.tolist()
+
+
+REBALANCED = """
+folds: 1
+set:
+  model: {params: {max_depth: 3, learning_rate: 0.1, early_stopping_rounds: 20}}
+recipes:
+  smote: {imbalance: smote}
+  undersampling: {imbalance: random_under}
+  class weight: {imbalance: class_weight}
+  asymmetric loss: {model: {name: neural_network, params: {loss: asymmetric, epochs: 5}}}
+  focal loss: {model: {name: neural_network, params: {loss: focal, epochs: 5}}}
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "path"), [("taiwan_default", TAIWAN), ("give_me_some_credit", BORROWERS)]
+)
+def test_probabilities_stay_the_populations_after_rebalancing(
+    name, path, spark, warehouse, tmp_path
+):
+    pipelines.ingest_files(load_task(name), [public(path)], warehouse)
+    study = saved(REBALANCED, tmp_path / "rebalanced.yaml")
+    for standing in pipelines.compare_recipes(load_task(name), warehouse, study).standings:
+        mean, rate = (standing.metrics[own].value for own in ("mean_probability", "adverse_rate"))
+        assert mean == pytest.approx(rate, rel=0.1), standing.recipe

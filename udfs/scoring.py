@@ -28,7 +28,12 @@ def feature_columns(features: Iterable[Feature], in_full: bool = False) -> list[
         number = stored.cast("double").cast("double" if in_full else "float")
         return (number if feature.categories is None else stored.cast("string")).alias(feature.name)
 
-    return [as_sent(feature) for feature in features]
+    # Where two models read one column in both ways, its text serves them both.
+    by_name = {}
+    for feature in features:
+        if feature.categories is not None or feature.name not in by_name:
+            by_name[feature.name] = as_sent(feature)
+    return list(by_name.values())
 
 
 def uniform_sql(purpose: str, seed: int, expressions: Sequence[str]) -> str:

@@ -41,7 +41,7 @@ def draw_rows(
     """About `audit.sample_rows` of them, chosen and ordered by a hash of their key."""
     draw = record_draw(task, "audit")
     groups = [declared(task, task.group_column(name)) for name in task.protected]
-    sent = feature_columns({feature.name: feature for feature in (*features, *groups)}.values())
+    sent = feature_columns([*features, *groups])
     drawn = rows.where(draw < task.audit.sample_rows / total).select(
         *sent, *more, draw.alias("_draw")
     )

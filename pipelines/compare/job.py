@@ -47,7 +47,7 @@ def compare_recipes(
     recipes = recipes_of(plan, task)
     columns = dict.fromkeys(c for recipe in recipes for c in sampled_columns(recipe.task or task))
     with running("compare", task, warehouse) as run:
-        source = draw_source(run, (*dict.fromkeys([*sampled_columns(task), *columns]),), as_of)
+        source = draw_source(run, (*sampled_columns(task), *columns), as_of)
         whole, trials = Fold.of(source.sample, source.split), Trials(run, plan.name, source)
         for guarded in {r.task.features: r.task for r in recipes if r.task}.values():
             refuse_leaks(guarded, whole)

@@ -32,8 +32,8 @@ def challenge(run: Run, source: Source, scorer: Scorer, champion: ModelCard) -> 
     if min(census.rows) < FEWEST_OF_A_LABEL:
         return about | {"obstacle": f"only {min(census.rows)} records of one label are new to both"}
     scorers = scorer, scorer_from_bytes(scorer_bytes(run.store, champion.model_version))
-    columns = {column.name: column for own in scorers for column in own.inputs}
-    sample = draw_sample(rows, run.task, list(columns.values()), census)
+    columns = [column for own in scorers for column in own.inputs]
+    sample = draw_sample(rows, run.task, columns, census)
     plain = run.task.decision.model_copy(update={"review_cost": None})
     ours = Outcomes(
         sample.label, scorers[0].margin(sample.records), sample.label, None, None, plain

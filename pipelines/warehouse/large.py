@@ -36,9 +36,7 @@ def replace(
     rows = rows.select([_commented(name, {**comments, **standard}) for name in rows.columns])
     path = store.path(table).for_spark
     store.confirm_turn()
-    if not (exists := store.latest(table)):
-        store.path(table).remove_folder()  # a first write that died may have left files
-    if where and exists:
+    if where and store.latest(table):
         writer = rows.write.format("delta").mode("overwrite")
         writer.options(replaceWhere=where, mergeSchema=True).save(path)
     else:

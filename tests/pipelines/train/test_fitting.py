@@ -113,6 +113,12 @@ def test_any_batching_gives_the_same_bits_and_a_seed_the_same_model(model):
     [
         *([f"model={model}", "imbalance=random_under"] for model in MODELS),
         *([f"imbalance={name}"] for name in REBALANCING),
+        ["model=autoencoder", "model.params.epochs=3"],
+        [
+            "model=logistic_regression",
+            "prepare={select: wrapper, keep: 3}",
+            "tune.params.C=[0.1, 9]",
+        ],
         ["imbalance={name: near_miss, version: 2}"],
         ["imbalance={name: near_miss, version: 3}"],
     ],
