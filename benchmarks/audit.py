@@ -20,7 +20,7 @@ from nightscore.pipelines.warehouse.tables import AUDITS, INGESTS, RECORDS, SCOR
 from .timing import race
 
 ROWS, LENDERS = 12_000_000, 5000
-FAIRLEARN_ROWS, RESAMPLES = 1_000_000, 20
+FAIRLEARN_ROWS, RESAMPLES = 1_000_000, 10
 DAY = date(2026, 1, 1)
 IDENTITY = ["batch_date", "ingest_id", "source_file", "source_row"]
 # Near each group's share of a national year.

@@ -98,6 +98,8 @@ def _submitted() -> dict[str, str]:
 
 
 def _start(settings: Mapping[str, str], uses_s3: bool) -> SparkSession:
+    if not is_submitted():
+        _check_java()
     log.info("Starting Spark")
     lines = (CONF / "spark-defaults.conf").read_text("utf-8").splitlines()
     chosen = dict(line.split(maxsplit=1) for line in lines if line and not line.startswith("#"))
@@ -115,7 +117,6 @@ def _start(settings: Mapping[str, str], uses_s3: bool) -> SparkSession:
         is_open = [key for key in chosen if key not in submitted and key not in OF_THE_JVM]
         chosen = {key: chosen[key] for key in is_open}
     else:
-        _check_java()
         chosen |= _jars(chosen, is_own_machine, uses_s3)
         if is_own_machine:
             os.environ["PYSPARK_PYTHON"] = sys.executable

@@ -174,7 +174,7 @@ def test_controls_proxies_and_counterfactuals(warehouse, tmp_path):
     assert value["unchanged_by_group"] == pytest.approx(unchanged(sex="male"))
     as_men = unchanged(sex="male", income=women.income + 8, amount=women.amount / 4)
     assert value["unchanged_by_group_and_features"] == pytest.approx(as_men, abs=0.02)
-    assert as_men < value["unchanged_by_group"] - 0.03
+    assert abs(as_men - value["unchanged_by_group"]) > 0.1
 
 
 def test_a_failed_audit_breaches_the_gate_and_blocks_a_promotion(warehouse, tmp_path):
