@@ -20,7 +20,7 @@ from nightscore.pipelines.warehouse.tables import AUDITS, INGESTS, RECORDS, SCOR
 from .timing import race
 
 ROWS, LENDERS = 12_000_000, 5000
-FAIRLEARN_ROWS, RESAMPLES = 1_000_000, 10
+FAIRLEARN_ROWS, RESAMPLES = 1_000_000, 3
 DAY = date(2026, 1, 1)
 IDENTITY = ["batch_date", "ingest_id", "source_file", "source_row"]
 # Near each group's share of a national year.
@@ -37,21 +37,22 @@ def run(rows: int, runs: int, folder: Path) -> None:
     with spark_session():
         joined = stored(task, folder / "national", rows)
 
-        def one_group_by() -> None:
-            groups = joined().groupBy("lei", "derived_race")
+        def group_by(*attributes: str) -> None:
+            groups = joined().groupBy("lei", *attributes)
             assert groups.agg(F.count("*"), F.sum("flag"), F.sum("label")).toArrow().num_rows
 
         contenders = {
             "nightscore audit --by lei": lambda: audit_batch(task, folder / "national", by=["lei"]),
-            "one groupBy over the same join": one_group_by,
+            "one groupBy of the join, by all four": lambda: group_by(*SHARES),
+            "the same by race alone": lambda: group_by("derived_race"),
         }
         race(contenders, runs)
         written = task_store(task, folder / "national").rows(AUDITS, columns=["count(*) AS n"])
         print(f"  The audit has {written[0]['n']:,} rows. For one attribute and a million rows:")
-        beside_fairlearn(folder / "million", min(rows, FAIRLEARN_ROWS), runs)
+        beside_fairlearn(folder / "million", min(rows, FAIRLEARN_ROWS))
 
 
-def beside_fairlearn(warehouse: Path, rows: int, runs: int) -> None:
+def beside_fairlearn(warehouse: Path, rows: int) -> None:
     """It is handed its rows in memory, and gives three rates with intervals."""
     task = load_task("hmda", ["audit={}", "protected={derived_race: White}"])
     frame = stored(task, warehouse, rows)().select("derived_race", "label", "flag").toPandas()
@@ -73,7 +74,7 @@ def beside_fairlearn(warehouse: Path, rows: int, runs: int) -> None:
         "nightscore audit": lambda: audit_batch(task, warehouse),
         f"fairlearn's MetricFrame, {RESAMPLES} resamples": metric_frame,
     }
-    race(contenders, runs)
+    race(contenders, runs=1)
     ours = task_store(task, warehouse).rows(
         AUDITS, "metric = 'favourable_rate' AND subject = 'model'"
     )
@@ -112,7 +113,7 @@ def stored(task: Task, warehouse: Path, rows: int) -> Callable[[], DataFrame]:
         }
         store.write(INGESTS, [logged | {"ingested_at": datetime.now(UTC)}])
     return lambda: large.read(spark, store, RECORDS).join(
-        large.read(spark, store, SCORES), IDENTITY, "inner"
+        large.read(spark, store, SCORES), IDENTITY[::-1], "inner"
     )
 
 

@@ -22,30 +22,33 @@ def count_groups(rows: DataFrame, task: Task, by: Sequence[str] = ()) -> pd.Data
     """`rows` are records with their labels and their scores, which may be null."""
     groups = {name: f"_group_{at}" for at, name in enumerate(task.protected)}
     segments = {name: f"_segment_{at}" for at, name in enumerate(by)}
+    # A segment's groups are too small to tell anything by band, and it would multiply the cells.
+    cell = CELL | {"band": f"CASE WHEN {CELL['is_fair']} THEN 1 END"} if by else CELL
     cells = rows.groupBy(
         "model_version",
         *(F.col(task.group_column(name)).alias(alias) for name, alias in groups.items()),
         *(F.col(name).alias(alias) for name, alias in segments.items()),
-        *_named(CELL),
+        *_named(cell),
     ).agg(*_named(IN_CELL))
+    attributes = audited_attributes(task)
     memberships = [
-        F.struct(F.lit(attribute), F.concat_ws(AND, *(_text(groups[name]) for name in names)))
-        for attribute, names in audited_attributes(task).items()
+        F.struct(F.lit(at), F.concat_ws(AND, *(_text(groups[name]) for name in names)))
+        for at, names in enumerate(attributes.values())
     ]
-    parts = [F.concat(F.lit(f"{name}="), _text(alias)) for name, alias in segments.items()]
+    kept = ["model_version", *segments.values(), *CELL]
     stacked = cells.select(
+        *kept, *IN_CELL, F.inline(F.array(*memberships)).alias("_of", "group_name")
+    )
+    # The many sums and the long texts wait until each attribute's cells are few.
+    few = stacked.groupBy(*kept, "_of", "group_name").agg(*(F.sum(n).alias(n) for n in IN_CELL))
+    parts = [F.concat(F.lit(f"{name}="), _text(alias)) for name, alias in segments.items()]
+    of_group = few.groupBy(
         (F.concat_ws(", ", *parts) if by else F.lit("all")).alias("segment"),
-        F.inline(F.array(*memberships)).alias("attribute", "group_name"),
         "model_version",
-        *CELL,
-        *IN_CELL,
+        F.lit(list(attributes))[F.col("_of")].alias("attribute"),
+        "group_name",
     )
-    counts = (
-        stacked.groupBy(*APART, "attribute", "group_name")
-        .agg(*_named(IN_GROUP))
-        .limit(MOST_COUNTS + 1)
-        .toArrow()
-    )
+    counts = of_group.agg(*_named(IN_GROUP)).limit(MOST_COUNTS + 1).toArrow()
     if len(counts) > MOST_COUNTS:
         raise InputError(f"That makes over {MOST_COUNTS:,} groups. Audit by fewer segments.")
     return in_one_spelling(counts.to_pandas(), "audited", APART)

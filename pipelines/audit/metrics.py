@@ -31,7 +31,7 @@ def measure_groups(counts: pd.DataFrame, task: Task, notes: list[str]) -> pa.Tab
             _of_labels,
         ),
     }
-    found = []
+    found, is_segmented = [], bool(set(counts["segment"]) - {"all"})
     for subject, (groups, sums, metrics) in subjects.items():
         groups = groups.assign(subject=subject, reference_group=groups["attribute"].map(references))
         is_compared = (groups["group_name"] != groups["reference_group"]).to_numpy()
@@ -43,6 +43,8 @@ def measure_groups(counts: pd.DataFrame, task: Task, notes: list[str]) -> pa.Tab
         }
         everyone = {name: np.bincount(among, values)[among] for name, values in own.items()}
         for metric in metrics(task, own, other, everyone):
+            if ":" in metric.name and is_segmented:
+                continue
             has_limit = metric.at_least is not None or metric.at_most is not None
             wanted = (metric.n > 0) | has_limit
             wanted &= is_compared | (metric.reference_n is None)

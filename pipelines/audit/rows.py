@@ -36,7 +36,8 @@ def with_scores(run: Run, records: DataFrame, scored: Sequence[date]) -> DataFra
     """Those of other dates than the scored ones get nulls."""
     if not scored:
         return records.withColumns({name: F.lit(None).cast(type) for name, type in SCORED.items()})
-    identity = ["batch_date", "ingest_id", *run.task.record_key]
+    # Spark sorts fastest when the first column is the one that varies.
+    identity = [*run.task.record_key[::-1], "batch_date", "ingest_id"]
     scores = large.read(run.spark, run.store, SCORES).where(among("batch_date", scored))
     kept = [name for name in scores.columns if name in (*identity, *SCORED, "anomaly_score")]
     return records.join(scores.select(kept), identity, "left")
