@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 LARGEST = np.finfo(np.float32).max
 
@@ -42,3 +43,16 @@ class Feature:
 def encode(features: tuple[Feature, ...], records: pd.DataFrame) -> np.ndarray:
     """A matrix with one row per feature and one column per record."""
     return np.stack([feature.encode(records.loc[:, feature.name]) for feature in features])
+
+
+def as_sent(features: tuple[Feature, ...], records: pa.RecordBatch | pa.Table) -> pd.DataFrame:
+    """Stored records as Spark would send them to a scorer: doubles, and text for categories."""
+
+    def sent(feature: Feature) -> pa.Array:
+        stored = records[feature.name]
+        if feature.categories is None:
+            return stored.cast(pa.float64(), safe=False)
+        return stored if pa.types.is_dictionary(stored.type) else stored.cast(pa.string())
+
+    columns = {feature.name: sent(feature) for feature in features}
+    return pa.table(columns).to_pandas(split_blocks=True, use_threads=False)

@@ -5,15 +5,14 @@ from contextlib import closing
 from typing import Any
 
 import pyarrow as pa
-from pyarrow import parquet
 
 from .cleaning.rows import REJECT_TEXTS, Recipe, Tally, sort_out
 from .cleaning.rule import ARROW_TYPES
 from .key_hashes import save_key_hashes
 from .reading.readers import read_rows
 from .reading.source import Location, Piece, UnreadableFile
+from .row_groups import RowGroups
 
-ROW_GROUP_BYTES = 48 * 2**20
 ORIGIN = [("source_file", pa.string()), ("source_row", pa.int64())]
 
 
@@ -34,42 +33,21 @@ def stage(piece: Piece, recipe: Recipe, records: Location, rejects: Location) ->
     dating = [("dated_by", types[recipe.dated_by])] if recipe.dated_by else []
     texts = [(name, pa.string()) for name in REJECT_TEXTS]
     with (
-        closing(_Writer(records, [*ORIGIN, *types.items()], recipe.source_file)) as good,
-        closing(_Writer(rejects, [*ORIGIN, *texts, *dating], recipe.source_file)) as bad,
+        closing(_writer(records, [*ORIGIN, *types.items()])) as good,
+        closing(_writer(rejects, [*ORIGIN, *texts, *dating])) as bad,
     ):
         for rows in read_rows(piece, recipe.layout, wanted):
-            kept, refused = sort_out(rows, piece.first_row + tally.rows, recipe, tally)
-            good.add(kept)
-            bad.add(refused)
+            sorted_out = sort_out(rows, piece.first_row + tally.rows, recipe, tally)
+            for file, columns in zip((good, bad), sorted_out, strict=True):
+                name = pa.repeat(recipe.source_file, len(columns["source_row"]))
+                file.add(columns | {"source_file": name})
             tally.rows += rows.count
     if recipe.key:
         save_key_hashes(records, recipe.key)
     return tally
 
 
-class _Writer:
-    """Gathers blocks into row groups. The file is fit to become part of a table as it is."""
-
-    def __init__(self, to: Location, fields: Iterable[tuple], source_file: str) -> None:
-        self.schema, self.source_file, self.waiting = pa.schema(fields), source_file, []
-        repetitive: Any = [field.name for field in self.schema if field.type != pa.float64()]
-        repetitive.remove("source_row")
-        self.file = parquet.ParquetWriter(
-            to.path, self.schema, to.filesystem, use_dictionary=repetitive, write_statistics=False
-        )
-
-    def add(self, columns: dict) -> None:
-        if rows := len(columns["source_row"]):
-            named = {"source_file": pa.repeat(self.source_file, rows), **columns}
-            self.waiting.append(pa.table(named, self.schema))
-        if sum(block.nbytes for block in self.waiting) >= ROW_GROUP_BYTES:
-            self._flush()
-
-    def close(self) -> None:
-        self._flush()
-        self.file.close()
-
-    def _flush(self) -> None:
-        if self.waiting:
-            self.file.write_table(pa.concat_tables(self.waiting))
-            self.waiting = []
+def _writer(to: Location, fields: Iterable[tuple]) -> RowGroups:
+    schema = pa.schema(fields)
+    repetitive = [own.name for own in schema if own.type != pa.float64()]
+    return RowGroups(to, schema, [name for name in repetitive if name != "source_row"])

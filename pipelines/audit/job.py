@@ -12,19 +12,20 @@ from pyspark.sql import DataFrame
 
 from ...udfs.names import snake_case
 from ..errors import InputError, nearest
-from ..expressions import expression_faults, narrowed
-from ..labels import labelled_records, labels_as_of
+from ..expressions import expression_faults, row_expression
+from ..labels import label_columns, labels_as_of, with_labels
 from ..run import Run, running
+from ..scored import SCORED, scored_records
 from ..task import Task
+from ..task.columns import names_in
 from ..task.schema import KEY
-from ..warehouse.batches import Batch, batches_between, find_batch
+from ..warehouse.batches import Batch, batches_between, find_batch, scoring_models
 from ..warehouse.place import Warehouse
 from ..warehouse.store import quoted
 from ..warehouse.tables import AUDITS
 from . import peers
 from .counts import count_groups
 from .metrics import measure_groups
-from .rows import scoring_models, with_scores
 from .sums import audited_attributes
 from .verdicts import Finding, findings
 
@@ -72,8 +73,7 @@ def audit_batch(
         for batch in batches:
             batch.require(task.definitions([*used, *task.audit.controls]))
         versions = {} if lender else scoring_models(run.store, batches)
-        records = labelled_records(run, batches, as_of or labels_as_of(run.store, run.batch_date))
-        rows = with_scores(run, narrowed(records, task.audit.where, "audit.where"), list(versions))
+        rows = _audited_rows(run, batches, as_of, used[1:], by or lender)
         log.info("Auditing %s records", f"{sum(batch.rows for batch in batches):,}")
         with expression_faults("audit.where"):
             if lender:
@@ -106,6 +106,34 @@ def _segment_columns(task: Task, by: Sequence[str], lender: str | None) -> Seque
                 f'--by: "{name}" is not a column. {nearest(name, task.stored_columns)}'
             )
     return peers.COLUMNS if lender else by
+
+
+def _audited_rows(
+    run: Run,
+    batches: Sequence[Batch],
+    as_of: date | None,
+    used: Sequence[str],
+    is_segmented: object,
+) -> DataFrame:
+    task, limits = run.task, run.task.audit
+    columns = [
+        *used,
+        *label_columns(run),
+        "probability",
+        "flag",
+        "seen_in_training",
+        "model_version",
+    ]
+    # Every column that is read costs time, so these come only where something asks for them.
+    if limits.where or limits.proxies or (limits.controls and not is_segmented):
+        columns += [*task.record_key, *limits.controls, *names_in(limits.where or "")]
+        columns += task.stored_columns if limits.proxies else ()
+    as_of = as_of or labels_as_of(run.store, batches[-1].date)
+    rows = with_labels(run, scored_records(run, batches, columns), batches, as_of)
+    if not limits.where:
+        return rows
+    records = rows.drop(*SCORED)  # a condition on the decisions would bias their audit
+    return rows.where(row_expression(records, limits.where, "audit.where", "boolean"))
 
 
 def _measured(run: Run, rows: DataFrame, by: Sequence[str], notes: list[str]) -> Iterator[pa.Table]:

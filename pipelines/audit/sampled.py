@@ -30,16 +30,12 @@ class Pair:
     other: np.ndarray
 
 
-def record_draw(task: Task, purpose: str) -> Column:
-    identity = [f"`{name}`" for name in ("batch_date", *(task.key or ("source_row",)))]
-    return F.expr(uniform_sql(purpose, task.train.seed, identity))
-
-
 def draw_rows(
     rows: DataFrame, task: Task, total: int, features: Sequence[Feature], *more: Column | str
 ) -> pd.DataFrame:
     """About `audit.sample_rows` of them, chosen and ordered by a hash of their key."""
-    draw = record_draw(task, "audit")
+    identity = [f"`{name}`" for name in ("batch_date", *(task.key or ("source_row",)))]
+    draw = F.expr(uniform_sql("audit", task.train.seed, identity))
     groups = [declared(task, task.group_column(name)) for name in task.protected]
     sent = feature_columns([*features, *groups])
     drawn = rows.where(draw < task.audit.sample_rows / total).select(

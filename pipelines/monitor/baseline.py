@@ -1,5 +1,6 @@
 """What a model's inputs and scores looked like at training, as counts in bins fixed then."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -54,14 +55,22 @@ def column(feature: Feature, records: pd.DataFrame) -> tuple[np.ndarray, np.ndar
 
 
 def training_baseline(
-    scorer: Scorer, records: pd.DataFrame, tested: pd.DataFrame
+    scorer: Scorer, records: pd.DataFrame, tested: pd.DataFrame, cumulative: Collection[str] = ()
 ) -> dict[str, Any]:
-    """Scores come from the test rows alone, since those that were fitted are scored too boldly."""
+    """Scores come from the test rows alone, since those that were fitted are scored too boldly.
+
+    So do the `cumulative` features, whose windows are not yet full in the earliest rows.
+    """
     scores = scorer.score(tested)
     score = scores["margin" if isinstance(scorer.model, Autoencoder) else "probability"].to_numpy()
     return {
         "features": {
-            feature.name: vars(Bins.of(*column(feature, records), feature.categories is not None))
+            feature.name: vars(
+                Bins.of(
+                    *column(feature, tested if feature.name in cumulative else records),
+                    feature.categories is not None,
+                )
+            )
             for feature in scorer.features
         },
         "score": vars(Bins.of(score, np.isnan(score))),

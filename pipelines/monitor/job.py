@@ -11,23 +11,29 @@ from pyspark.sql import functions as F
 from ...udfs.scorer_format import scorer_from_bytes
 from ...udfs.scoring import feature_columns
 from ..audit.job import audit_batch
-from ..audit.rows import scoring_models, with_scores
-from ..audit.sampled import record_draw
 from ..errors import InputError
-from ..labels import labelled_records, labels_as_of, live_records
+from ..labels import label_columns, labels_as_of, with_labels
 from ..run import Run, running
+from ..scored import scored_records
 from ..task import Task
 from ..task.schema import KEY
-from ..warehouse import large
-from ..warehouse.batches import Batch, find_batch, stored_batches
+from ..warehouse.batches import (
+    Batch,
+    find_batch,
+    flag_count,
+    scoring_model,
+    scoring_models,
+    stored_batches,
+)
 from ..warehouse.place import Warehouse
 from ..warehouse.registry import model_detail, scorer_bytes
 from ..warehouse.store import among
-from ..warehouse.tables import MONITORS, SCORES
+from ..warehouse.tables import MONITORS
 from . import drift
 from .baseline import Bins
-from .quality import MARK, awaiting_quality, of_quality, outcome_cells
+from .quality import JUDGED, MARK, awaiting_quality, of_quality, outcome_cells
 from .readings import Reading
+from .reviews import of_queues
 
 log = logging.getLogger(__name__)
 RECENT_NIGHTS = 7
@@ -53,8 +59,7 @@ def monitor_batch(
     with running("monitor", task, warehouse) as run:
         batch, notes = find_batch(run.store, day), []
         run.batch_date, as_of = batch.date, as_of or labels_as_of(run.store, batch.date)
-        if not (versions := scoring_models(run.store, [batch])):
-            raise InputError(f"{batch.date} has no scores yet. Run `nightscore score` first.")
+        versions = {batch.date: scoring_model(run.store, batch)}
         log.info("Checking for drift")
         readings = {batch: list(_drift(run, batch, versions[batch.date]))}
         definitions = task.definitions([KEY, "label"])
@@ -79,28 +84,21 @@ def monitor_batch(
 
 
 def _drift(run: Run, batch: Batch, version: int) -> Iterator[Reading]:
-    task, limits = run.task, run.task.monitor
+    limits = run.task.monitor
     earlier = [own.rows for day, own in stored_batches(run.store).items() if day < batch.date]
     yield drift.of_size(batch.rows, earlier[-RECENT_NIGHTS:], limits)
     scorer = scorer_from_bytes(scorer_bytes(run.store, version))
     baseline = model_detail(run.store, version, "baseline")
-    records = live_records(run, [batch])
-    is_drawn = record_draw(task, "monitor") < limits.sample_rows / batch.rows
-    if features := [feature for feature in scorer.features if feature.name not in limits.ignore]:
-        sample = records.where(is_drawn).select(feature_columns(features))
-        sample = sample.toArrow().to_pandas()
-        for feature in features:
-            bins = Bins(**baseline["features"][feature.name]) if baseline else None
-            yield from drift.of_feature(feature, sample, bins, limits)
-    of_day = f"batch_date = '{batch.date}'"
-    scores = large.read(run.spark, run.store, SCORES).where(of_day)
-    score = F.coalesce(
-        *(name for name in ("anomaly_score", "probability") if name in scores.columns)
-    )
-    drawn = F.collect_list(F.when(is_drawn, score)).alias("drawn")
-    found = scores.agg(F.sum("flag").alias("flagged"), drawn).toArrow()
-    flagged, drawn = found["flagged"][0].as_py(), found["drawn"][0].values.to_numpy()
-    yield from drift.of_scores(drawn, [batch.rows - flagged, flagged], baseline, limits)
+    features = [feature for feature in scorer.features if feature.name not in limits.ignore]
+    columns = [*(feature.name for feature in features), "anomaly_score", "probability"]
+    drawn = scored_records(run, [batch], columns, limits.sample_rows / batch.rows)
+    score = F.coalesce("anomaly_score", "probability").alias("probability")
+    sample = drawn.select(*feature_columns(features), score).toArrow().to_pandas()
+    for feature in features:
+        bins = Bins(**baseline["features"][feature.name]) if baseline else None
+        yield from drift.of_feature(feature, sample, bins, limits)
+    flagged, scores = flag_count(run.store, batch.date), sample["probability"].to_numpy()
+    yield from drift.of_scores(scores, [batch.rows - flagged, flagged], baseline, limits)
 
 
 def _quality(
@@ -109,11 +107,14 @@ def _quality(
     if batches:
         log.info("Measuring quality")
         days = [batch.date for batch in batches]
-        cells = outcome_cells(with_scores(run, labelled_records(run, batches, as_of), days))
+        rows = scored_records(run, batches, [*label_columns(run), *JUDGED])
+        cells = outcome_cells(with_labels(run, rows, batches, as_of))
         tested = {v: model_detail(run.store, v, "metrics") for v in {versions[day] for day in days}}
+        reviews = list(of_queues(run, batches, as_of))
         for batch in batches:
             own = cells.loc[cells["batch_date"] == batch.date]
-            yield batch, list(of_quality(own, tested[versions[batch.date]], run.task))
+            of_queue = [reading for day, reading in reviews if day == batch.date]
+            yield batch, [*of_quality(own, tested[versions[batch.date]], run.task), *of_queue]
 
 
 def _audit_again(run: Run, batch: Batch, as_of: date, notes: list[str]) -> None:

@@ -25,6 +25,7 @@ MARK = "labelled_rows"
 BY_ORDER = "average_precision", "precision", "recall", "adverse_rate"
 BY_PROBABILITY = "mean_probability", "brier"
 FEWEST_OF_A_LABEL = 10
+JUDGED = "probability", "anomaly_score", "flag", "seen_in_training"
 
 
 def awaiting_quality(run: Run, as_of: date) -> list[Batch]:
@@ -53,16 +54,15 @@ def reopen(store: Store, days: Collection[date]) -> None:
 
 def outcome_cells(rows: DataFrame) -> pd.DataFrame:
     """Counts of the unseen, labelled records. Scores within a thousandth in log-odds are one."""
-    score = F.coalesce(
-        F.log(F.try_divide("probability", 1 - F.col("probability"))), F.col("probability") * 80 - 40
-    )
-    if "anomaly_score" in rows.columns:
-        score = F.coalesce(score, F.log("anomaly_score"))
+    log_odds = F.log(F.try_divide("probability", 1 - F.col("probability")))
+    score = F.coalesce(log_odds, F.col("probability") * 80 - 40, F.log("anomaly_score"))
     fair = rows.where("label IS NOT NULL AND NOT seen_in_training")
     cells = fair.groupBy("batch_date", "label", "flag", F.round(score, 3).alias("score"))
-    return cells.agg(
-        F.count("*").alias("rows"), F.avg("probability").alias("probability")
-    ).toPandas()
+    return (
+        cells.agg(F.count("*").alias("rows"), F.avg("probability").alias("probability"))
+        .toArrow()
+        .to_pandas()
+    )
 
 
 def of_quality(cells: pd.DataFrame, tested: dict[str, Any], task: Task) -> Iterator[Reading]:

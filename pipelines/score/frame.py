@@ -3,7 +3,6 @@
 from pyspark.sql import DataFrame
 
 from ...udfs.reasons import Reasons
-from ...udfs.scorer import Scorer
 from ...udfs.scorer_format import scorer_from_bytes
 from ...udfs.scoring import with_results
 from ..cluster import ready_executors
@@ -21,10 +20,7 @@ def score_frame(
     store = task_store(task, warehouse)
     version = find_model(store, model_version).model_version
     ready_executors(records.sparkSession.sparkContext)
-    return with_decisions(records, scorer_from_bytes(scorer_bytes(store, version)), task)
-
-
-def with_decisions(records: DataFrame, scorer: Scorer, task: Task) -> DataFrame:
+    scorer = scorer_from_bytes(scorer_bytes(store, version))
     present = {name.lower() for name in records.columns}
     needed = [
         feature.name

@@ -1,31 +1,35 @@
 """The score job."""
 
 import logging
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 
-from pyspark.sql import DataFrame
+import pyarrow as pa
 from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
+from pyspark.sql.types import StructType
 
+from ...udfs.file_scoring import Scoring
+from ...udfs.reasons import Reasons
 from ...udfs.scorer import NEITHER, side_of
 from ...udfs.scorer_format import scorer_from_bytes
-from ...udfs.scoring import feature_columns, result_schema
+from ...udfs.scoring import feature_columns
 from ..errors import InputError, NightscoreError, listed
+from ..history.spans import stale_notes
 from ..labels import live_records
 from ..run import Run, running, task_store
-from ..seen import seen_in_training
 from ..task import Task
 from ..task.recipe import RECIPE
 from ..task.schema import KEY
 from ..warehouse import large, states
-from ..warehouse.batches import Batch, batches_between, find_batch
+from ..warehouse.adoption import adopt
+from ..warehouse.batches import Batch, batches_between, find_batch, flag_count
 from ..warehouse.place import Warehouse
 from ..warehouse.registry import ModelCard, find_model, model_detail, scorer_bytes
 from ..warehouse.store import Row, Store, among
-from ..warehouse.tables import SCORE_HISTORY, SCORES
-from .frame import with_decisions
+from ..warehouse.tables import RECORDS, SCORE_HISTORY, SCORES
+from .feeds import Feeds
 
 log = logging.getLogger(__name__)
 
@@ -64,24 +68,18 @@ def score_batch(
         kept = [part for part in stored if part not in stale]
         run.rows_read = run.rows_written = batch.rows - _rows(kept)
         if stale or run.rows_written:
-            scores = _scores(run, batch, model).where(f"NOT ({_of(kept, 'ingest_id')})")
-            states.mark_changing(run.store, [batch.date])
-            _keep_in_history(run, batch.date, stale)
-            log.info("Scoring %s records", f"{run.rows_written:,}")
-            where = f"batch_date = '{batch.date}' AND NOT ({_of(kept, 'run_id')})"
-            large.replace(run.store, SCORES, scores, where, task.comments)
+            _write(run, batch, model, kept, stale)
         if (scored := _rows(scored_slices(run.store, batch.date))) != batch.rows:
             raise NightscoreError(f"{batch.date} has {batch.rows:,} records but {scored:,} scores.")
-        (flags,) = run.store.rows(SCORES, f"batch_date = '{batch.date}'", ["sum(flag) AS n"])
         return ScoreSummary(
             batch.date,
             model.model_version,
             scored,
-            flags["n"],
+            flag_count(run.store, batch.date),
             run.rows_written,
             _rows(stale),
             _without_group(run, batch, model),
-            _notes(run, model),
+            _notes(run, model) + stale_notes(run.store, task, [batch.date]),
         )
 
 
@@ -123,10 +121,6 @@ def _rows(slices: Sequence[Row]) -> int:
     return sum(part["rows"] for part in slices)
 
 
-def _of(slices: Sequence[Row], column: str) -> str:
-    return among(column, (part[column] for part in slices))
-
-
 def _model_for(
     store: Store, batch: Batch, stored: Sequence[Row], asked: int | None, rescore: bool
 ) -> ModelCard:
@@ -141,7 +135,36 @@ def _model_for(
     return find_model(store, kept)
 
 
-def _scores(run: Run, batch: Batch, model: ModelCard) -> DataFrame:
+def _write(
+    run: Run, batch: Batch, model: ModelCard, kept: Sequence[Row], stale: Sequence[Row]
+) -> None:
+    scoring, done = _scoring(run, batch, model), {part["ingest_id"] for part in kept}
+    log.info("Scoring %s records", f"{run.rows_written:,}")
+    files = Feeds(
+        run, batch, [id for id in batch.ingest_ids if id not in done], model, scoring
+    ).scores()
+    states.mark_changing(run.store, [batch.date])
+    stale_runs = {part["run_id"] for part in stale}
+
+    def is_stale(part: Row) -> bool:
+        return part["batch_date"] == batch.date and part["run_id"] in stale_runs
+
+    if stale:
+        log.info("Moving %s decisions to score_history", f"{_rows(stale):,}")
+        replaced = large.read(run.spark, run.store, SCORES).where(
+            f"batch_date = '{batch.date}' AND {among('run_id', stale_runs)}"
+        )
+        large.replace(
+            run, SCORE_HISTORY, replaced.withColumn("replaced_by", F.lit(run.id)), is_stale
+        )
+    origin = {"model_version": pa.int32(), "ingest_id": pa.string(), "run_id": pa.string()}
+    schema = from_arrow_schema(
+        pa.schema([("batch_date", pa.date32()), *scoring.schema, *origin.items()])
+    )
+    adopt(run, SCORES, schema, files, is_stale)
+
+
+def _scoring(run: Run, batch: Batch, model: ModelCard) -> Scoring:
     task = run.task
     if changed := batch.defined_otherwise(model.definitions):
         raise InputError(
@@ -149,32 +172,11 @@ def _scores(run: Run, batch: Batch, model: ModelCard) -> DataFrame:
             f"than the records of {batch.date} have. Restore it and give the new one a new column "
             "name, or train and promote a new model and score with --rescore."
         )
-    stake, share = task.stake
-    batch.require(task.definitions([KEY, *stake]))
-    records = live_records(run, [batch])
-    scorer = scorer_from_bytes(scorer_bytes(run.store, model.model_version))
-    loss = math.prod(map(F.col, stake), start=F.col("probability") * share)
-    return with_decisions(records, scorer, task).select(
-        "batch_date",
-        *task.record_key,
-        *result_schema(scorer).names,
-        *([loss.alias("expected_loss")] if stake else []),
-        seen_in_training(model, [batch]).alias("seen_in_training"),
-        F.lit(model.model_version).alias("model_version"),
-        "ingest_id",
-        F.lit(run.id).alias("run_id"),
+    batch.require(task.definitions([KEY, *task.stake[0]]))
+    stored = large.schema(run.store, RECORDS)
+    return Scoring(
+        scorer_from_bytes(scorer_bytes(run.store, model.model_version)),
+        Reasons(task.reasons.count, task.reasons.words),
+        to_arrow_schema(StructType([stored[name] for name in task.record_key]), timezone="UTC"),
+        *task.stake,
     )
-
-
-def _keep_in_history(run: Run, day: date, stale: Sequence[Row]) -> None:
-    if stale:
-        log.info("Moving %s decisions to score_history", f"{_rows(stale):,}")
-        where = f"batch_date = '{day}' AND {_of(stale, 'run_id')}"
-        replaced = large.read(run.spark, run.store, SCORES).where(where)
-        large.replace(
-            run.store,
-            SCORE_HISTORY,
-            replaced.withColumn("replaced_by", F.lit(run.id)),
-            where,
-            run.task.comments,
-        )

@@ -22,6 +22,12 @@ class Batch:
         return list(dict.fromkeys(file["ingest_id"] for file in self.files))
 
     @property
+    def origin_ids(self) -> set[str]:
+        """Its ingests, and those that held the same rows before a rebuild."""
+        before = (id for file in self.files for id in json.loads(file["rebuilt_from"] or "[]"))
+        return {*self.ingest_ids, *before}
+
+    @property
     def cleaning(self) -> set[str]:
         return {file["cleaning"] for file in self.files}
 
@@ -38,7 +44,8 @@ class Batch:
         if changed := self.defined_otherwise(definitions):
             raise InputError(
                 f"The records of {self.date} were cleaned before the task gave "
-                f"{listed(changed, 3)} its present definition. Ingest them again with --replace."
+                f"{listed(changed, 3)} its present definition. Ingest them again with --replace"
+                " or, for a history feature, run `nightscore rebuild`."
             )
 
 
@@ -101,11 +108,31 @@ def scored_models(store: Store, batches: Iterable[Batch]) -> dict[date, int | No
     }
 
 
+def scoring_models(store: Store, batches: Iterable[Batch]) -> dict[date, int]:
+    """The model of each batch that has been scored."""
+    found = scored_models(store, batches)
+    if stale := [day for day, version in found.items() if not version]:
+        raise InputError(
+            f"The records of {stale[0]} have changed since they were scored. "
+            "Run `nightscore score` first."
+        )
+    return {day: version for day, version in found.items() if version}
+
+
+def scoring_model(store: Store, batch: Batch) -> int:
+    if versions := scoring_models(store, [batch]):
+        return versions[batch.date]
+    raise InputError(f"{batch.date} has no scores yet. Run `nightscore score` first.")
+
+
+def flag_count(store: Store, day: date) -> int:
+    return store.rows(SCORES, f"batch_date = '{day}'", ["sum(flag) AS n"])[0]["n"]
+
+
 def label_feeds(store: Store) -> list[Row]:
     """The rows of `ingests` for the files of outcomes that came later."""
-    return store.rows(
-        INGESTS, "content = 'labels'", ["ingest_id", "batch_date", "source_file", "sha256"]
-    )
+    columns = "ingest_id", "batch_date", "source_file", "sha256", "first_time", "last_time"
+    return store.rows(INGESTS, "content = 'labels'", columns)
 
 
 def unfinished(store: Store) -> set[date]:

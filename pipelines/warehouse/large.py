@@ -1,15 +1,20 @@
 """The tables that are the size of the data, which Spark reads and writes."""
 
 import json
-from collections.abc import Iterable, Mapping
+import uuid
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from delta import DeltaTable
-from pyspark.sql import Column, DataFrame, SparkSession
-from pyspark.sql import functions as F
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.types import StructType
 
+from .adoption import NewFile, Slices, adopt
 from .store import Store, among
 from .tables import Table
+
+if TYPE_CHECKING:
+    from ..run import Run
 
 
 def read(spark: SparkSession, store: Store, table: Table) -> DataFrame:
@@ -17,45 +22,33 @@ def read(spark: SparkSession, store: Store, table: Table) -> DataFrame:
     return spark.read.format("delta").load(store.path(table).for_spark)
 
 
-def types(store: Store, table: Table) -> dict[str, str]:
-    """Each column's type as `DataFrame.dtypes` spells it, or nothing if there is no table."""
+def schema(store: Store, table: Table) -> StructType:
+    """It is empty if there is no table."""
     delta = store.latest(table)
-    schema = StructType.fromJson(json.loads(delta.schema().to_json())) if delta else ()
-    return {field.name: field.dataType.simpleString() for field in schema}
+    return StructType.fromJson(json.loads(delta.schema().to_json())) if delta else StructType()
 
 
-def replace(
-    store: Store,
-    table: Table,
-    rows: DataFrame,
-    where: str | None,
-    comments: Mapping[str, str] = {},
-) -> None:
-    """In one commit, put `rows` in place of those that match, or of the whole table and schema."""
-    standard = {name: comment for name, (_, comment) in table.columns.items()}
-    rows = rows.select([_commented(name, {**comments, **standard}) for name in rows.columns])
-    path = store.path(table).for_spark
-    store.confirm_turn()
-    if where and store.latest(table):
-        writer = rows.write.format("delta").mode("overwrite")
-        writer.options(replaceWhere=where, mergeSchema=True).save(path)
-    else:
-        creator = rows.writeTo(f"delta.`{path.replace('`', '``')}`").using("delta")
-        for key, value in {**table.properties, "comment": table.about}.items():
-            creator = creator.tableProperty(key, value)
-        creator.partitionedBy(*map(F.col, table.partitioned_by)).createOrReplace()
-    store.note_written(table)
+def written(run: "Run", table: Table, rows: DataFrame) -> list[NewFile]:
+    """The rows as files in scratch space, fit to be adopted."""
+    folder = run.scratch / uuid.uuid4().hex
+    rows.write.partitionBy(*table.partitioned_by).parquet(folder.for_spark)
+    files = []
+    for file in folder.listing(recursive=True):
+        if file.is_file and file.extension == "parquet":
+            name = file.path.removeprefix(f"{folder.location.path}/")
+            partition = dict(part.split("=") for part in name.split("/")[:-1])
+            files.append(NewFile((folder / name).location, partition))
+    return files
+
+
+def replace(run: "Run", table: Table, rows: DataFrame, is_replaced: Slices) -> None:
+    """In one commit, put `rows` in place of some partitions."""
+    adopt(run, table, rows.schema, written(run, table, rows), is_replaced)
 
 
 def compact(spark: SparkSession, store: Store, table: Table, values: Iterable[object]) -> None:
     """Merge the small files where the first partition column has one of these values."""
     store.confirm_turn()
-    where = among(table.partitioned_by[0], values)
-    DeltaTable.forPath(spark, store.path(table).for_spark).optimize().where(
-        where
-    ).executeCompaction()
+    optimizer = DeltaTable.forPath(spark, store.path(table).for_spark).optimize()
+    optimizer.where(among(table.partitioned_by[0], values)).executeCompaction()
     store.note_written(table)
-
-
-def _commented(name: str, comments: Mapping[str, str]) -> Column:
-    return F.col(name).alias(name, metadata={"comment": comments[name]} if name in comments else {})

@@ -48,6 +48,11 @@ class Place:
         return re.sub(r"^s3:", "s3a:", self.address)
 
     @property
+    def literal(self) -> str:
+        """For Spark's file readers, which take some characters as wildcards."""
+        return re.sub(r"[\\{}\[\]*?]", r"\\\g<0>", self.for_spark)
+
+    @property
     def location(self) -> Location:
         path = self.address.removeprefix(S3)
         store = (

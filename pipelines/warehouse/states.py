@@ -20,15 +20,31 @@ def mark_changing(store: Store, days: Collection[date]) -> None:
         store.write(BATCHES, [row | marks for row in rows], replacing=among("batch_date", days))
 
 
-def refresh(store: Store, day: date | None, is_audited: bool, run_id: str) -> None:
-    """Work out one date's state afresh, and that of any that is unlisted or marked as changing."""
+def refresh(
+    store: Store,
+    day: date | None,
+    is_audited: bool,
+    stale_history: Collection[date] | None,
+    run_id: str,
+) -> None:
+    """Work out one date's state afresh, and that of any that is unlisted or may have changed.
+
+    `stale_history` is None if the task has no history.
+    """
     listed = {row["batch_date"]: row for row in store.rows(BATCHES)}
     half_written = unfinished(store)
+
+    def history(own: date) -> str | None:
+        return None if stale_history is None else "stale" if own in stale_history else "current"
+
+    def may_have_changed(own: date) -> bool:
+        row = listed.get(own)
+        return own == day or not row or row["scores"] == CHANGING or row["history"] != history(own)
+
     batches = [
         batch
         for own, batch in stored_batches(store).items()
-        if own not in half_written
-        and (own == day or listed.get(own, {}).get("scores", CHANGING) == CHANGING)
+        if own not in half_written and may_have_changed(own)
     ]
     versions = scored_models(store, batches)
     audits = _states(
@@ -47,7 +63,8 @@ def refresh(store: Store, day: date | None, is_audited: bool, run_id: str) -> No
         audit = audits[batch.date] if is_audited else None
         row = {
             "batch_date": batch.date,
-            "is_complete": scores == "current" and audit in ("current", None),
+            "is_complete": {scores, audit, history(batch.date)} <= {"current", None},
+            "history": history(batch.date),
             "scores": scores,
             "audit": audit,
             "monitors": monitors[batch.date],

@@ -1,12 +1,12 @@
 """One task's tables as the driver sees them, through delta-rs and with no JVM."""
 
+import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import pyarrow as pa
-from deltalake import DeltaTable, Field, QueryBuilder, Schema, write_deltalake
-from deltalake.schema import PrimitiveType
+from deltalake import DeltaTable, QueryBuilder, Schema, write_deltalake
 
 from ..errors import InputError
 from .place import Place
@@ -58,10 +58,17 @@ class Store:
 
     def rows(self, table: Table, where: str = "true", columns: Iterable[str] = "*") -> list[Row]:
         """Rows of a small table."""
+        return self.query(table, f"SELECT {', '.join(columns)} FROM t WHERE {where}")
+
+    def query(self, table: Table, sql: str) -> list[Row]:
+        """The table is `t`. If there is none, there are no rows."""
         if not (delta := self.open(table)):
             return []
-        query = f"SELECT {', '.join(columns)} FROM t WHERE {where}"
-        return pa.table(QueryBuilder().register("t", delta).execute(query).read_all()).to_pylist()
+        return pa.table(QueryBuilder().register("t", delta).execute(sql).read_all()).to_pylist()
+
+    def columns(self, table: Table) -> list[str]:
+        delta = self.open(table)
+        return [own.name for own in delta.schema().fields] if delta else []
 
     def files(self, table: Table) -> pa.Table:
         """Each data file's `path`, partition values, `rows` and `bytes`, from the log alone."""
@@ -106,13 +113,13 @@ class Store:
 
     def _create(self, table: Table) -> DeltaTable:
         fields = [
-            Field(name, PrimitiveType(type), metadata={"comment": comment})
+            {"name": name, "type": type, "nullable": True, "metadata": {"comment": comment}}
             for name, (type, comment) in table.columns.items()
         ]
         self.path(table).make_folder()
         return DeltaTable.create(
             self.path(table).uri,
-            Schema(fields),
+            Schema.from_json(json.dumps({"type": "struct", "fields": fields})),
             storage_options=self.path(table).options,
             description=table.about,
             configuration=table.properties,

@@ -1,6 +1,7 @@
 """Every table's columns and what they mean."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 FORMAT_PROPERTY = "nightscore.formatVersion"
 FORMAT_VERSION = 1
@@ -13,8 +14,12 @@ class Table:
 
     name: str
     about: str
-    columns: dict[str, tuple[str, str]] = field(hash=False)
+    columns: dict[str, tuple[Any, str]] = field(hash=False)
     partitioned_by: tuple[str, ...] = ()
+
+    @property
+    def comments(self) -> dict[str, str]:
+        return {name: comment for name, (_, comment) in self.columns.items()}
 
     @property
     def properties(self) -> dict[str, str]:
@@ -24,11 +29,25 @@ class Table:
             "delta.logRetentionDuration": f"interval {logged_days} days",
             "delta.deletedFileRetentionDuration": f"interval {RETENTION_DAYS} days",
             FORMAT_PROPERTY: str(FORMAT_VERSION),
+            # A checkpoint takes a Spark job of several seconds, and a short log is quick to read.
+            "delta.checkpointInterval": "50",
             # Queries prune by partition, and statistics on every column would slow each write.
             "delta.dataSkippingNumIndexedCols": "2",
         }
 
 
+def _list_of(element: Any) -> dict[str, Any]:
+    return {"type": "array", "elementType": element, "containsNull": True}
+
+
+def _struct(**members: Any) -> dict[str, Any]:
+    fields = [{"name": n, "type": t, "nullable": True, "metadata": {}} for n, t in members.items()]
+    return {"type": "struct", "fields": fields}
+
+
+_REASONS = _list_of(
+    _struct(feature="string", value="string", contribution="double", wording="string")
+)
 _BATCH = {
     "batch_date": ("date", "The night, or the first day of the period, that the row belongs to."),
     "ingest_id": ("string", "The run that stored the records. See `ingests` and `runs`."),
@@ -89,6 +108,14 @@ INGESTS = Table(
         "sha256": ("string", "The hash of the file's unpacked bytes."),
         "definitions": ("string", "JSON: how each column was defined when it was cleaned."),
         "cleaning": ("string", "A hash of the task's settings for reading and cleaning."),
+        "token_check": ("string", "Tells the key of its tokens from any other."),
+        "first_time": (
+            "long",
+            "With a history: its first record's time or label's arrival, in µs.",
+        ),
+        "last_time": ("long", "The time of the last record that it holds or labels, in µs."),
+        "history": ("string", "A hash of the files that its history features were computed from."),
+        "rebuilt_from": ("string", "JSON: the ingests that held its rows before `rebuild`."),
         "ingested_at": ("timestamp", "When the ingest ended."),
     },
 )
@@ -111,6 +138,7 @@ MODELS = Table(
         "metrics": ("string", "JSON: quality on the test rows."),
         "challenge": ("string", "JSON: it and the champion of its day, on rows new to both."),
         "baseline": ("string", "JSON: the bins and counts that monitors compare a batch with."),
+        "curves": ("string", "JSON: points of the ROC, precision-recall and calibration curves."),
         "importance": ("string", "JSON: each feature's mean absolute contribution."),
         "fitting": ("string", "JSON: what fitting chose, such as rounds, and each epoch's loss."),
         "group_counts": ("string", "JSON: outcomes by protected group, for a promotion's gate."),
@@ -135,7 +163,10 @@ SCORES = Table(
         "probability": ("double", "The chance of the adverse outcome; null if trained unlabelled."),
         "flag": ("integer", "1 for the adverse decision, else 0."),
         "anomaly_score": ("double", "An autoencoder's mean squared error on the record."),
-        "reasons": ("array", "For a flag: (feature, value, contribution, wording), largest first."),
+        "reasons": (
+            _REASONS,
+            "For a flag: (feature, value, contribution, wording), largest first.",
+        ),
         "expected_loss": ("double", "The probability times the amount and the loss given default."),
         "seen_in_training": ("boolean", "Had a role in fitting or validation, sampled or not."),
         **_MODEL,
@@ -185,13 +216,41 @@ MONITORS = Table(
         "batch_date": _BATCH["batch_date"],
         "metric": ("string", "What is measured, such as `psi`."),
         "kind": ("string", "`feature`, `score`, `batch` or `quality`."),
-        "subject": ("string", "The feature's name, or else the same as `kind`."),
+        "subject": ("string", "The feature's name, `queue`, or else the same as `kind`."),
         "value": ("double", "The reading."),
-        "baseline": ("double", "The same at training or, for a row count, on recent nights."),
+        "baseline": ("double", "The same at training, on recent nights, or in the whole batch."),
         "n": ("long", "The rows that it was read from."),
         "status": ("string", "pass, warn, fail (an alarm) or insufficient_data; or null."),
         **_MODEL,
         "ingest_id": ("string", "The batch's latest ingest when it was read."),
+        **_RUN,
+    },
+)
+_RISKIEST = _struct(
+    key=_list_of("string"),
+    time="string",
+    **dict.fromkeys(("amount", "probability", "anomaly_score", "expected_loss"), "double"),
+    flag="integer",
+    reasons=_REASONS,
+)
+QUEUE = Table(
+    "queue",
+    "One card, account or record to review.",
+    {
+        "batch_date": _BATCH["batch_date"],
+        "rank": ("integer", "1 for the first to review."),
+        "entity": ("string", "Its value of `entity_column`, or else `record` and the key."),
+        "entity_column": ("string", "The column that records are grouped by, if any."),
+        "expected_loss": ("double", "The total of its records in the batch."),
+        "probability": ("double", "The highest of its records."),
+        "anomaly_score": ("double", "The same, from an autoencoder."),
+        "records": ("long", "How many it has in the batch."),
+        "flagged": ("long", "How many of those are flagged."),
+        "reasons": (_REASONS, "Those of its riskiest record, flagged or not."),
+        "riskiest": (_list_of(_RISKIEST), "Its riskiest records, each with its key and reasons."),
+        "rule": ("string", "JSON: the task's `queue` settings when it was made."),
+        **_MODEL,
+        "ingest_id": ("string", "The batch's latest ingest when it was ranked."),
         **_RUN,
     },
 )
@@ -201,10 +260,11 @@ BATCHES = Table(
     "One date's state. A date that is not here has no finished ingest.",
     {
         "batch_date": _BATCH["batch_date"],
-        "is_complete": ("boolean", "Whether its scores, and any audit, are current."),
+        "is_complete": ("boolean", "Whether its scores, and any audit and history, are current."),
         "scores": ("string", _STATE),
         "audit": ("string", "The same; null if the task has no protected column."),
         "monitors": ("string", "The same."),
+        "history": ("string", "`current`, or `stale` until `rebuild`; null if the task has none."),
         "records": ("long", "How many it has."),
         "ingest_id": ("string", "Its latest ingest."),
         **_MODEL,
@@ -224,6 +284,7 @@ TRIALS = Table(
         "ci_low": ("double", "The low end of the 95% interval."),
         "ci_high": ("double", "The high end of the 95% interval."),
         "note": ("string", "Why it failed or, beside `seconds`, what fitting had to say."),
+        "curves": ("string", "JSON, beside `roc_auc`: the fold's curves, as in `models`."),
         "fingerprint": ("string", "A hash of the recipe and the rows, by which a study resumes."),
         **_RUN,
     },
@@ -249,5 +310,5 @@ RUNS = Table(
 )
 ALL_TABLES = (
     *(RECORDS, REJECTS, LABELS, SCORES, SCORE_HISTORY),
-    *(INGESTS, BATCHES, MODELS, AUDITS, MONITORS, TRIALS, RUNS),
+    *(INGESTS, BATCHES, MODELS, AUDITS, MONITORS, QUEUE, TRIALS, RUNS),
 )
