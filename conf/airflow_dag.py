@@ -69,8 +69,10 @@ with DAG(
         stage("first_model", "train", "--when", "no-model"),
         stage("score", "score"),
         stage("audit", "audit"),
+        # A task with a review queue adds stage("queue", "queue") here.
         stage("monitor", "monitor"),
         stage("retrain", "train", "--when", "due"),
+        stage("report", "report"),
         verdict(DATE),
     ]
     for earlier, later in pairwise(steps):

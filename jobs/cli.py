@@ -16,9 +16,14 @@ from .models import models
 from .monitor import monitor
 from .nightly import nightly
 from .promote import promote
+from .rebuild import rebuild
+from .register import register
+from .report import report
+from .review_queue import queue
 from .score import score
 from .sql import sql
 from .status import status
+from .tokens import token
 from .train import train
 
 # Where a core is busy with other work, threads that spin while they wait slow fitting many times.
@@ -33,7 +38,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for job in (
-    *(demo, init, nightly, ingest, train, compare, score, audit, monitor),
-    *(status, explain, models, promote, import_model, maintain, sql),
+    *(demo, init, nightly, ingest, train, compare, score, audit, queue, monitor, report),
+    *(status, explain, models, promote, import_model, rebuild, maintain, sql, register, token),
 ):
     app.command()(job)

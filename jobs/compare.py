@@ -45,6 +45,7 @@ def _lines(summary: "CompareSummary") -> Iterator[str]:
     if summary.resumed:
         yield from details([f"{summary.resumed} results were in `trials` already."])
     yield from details(summary.notes)
+    yield f"Page      {summary.page}"
 
 
 def _table(standings: "list[Standing]", shown: list[str]) -> list[str]:

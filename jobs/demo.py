@@ -5,9 +5,14 @@ import shlex
 from .. import pipelines
 from . import options
 from .nightly import night_lines
+from .review_queue import queue_lines
 from .terminal import command
+from .train import train_lines
 
-EXAMPLE = "SELECT * FROM demo_cards.scores ORDER BY batch_date DESC, expected_loss DESC LIMIT 5"
+SHOWN = 5
+STORY = """\
+demo_cards: eight weeks of payments to learn from, then three nights as they came. Cards get
+stolen, terminals are compromised, and chargebacks come days late. Here is the last night."""
 
 
 def demo(
@@ -21,10 +26,23 @@ def demo(
 
         root = warehouse_root(warehouse)
         nights = pipelines.run_demo(warehouse, tuple(overrides or ()))
-        lines = ["All of the demo's data is generated."]
-        for name, night in nights:
-            lines += ["", name, *night_lines(night)]
+        *earlier, (_, morning), (_, loans) = nights
+        lines = ["All of the demo's data is generated.", "", STORY, ""]
+        lines += [line for _, night in earlier if night.train for line in train_lines(night.train)]
+        lines += night_lines(morning)
+        if morning.queue:
+            lines += [
+                "",
+                "The first cards to review this morning:",
+                *list(queue_lines(morning.queue, SHOWN))[1:],
+            ]
+        lines += [
+            "",
+            "demo_loans: a book of loan applications, audited by sex and age.",
+            "",
+            *night_lines(loans),
+        ]
         where = f" --warehouse {shlex.quote(str(root))}" if warehouse else ""
-        lines += ["", f"Tables    {root}", f'Try       nightscore sql "{EXAMPLE}"{where}']
+        lines += ["", f"Tables    {root}", f"Try       nightscore queue demo_cards{where}"]
         told = [{"task": name, **vars(night)} for name, night in nights]
         outcome.tell({"nights": told, "tables": str(root)}, lines)

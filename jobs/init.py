@@ -10,6 +10,10 @@ from .. import pipelines
 from . import options
 from .terminal import command, details
 
+KEY_ADVICE = (
+    "export NIGHTSCORE_TOKEN_KEY=$(openssl rand -hex 32), and keep it: every night needs it"
+)
+
 
 def _column(help: str, metavar: str = "COL") -> typer.models.OptionInfo:
     return typer.Option(metavar=metavar, help=help)
@@ -54,6 +58,7 @@ def init(
             f"Task      {output}: {len(draft.features)} features, from {draft.rows_sampled:,} rows",
             *details(draft.guesses),
             f"Audit     {', '.join(groups) or 'none: no column looks protected (see --protect)'}",
+            *[f"Tokens    {KEY_ADVICE}"] * bool(draft.tokens),
             f"Next      {shlex.join(['nightscore', 'nightly', str(output), file, *where])}",
         ]
         outcome.tell(draft, lines)

@@ -8,6 +8,8 @@ from . import options
 from .audit import audit_lines
 from .ingest import ingest_lines
 from .monitor import monitor_lines
+from .report import report_lines
+from .review_queue import queue_lines
 from .score import score_lines
 from .terminal import task_command
 from .train import train_lines
@@ -29,7 +31,7 @@ def nightly(
     overrides: options.Overrides = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Ingest, train if there is no model yet, score, audit, monitor, and retrain if that is due."""
+    """Ingest, train if there is no model yet, score, audit, queue, monitor, retrain, and report."""
     options.check_range(date, first, last)
     with task_command("nightly", task, warehouse, overrides, as_json) as (loaded, outcome):
         chosen = pipelines.IngestOptions(date, replace, append, allow_repeat)
@@ -52,6 +54,10 @@ def night_lines(summary: "NightSummary") -> Iterator[str]:
         yield from train_lines(summary.train)
     yield from score_lines(summary.score)
     yield from audit_lines(summary.audit)
+    if summary.queue:
+        yield from queue_lines(summary.queue)
     yield from monitor_lines(summary.monitor)
     if summary.retrain:
         yield from train_lines(summary.retrain)
+    if summary.report:
+        yield from report_lines(summary.report)

@@ -17,7 +17,7 @@ def status(
         found = pipelines.batch_status(loaded, warehouse, date)
         parts = [
             f"{part} {found.state[part]}"
-            for part in ("scores", "audit", "monitors")
+            for part in ("history", "scores", "audit", "monitors")
             if found.state.get(part)
         ]
         about = f"{found.batch_date or 'Any date'}: {', '.join(parts) or 'no finished ingest'}"

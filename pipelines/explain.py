@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
-from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -12,6 +11,7 @@ import pyarrow as pa
 from ..udfs.attribution import contributions
 from ..udfs.cleaning.cells import clean
 from ..udfs.cleaning.rule import Rule, Spelling
+from ..udfs.encoding import as_sent
 from ..udfs.reasons import Reasons
 from ..udfs.scorer import TICKET, Scorer
 from ..udfs.scorer_format import scorer_from_bytes
@@ -19,6 +19,7 @@ from .errors import InputError, NightscoreError, listed
 from .ingest import wanted
 from .run import task_store
 from .task import Task
+from .tokens import require_same_key
 from .warehouse.place import Warehouse
 from .warehouse.registry import ModelCard, find_model, scorer_bytes
 from .warehouse.store import Row, quoted
@@ -42,6 +43,8 @@ def explain_decision(
 ) -> Explanation:
     """`key` is as the input file spells it. With no key in the task, it is file and row."""
     store, is_the_key = task_store(task, warehouse), _condition(task, key)
+    if {*task.tokens} & {*task.key}:
+        require_same_key(store)
     scores = store.rows(SCORES, is_the_key + (f" AND batch_date = '{day}'" if day else ""))
     if not scores:
         raise InputError(f"There is no score for that key{f' on {day}' if day else ''}.")
@@ -56,7 +59,7 @@ def explain_decision(
         )
     version = stored["model_version"]
     scorer = scorer_from_bytes(scorer_bytes(store, version))
-    sent = _as_sent(scorer, records[0])
+    sent = as_sent(scorer.inputs, pa.Table.from_pylist(records))
     if scorer.lottery:
         sent[TICKET] = _ticket(task, scorer, records[0])
     again = scorer.score(sent)
@@ -94,15 +97,6 @@ def _condition(task: Task, key: Sequence[str]) -> str:
             raise InputError(f"That is no value of {rule.name}, which is of type {rule.type}.")
         conditions.append(f'"{rule.name}" = {value if isinstance(value, int) else quoted(value)}')
     return " AND ".join(conditions)
-
-
-def _as_sent(scorer: Scorer, record: Row) -> pd.DataFrame:
-    """As Spark sends a record to the scorer."""
-
-    def sent(value: Any, is_number: bool) -> pd.Series:
-        return pa.array([value]).cast("double" if is_number else "string", safe=False).to_pandas()
-
-    return pd.DataFrame({f.name: sent(record[f.name], f.categories is None) for f in scorer.inputs})
 
 
 def _ticket(task: Task, scorer: Scorer, record: Row) -> float:

@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from .errors import GateError, InputError, NightscoreError, root_cause
+from .history.spans import stale_dates
 from .task import Task
 from .warehouse import journal, states
 from .warehouse.place import Place, Warehouse, warehouse_root
@@ -110,7 +111,8 @@ def _record(run: Run, start: Row, status: str, error: str) -> None:
     else:
         beside = replace(run.store, versions_read={}, versions_written={})
         with suppress(Exception) if status == "failed" else ExitStack():
-            states.refresh(beside, run.batch_date, bool(run.task.protected), run.id)
+            stale = set(stale_dates(beside, run.task)) if run.task.history else None
+            states.refresh(beside, run.batch_date, bool(run.task.protected), stale, run.id)
     row = {
         "batch_date": run.batch_date,
         "status": status,

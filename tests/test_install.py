@@ -27,5 +27,5 @@ def test_a_new_environment_runs_the_demo(form, tmp_path):
         (package,) = tmp_path.glob("nightscore-*.whl")
     run(pip, "install", package, cwd=tmp_path)
     demo = json.loads(run(tmp_path / "new/bin/nightscore", "demo", "--json", cwd=tmp_path))
-    assert [night["score"]["scores"] for night in demo["nights"]] == [90_000, 3000, 20_000]
+    assert [Path(night["report"]["file"]).is_file() for night in demo["nights"]] == [True] * 4
     assert "no model yet" in run(tmp_path / "new/bin/nightscore", "models", "hmda", cwd=tmp_path)

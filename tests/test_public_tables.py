@@ -15,7 +15,7 @@ from tables import JAN, library_probability, public, read_without_spark, saved, 
 from nightscore import pipelines
 from nightscore.pipelines import IngestOptions, InputError, Roles, load_task, run_night
 from nightscore.pipelines.ingest.hmda import MODIFIED_LAR
-from nightscore.pipelines.task.mitigation_params import MITIGATION_PARAMS
+from nightscore.pipelines.task.choices import MITIGATIONS
 
 TAIWAN = "taiwan_default/UCI_Credit_Card.csv.gz"
 ULB = "ulb_card_fraud/creditcard.csv.gz"
@@ -194,7 +194,7 @@ def ingested_table(request, spark, tmp_path_factory):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("mitigation", list(MITIGATION_PARAMS)[1:])
+@pytest.mark.parametrize("mitigation", list(MITIGATIONS)[1:])
 def test_each_mitigation_runs_a_night(mitigation, ingested_table, spark, warehouse):
     name, path, ingested = ingested_table
     shutil.copytree(ingested, warehouse)
@@ -208,7 +208,7 @@ def test_each_mitigation_runs_a_night(mitigation, ingested_table, spark, warehou
     )
     assert 0.02 < scores.flag.mean() < 0.5
     assert scores.reasons.notna().equals(scores.flag == 1)
-    if MITIGATION_PARAMS[mitigation].needs_group:
+    if MITIGATIONS[mitigation].params.needs_group:
         sides = [task.protected[task.mitigation.attribute], *task.mitigation.groups]
         group = records[task.group_column(task.mitigation.attribute)]
         assert summary.score.without_group == (~group.isin(sides)).sum()

@@ -33,9 +33,15 @@ class Reasons:
     count: int = 4
     words: Mapping[str, str] = field(default_factory=dict)
 
-    def of(self, scorer: Scorer, records: pd.DataFrame, scores: pd.DataFrame) -> pa.Array:
-        """A list for each flagged record, and null for the others."""
-        is_flagged = scores["flag"].to_numpy() == 1
+    def of(
+        self,
+        scorer: Scorer,
+        records: pd.DataFrame,
+        scores: pd.DataFrame,
+        wanted: np.ndarray | None = None,
+    ) -> pa.Array:
+        """A list for each record that is flagged, or else wanted, and null for the others."""
+        is_flagged = scores["flag"].to_numpy() == 1 if wanted is None else wanted
         if not self.count or not is_flagged.any():
             return pa.nulls(len(records), pa.list_(REASON))
         flagged, names = records.loc[is_flagged], [*(f.name for f in scorer.inputs), *TURNS]
@@ -86,7 +92,7 @@ def _turns(
         is_turned = replace(scorer, sides=None, lottery=None).score(flagged)["flag"].to_numpy() == 0
         is_certain = np.isclose(scores["chance"], 1)
         turn[is_turned] = np.where(is_certain, *map(names.index, ["(group)", "(draw)"]))[is_turned]
-    return turn
+    return np.where(scores["flag"] == 1, turn, NONE)
 
 
 def _values(

@@ -1,36 +1,62 @@
 """Runs the demo's nights. Its dates and seeds are fixed, so running it again changes nothing."""
 
 import logging
+import os
 import tempfile
-from datetime import date
+from collections.abc import Iterator
+from datetime import date, timedelta
 from pathlib import Path
+from unittest.mock import patch
 
+import pandas as pd
+
+from .. import tokens
 from ..ingest.claims import IngestOptions
+from ..ingest.job import ingest_files
+from ..ingest.late_labels import ingest_labels
 from ..nightly import NightSummary, run_night
-from ..task import load_task
+from ..task import Task, load_task
 from ..task.load import CONF
 from ..warehouse.place import Warehouse
-from .data import card_transactions, loan_applications
+from .cards import card_payments
+from .loans import loan_applications
 
 log = logging.getLogger(__name__)
-HISTORY, TONIGHT = date(2026, 1, 31), date(2026, 2, 1)
+FIRST_DAY, WEEKS, NIGHTS, CARDS = date(2025, 12, 5), 8, 3, 1500
+KEY = "for the demo's generated cards only"
 
 
 def run_demo(
     warehouse: Warehouse = None, overrides: tuple[str, ...] = ()
 ) -> list[tuple[str, NightSummary]]:
-    """A month of cards to learn from, a night of cards with no labels yet, and a book of loans."""
+    """Weeks of card payments to learn from, three nights as they come, and a book of loans."""
     log.info("Generating cards and loans")
-    nights = [
-        ("demo_cards", HISTORY, card_transactions(HISTORY, days=31, rows=90_000)),
-        ("demo_cards", TONIGHT, card_transactions(TONIGHT, 1, 3000).drop(columns="is_fraud")),
-        ("demo_loans", HISTORY, loan_applications(HISTORY, rows=20_000)),
-    ]
-    summaries = []
-    with tempfile.TemporaryDirectory() as folder:
-        for name, day, rows in nights:
-            path = Path(folder, f"{name}_{day}.csv")
-            rows.to_csv(path, index=False)
-            task = load_task(CONF / f"{name}.yaml", overrides)
-            summaries.append((name, run_night(task, [path], warehouse, IngestOptions(day))))
-    return summaries
+    cards, loans = (load_task(CONF / f"demo_{name}.yaml", overrides) for name in ("cards", "loans"))
+    with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ, {tokens.VARIABLE: KEY}):
+        nights = [(cards.name, night) for night in _card_nights(cards, Path(folder), warehouse)]
+        day = nights[-1][1].score.batch_date
+        book = _saved(loan_applications(day, rows=20_000), Path(folder, "loans.csv"))
+        return [*nights, (loans.name, run_night(loans, book, warehouse, IngestOptions(day)))]
+
+
+def _card_nights(task: Task, folder: Path, warehouse: Warehouse) -> Iterator[NightSummary]:
+    payments = card_payments(FIRST_DAY, 7 * WEEKS + NIGHTS, CARDS)
+    paid_on, charged_back_on = payments["time"].dt.normalize(), payments.pop("charged_back_on")
+    day = FIRST_DAY + timedelta(7 * WEEKS - 1)
+    # The export of the past knows only of the frauds whose chargeback has come.
+    known = payments.assign(is_fraud=(charged_back_on <= str(day)).astype(int))
+    past = _saved(known.loc[paid_on <= str(day)], folder / "past.csv")
+    ingest_files(task, past, warehouse, IngestOptions(day))
+    for _ in range(NIGHTS):
+        day += timedelta(1)
+        disputed = payments.loc[charged_back_on == str(day), ["transaction_id"]]
+        ingest_labels(
+            task, _saved(disputed, folder / "chargebacks.csv"), warehouse, IngestOptions(day)
+        )
+        tonight = payments.loc[paid_on == str(day)].drop(columns="is_fraud")
+        yield run_night(task, _saved(tonight, folder / f"{day}.csv"), warehouse, IngestOptions(day))
+
+
+def _saved(rows: pd.DataFrame, path: Path) -> list[Path]:
+    rows.to_csv(path, index=False)
+    return [path]

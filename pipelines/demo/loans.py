@@ -1,4 +1,4 @@
-"""Generated card transactions and loan applications. No row describes a real person."""
+"""Generated loan applications. No row describes a real person."""
 
 from datetime import date
 
@@ -6,38 +6,6 @@ import numpy as np
 import pandas as pd
 
 from ...udfs.decisions import logistic
-
-MERCHANT_RISK = {"grocery": -0.8, "fuel": 0, "dining": -0.5, "travel": 0.8, "electronics": 1.4}
-
-
-def card_transactions(day: date, days: int, rows: int) -> pd.DataFrame:
-    """Transactions of the days up to a date. Fraud favours large, distant, online, night ones."""
-    random = np.random.default_rng(day.toordinal())
-    before_midnight = pd.to_timedelta(random.integers(1, days * 86_400, rows), unit="s")
-    time = (pd.Timestamp(day) + pd.Timedelta(days=1) - before_midnight).sort_values()
-    merchant = pd.Series(random.choice(list(MERCHANT_RISK), rows))
-    amount = np.round(random.lognormal(3.6, 1.1, rows), 2)
-    is_online = random.random(rows) < 0.3
-    km_from_home = np.round(random.lognormal(2, 1.4, rows), 1)
-    log_odds = (
-        -8.2
-        + merchant.map(MERCHANT_RISK.get).to_numpy()
-        + 1.1 * np.log(amount / 40)
-        + 1.8 * is_online
-        + 2.2 * (time.hour < 5)
-        + 2.8 * (km_from_home > 80)
-    )
-    return pd.DataFrame(
-        {
-            "transaction_id": [f"{day:%y%m%d}-{number:06}" for number in range(rows)],
-            "time": time,
-            "amount": amount,
-            "merchant_type": merchant,
-            "is_online": is_online,
-            "km_from_home": km_from_home,
-            "is_fraud": (random.random(rows) < logistic(log_odds)).astype(int),
-        }
-    )
 
 
 def loan_applications(day: date, rows: int) -> pd.DataFrame:

@@ -9,6 +9,7 @@ from ...udfs.cleaning.rule import TIME_TYPES, Spelling
 from ...udfs.names import NameIndex
 from ..errors import InputError, listed
 from .columns import DraftColumn, draft_columns, sample_spelling
+from .history import draft_history
 from .label import guess_kind, guess_label
 from .protected import AGE_BANDS, BIRTH, as_groups, looks_protected
 from .sample import TableSample
@@ -41,8 +42,8 @@ class Roles:
 
 
 class Draft:
-    def __init__(self, sample: TableSample, roles: Roles) -> None:
-        self.sample, self.roles = sample, roles
+    def __init__(self, sample: TableSample, roles: Roles, time_unit: str | None = None) -> None:
+        self.sample, self.roles, self.time_unit = sample, roles, time_unit
         label = sample.position(roles.label)
         self.label = guess_label(sample, label, roles.adverse)
         self.columns = draft_columns(sample, label, map(sample.position, roles.key))
@@ -59,16 +60,20 @@ class Draft:
         header = NameIndex(self.sample.names)
         columns = {column.name: column.entry(header) for column in self.columns.values()}
         clocks = self._clocks(time)
+        kind = self.roles.kind or guess_kind(self.label)
+        past = draft_history(entity, time, amount, kind, self.time_unit) if entity and time else {}
         settings = {
-            "kind": self.roles.kind or guess_kind(self.label),
+            "kind": kind,
             "key": key,
             "entity": entity,
             "time": time and time.name,
+            "time_unit": past.get("time_unit"),
             "amount": amount and amount.name,
             "label": self.label.settings,
             "source": self._source(spelling),
             "columns": columns | {name: guess.settings for name, guess in self.derived.items()},
             "protected": protected,
+            "history": past.get("history"),
             "features": clocks and {"exclude": clocks},
         }
         return {key: value for key, value in settings.items() if value}
@@ -77,6 +82,7 @@ class Draft:
     def comments(self) -> dict[tuple[str, ...], str]:
         return {
             ("label",): self.label.why[0],
+            ("history",): "features from each one's past; a label counts 7 days after its record",
             ("protected",): "audited against these reference groups, and never features",
             **{("columns", name): why for name, why in self._reasons().items()},
         }
@@ -106,7 +112,7 @@ class Draft:
     def _identifiers(self, names: Sequence[str]) -> list[str]:
         columns = [self._column(name) for name in names]
         for column in columns:
-            if column.guess.type not in TIME_TYPES:
+            if column.guess.type not in TIME_TYPES and "token" not in column.guess.settings:
                 column.guess = Guess({"type": "text"})
         return [column.name for column in columns]
 

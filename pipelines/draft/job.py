@@ -11,6 +11,7 @@ from ..errors import InputError
 from ..ingest.inputs import find_inputs
 from ..task.columns import Source
 from ..task.load import apply_override, parse_task, validated
+from ..tokens import numbers_masked
 from ..warehouse.place import Place
 from .draft import Draft, Roles
 from .sample import sample_table
@@ -26,6 +27,7 @@ class DraftSummary:
     rows_sampled: int
     features: list[str]
     protected: dict[str, str | None]
+    tokens: list[str]
     guesses: list[str]
 
 
@@ -37,11 +39,11 @@ def draft_task(
     for override in overrides:
         apply_override(given, override)
     source = validated(Source, given.get("source"), "--set source")
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, numbers_masked():
         first = find_inputs([path], [])[0]
         log.info("Reading a sample of %s", first.name)
         sample = sample_table(first, source, roles.named, Place(scratch))
-        draft = Draft(sample, roles)
+        draft = Draft(sample, roles, given.get("time_unit"))
         settings = draft.settings()
     for override in overrides:
         apply_override(settings, override)
@@ -52,7 +54,9 @@ def draft_task(
     text = task_text(heading, settings, draft.comments)
     task = parse_task(text, to)
     _save(text, to, force)
-    return DraftSummary(task.name, to, rows, [*task.feature_names], task.protected, draft.guesses())
+    return DraftSummary(
+        task.name, to, rows, [*task.feature_names], task.protected, task.tokens, draft.guesses()
+    )
 
 
 def _save(text: str, to: Path, force: bool) -> None:

@@ -13,6 +13,7 @@ from ...udfs.cleaning.cells import FALSE_WORDS, TRUE_WORDS
 from ...udfs.cleaning.dates import to_timestamps
 from ...udfs.cleaning.numbers import plain_numbers
 from ...udfs.cleaning.rule import NEVER_A_VALUE
+from ...udfs.cleaning.tokens import has_check_digit
 
 # So few odd cells are typos, which should be rejects and not change the column's type.
 STRAY_SHARE = 0.002
@@ -22,6 +23,7 @@ _IDENTIFIER = re.compile(r"(^|_)(id|uuid|guid|identifier|ssn|iban)($|_)|^(custom
 _PERHAPS_IDENTIFIER = re.compile(
     r"(^|_)(no|nr|num|number|key|ref|reference|index|row|card|account|phone|pan)$|^unnamed|^column_1$"
 )
+_CARD = re.compile(r"card|(^|_)(pan|cc|ccn|ccnum)($|_)")
 _CODE = re.compile(r"(^|_)(zip|zipcode|postcode|postal|mcc|code)($|_)")
 
 
@@ -42,6 +44,8 @@ def guess_column(name: str, cells: pa.Array) -> Guess:
     present = cells.filter(pc.invert(is_missing)).drop_null()
     if not len(present):
         return Guess({"type": "text"}, ["empty in the sample, so not a feature"])
+    if _is_card_number(name, present):
+        return Guess({"type": "text", "token": "true"}, ["card numbers, so stored as tokens"])
     if _is_identifier(name, present):
         return Guess({"type": "text"}, ["an identifier, so not a feature"])
     return _as_time(name, present) or as_number(name, present) or as_category(cells)
@@ -75,6 +79,14 @@ def value_counts(cells: pa.Array) -> Counter[str]:
 
 def _share(mask: pa.Array) -> float:
     return pc.mean(pc.fill_null(mask, False)).as_py()
+
+
+def _is_card_number(name: str, present: pa.Array) -> bool:
+    numbers = pc.replace_substring_regex(present[:2000], r"[ -]|\.0+$", "")
+    numbers = numbers.filter(pc.match_substring_regex(numbers, r"^\d{12,19}$")).to_pylist()
+    if 2 * len(numbers) <= len(present[:2000]):
+        return False
+    return bool(_CARD.search(name)) or 2 * sum(map(has_check_digit, numbers)) > len(numbers)
 
 
 def _is_identifier(name: str, present: pa.Array) -> bool:

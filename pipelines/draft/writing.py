@@ -9,7 +9,7 @@ import yaml
 from ..task.load import TextLoader
 
 Comments = Mapping[tuple[str, ...], str]
-_ONE_PER_LINE = ("source", "label", "columns", "protected", "features")
+_ONE_PER_LINE = ("source", "label", "columns", "protected", "history", "features")
 
 
 class _TextDumper(yaml.SafeDumper):

@@ -63,7 +63,8 @@ def dates_to_write(
     def is_to_write(batch: Batch, files: Sequence[File]) -> bool:
         stored, given = {row["sha256"] for row in batch.files}, {file.sha256 for file in files}
         if options.replace:
-            return given != stored or batch.cleaning != {cleaning(task)}
+            history = batch.defined_otherwise(task.definitions(task.history_columns))
+            return given != stored or batch.cleaning != {cleaning(task)} or bool(history)
         if given <= stored or options.append:
             return not given <= stored
         raise InputError(

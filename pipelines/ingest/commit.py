@@ -2,108 +2,118 @@
 
 import json
 import logging
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from datetime import UTC, date, datetime
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from ...udfs.reading.source import Location
 from ..errors import InputError
 from ..expressions import expression_faults
+from ..history.features import with_history
+from ..history.logged import with_spans
 from ..run import Run
 from ..task.schema import KEY
+from ..tokens import key_check
 from ..warehouse import large, states
-from ..warehouse.adoption import adopt
-from ..warehouse.store import Row, among
+from ..warehouse.adoption import NewFile, Slices, adopt
+from ..warehouse.batches import Batch, stored_batches
+from ..warehouse.store import Row
 from ..warehouse.tables import INGESTS, LABELS, RECORDS, REJECTS, SCORES, Table
 from .claims import cleaning
 from .derived import with_derived
-from .inputs import Input
 from .opening import File
 from .staged import Staged
 
 log = logging.getLogger(__name__)
 
 
-def write_records(run: Run, staged: Staged, dates: Sequence[date], kept: Sequence[str]) -> None:
-    """Replace all that the dates hold, but for the ingests that are kept."""
-    task, store = run.task, run.store
+def write_records(
+    run: Run, staged: Staged, own: Sequence[Batch], kept: Collection[str]
+) -> Sequence[Batch]:
+    """Replace all that the dates hold, but for the ingests that are kept. Returns what to log."""
+    task, dates = run.task, [batch.date for batch in own]
     log.info("Writing %s records", f"{staged.rows - staged.rejected:,}")
+    is_replaced, records = _replaced(dates, kept), with_derived(staged.records, task)
+    if not all(map(is_replaced, run.store.slices(RECORDS))):
+        _check_types(run, RECORDS, records, "other batches")
+    for table in SCORES, LABELS:
+        _check_types(run, table, records.select(*task.record_key), table.name)
     leading = ["batch_date", *task.record_key, "ingest_id", "source_file", "source_row"]
     columns = list(dict.fromkeys([*leading, *task.stored_columns, "label"]))
-    records = (
-        with_derived(staged.records, task).withColumn("ingest_id", F.lit(run.id)).select(columns)
-    )
-    stored_types = large.types(store, RECORDS)
+    is_computed = task.history or any(column.expression for column in task.stored_columns.values())
+    with expression_faults("A derived column"):
+        if task.history_columns:
+            others = [b for b in stored_batches(run.store).values() if kept or b.date not in dates]
+            own = with_spans(run, records, own, others)
+            records = with_history(run, records, own, others)
+        records = records.withColumn("ingest_id", F.lit(run.id)).select(columns)
+        is_finished = staged.is_as_written and not is_computed
+        files = _files(run, RECORDS, records, staged.parts if is_finished else None, dates)
+    states.mark_changing(run.store, dates)
+    adopt(run, RECORDS, records.schema, files, is_replaced)
+    return own
+
+
+def write_rejects(run: Run, staged: Staged, dates: Sequence[date], kept: Collection[str]) -> None:
     is_replaced = _replaced(dates, kept)
-    has_others = not all(map(is_replaced, store.slices(RECORDS)))
-    _check_types(stored_types if has_others else {}, records, "other batches")
-    for table in SCORES, LABELS:
-        _check_types(large.types(store, table), records.select(*task.record_key), table.name)
-    states.mark_changing(store, dates)
-    is_finished = staged.is_as_written and not any(
-        c.expression for c in task.stored_columns.values()
-    )
-    if is_finished and (not stored_types or set(records.dtypes) <= stored_types.items()):
-        if not stored_types:
-            large.replace(store, RECORDS, records.limit(0), None, task.comments)
-        partition = {"batch_date": str(dates[0]), "ingest_id": run.id}
-        adopt(run.spark, store, RECORDS, staged.parts, partition, is_replaced)
-    else:
-        where = _slice(dates, kept) if has_others else None
-        with expression_faults("A derived column"):
-            large.replace(store, RECORDS, records, where, task.comments)
-
-
-def write_rejects(run: Run, staged: Staged, dates: Sequence[date], kept: Sequence[str]) -> None:
-    is_stale = any(map(_replaced(dates, kept), run.store.slices(REJECTS)))
-    if staged.rejected or is_stale or not run.store.open(REJECTS):
-        rejects = staged.rejects.withColumn("ingest_id", F.lit(run.id))
-        large.replace(run.store, REJECTS, rejects.select(*REJECTS.columns), _slice(dates, kept))
+    if (
+        staged.rejected
+        or any(map(is_replaced, run.store.slices(REJECTS)))
+        or not run.store.open(REJECTS)
+    ):
+        rejects = staged.rejects.withColumn("ingest_id", F.lit(run.id)).select(*REJECTS.columns)
+        is_finished = staged.is_as_written or not staged.rejected
+        files = _files(run, REJECTS, rejects, staged.reject_parts if is_finished else None, dates)
+        adopt(run, REJECTS, rejects.schema, files, is_replaced)
 
 
 def rows_written(run: Run, table: Table) -> int:
     return sum(part["rows"] for part in run.store.slices(table) if part["ingest_id"] == run.id)
 
 
-def log_files(run: Run, content: str, files: Mapping[date, Sequence[File]]) -> None:
-    rows = [
-        {
-            "batch_date": day,
-            "source_file": file.name,
-            "path": file.input.path,
-            "sha256": file.sha256,
-        }
-        for day, own in files.items()
-        for file in own
-    ]
-    _log(run, content, rows)
-
-
-def log_quiet_feed(run: Run, day: date, input: Input) -> None:
-    _log(run, "labels", [{"batch_date": day, "source_file": input.name, "path": input.path}])
-
-
-def _log(run: Run, content: str, rows: Sequence[Row]) -> None:
+def log_rows(run: Run, content: str, day: date, files: Sequence[File]) -> list[Row]:
+    """The files' rows of `ingests`."""
+    task = run.task
     shared = {
         "ingest_id": run.id,
         "content": content,
-        "definitions": json.dumps(run.task.definitions([*run.task.stored_columns, "label", KEY])),
-        "cleaning": cleaning(run.task),
-        "ingested_at": datetime.now(UTC),
+        "definitions": json.dumps(task.definitions([*task.stored_columns, "label", KEY])),
+        "cleaning": cleaning(task),
+        "token_check": key_check() if task.tokens and content == "records" else None,
+        "rebuilt_from": None,
     }
-    run.store.write(INGESTS, [row | shared for row in rows])
+    return [
+        shared
+        | {"batch_date": day, "source_file": own.name, "path": own.input.path, "sha256": own.sha256}
+        for own in files
+    ]
 
 
-def _slice(dates: Sequence[date], kept: Sequence[str]) -> str:
-    return f"{among('batch_date', dates)} AND NOT ({among('ingest_id', kept)})"
+def log_files(run: Run, rows: Sequence[Row]) -> None:
+    now = {"ingested_at": datetime.now(UTC)}
+    run.store.write(INGESTS, [row | now for row in rows])
 
 
-def _replaced(dates: Sequence[date], kept: Sequence[str]) -> Callable[[Row], bool]:
-    return lambda partition: partition["batch_date"] in dates and partition["ingest_id"] not in kept
+def _files(
+    run: Run, table: Table, rows: DataFrame, parts: Sequence[Location] | None, dates: Sequence[date]
+) -> list[NewFile]:
+    """The staged parts where nothing is left to do to their rows, and else Spark's own."""
+    if parts is None:
+        return large.written(run, table, rows)
+    return [NewFile(part, {"batch_date": dates[0], "ingest_id": run.id}) for part in parts]
 
 
-def _check_types(before: Mapping[str, str], records: DataFrame, holders: str) -> None:
+def _replaced(dates: Sequence[date], kept: Collection[str]) -> Slices:
+    days, ingests = set(dates), set(kept)
+    return lambda partition: (
+        partition["batch_date"] in days and partition["ingest_id"] not in ingests
+    )
+
+
+def _check_types(run: Run, table: Table, records: DataFrame, holders: str) -> None:
+    before = {own.name: own.dataType.simpleString() for own in large.schema(run.store, table)}
     for name, type in records.dtypes:
         if before.get(name, type) != type:
             raise InputError(

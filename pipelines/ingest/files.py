@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from pyarrow import parquet
 
+from ...udfs.cleaning.tokens import masked
 from ...udfs.reading.source import MIB, Location, UnreadableFile
 from ...udfs.reading.survey import Survey, parquet_pieces, survey
 from ...udfs.staging import attempt
@@ -47,7 +48,8 @@ def open_files(
     if empty:
         notes.append(f"A header but no rows: {listed(empty)}.")
     if unused := dict.fromkeys(name for file in files for name in file.unused):
-        notes.append(f"Not in the task, so not stored: {listed(unused)}.")
+        names = map(masked, unused) if run.task.tokens else unused
+        notes.append(f"Not in the task, so not stored: {listed(names)}.")
     unknown = [file for file in files if not file.survey]
     calls = [(file, (file.input.location, file.recipe.layout, PIECE_BYTES)) for file in unknown]
     surveys = iter(on_executors(run, survey, calls, f"Checking {counted_files(files)}"))
@@ -93,11 +95,6 @@ def parquet_files(folder: Place) -> list[Location]:
         for file in folder.listing()
         if file.extension == "parquet"
     ]
-
-
-def literal_path(place: Place) -> str:
-    """A path as Spark's readers need it, since they take some characters as wildcards."""
-    return re.sub(r"[\\{}\[\]*?]", r"\\\g<0>", place.for_spark)
 
 
 def _copy_of_delta(run: Run, table: Input) -> tuple[Input, Survey]:

@@ -6,8 +6,10 @@ from datetime import date
 from pathlib import Path
 
 from ..errors import NightscoreError, listed
+from ..history.spans import files_of, stale_notes
 from ..run import Run, running, today
 from ..task import Task
+from ..tokens import numbers_masked, require_same_key
 from ..warehouse import large
 from ..warehouse.batches import Batch, label_feeds, stored_batches
 from ..warehouse.place import Warehouse
@@ -46,14 +48,17 @@ def ingest_files(
     dated_by = dating.dating_column(task) if options.by_time else None
     paths = [dated(path, options.date or today()) for path in paths]
     inputs, label_inputs = label_files.set_apart(task, find_inputs(paths, notes))
-    with running("ingest", task, warehouse) as run:
-        columns = wanted.record_columns(task, (dated_by,) if dated_by else ())
+    columns = wanted.record_columns(task, (dated_by,) if dated_by else ())
+    with running("ingest", task, warehouse) as run, numbers_masked(task.tokens):
+        if task.tokens:
+            require_same_key(run.store)
         files = open_files(run, inputs, task.source, columns, notes)
         labels = label_files.open_label_files(run, label_inputs)
         notes += _absences(task, files, labels)
         summary = _Ingest(run, options, labels, stored_batches(run.store), notes).of(
             files, dated_by
         )
+        notes += stale_notes(run.store, task)
         run.batch_date = max(summary.batch_dates)
         run.rows_read, run.rows_written = summary.rows_read, summary.records
         run.rows_rejected = summary.rejects
@@ -115,7 +120,7 @@ class _Ingest:
     ) -> IngestSummary:
         run, task = self.run, self.run.task
         grown = [self.batches[day] for day in dates if day in self.batches and self.options.append]
-        kept = [id for batch in grown for id in batch.ingest_ids]
+        kept = [id for batch in grown for id in batch.origin_ids]
         if len(dates) < len(brought):
             staged = dating.only(staged, dates)
             self.notes.append(f"{len(brought) - len(dates):,} batches were stored already.")
@@ -126,7 +131,13 @@ class _Ingest:
             )
             staged = without_duplicates(staged, task.key, stored)
             staged.refuse_if_above(task.source.max_rejected)
-        commit.write_records(run, staged, dates, kept)
+        size = staged.rows // len(dates)
+        logged = {
+            day: commit.log_rows(run, "records", day, self._with_labels(brought[day]))
+            for day in dates
+        }
+        own = [Batch(day, tuple(files), size) for day, files in logged.items()]
+        own = commit.write_records(run, staged, own, kept)
         late = label_feeds(run.store)
         commit.write_rejects(run, staged, dates, [*kept, *(row["ingest_id"] for row in late)])
         records, rejects = commit.rows_written(run, RECORDS), commit.rows_written(run, REJECTS)
@@ -134,7 +145,7 @@ class _Ingest:
             raise NightscoreError(
                 f"{staged.rows:,} rows were read, but {records + rejects:,} stored."
             )
-        commit.log_files(run, "records", {day: self._with_labels(brought[day]) for day in dates})
+        commit.log_files(run, files_of(own))
         return IngestSummary(
             dates,
             self.notes,

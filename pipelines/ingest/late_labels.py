@@ -12,15 +12,18 @@ from pyspark.sql import functions as F
 from ...udfs.cleaning.rule import Rule
 from ...udfs.names import NameIndex
 from ..errors import InputError
+from ..history.moments import known_at, moment, times_by_date
+from ..history.spans import NEVER, stale_notes
 from ..labels import live_records
 from ..monitor.quality import reopen
 from ..run import Run, running, today
 from ..task import Task
 from ..task.schema import KEY
+from ..tokens import numbers_masked, require_same_key
 from ..warehouse import large
 from ..warehouse.batches import finished_batches, label_feeds, stored_batches
 from ..warehouse.place import Warehouse
-from ..warehouse.store import Row, among
+from ..warehouse.store import Row
 from ..warehouse.tables import LABELS
 from . import commit, dating, wanted
 from .claims import IngestOptions, refuse_repeats
@@ -58,7 +61,9 @@ def ingest_labels(
         raise InputError("--by-time is for records. A label file can have a known_on column.")
     day, notes = options.date or today(), []
     inputs = find_inputs([dated(path, day) for path in paths], notes)
-    with running("ingest_labels", task, warehouse) as run:
+    with running("ingest_labels", task, warehouse) as run, numbers_masked(task.tokens):
+        if {*task.tokens} & {*task.key}:
+            require_same_key(run.store)
         run.batch_date = day
         key = task.definitions([KEY])
         batches = [b for b in finished_batches(run.store).values() if not b.defined_otherwise(key)]
@@ -67,7 +72,8 @@ def ingest_labels(
             open_files(run, inputs, source, _columns(task), notes, task.label.adverse_only)
         )
         if not files:  # a feed with no chargebacks still says that there were none up to its day
-            commit.log_quiet_feed(run, day, inputs[0])
+            quiet = {"batch_date": day, "source_file": inputs[0].name, "path": inputs[0].path}
+            commit.log_files(run, [quiet | {"ingest_id": run.id, "content": "labels"}])
             return LabelSummary(day, notes, run.id)
         _check_label_column(task, files)
         logged = label_feeds(run.store)
@@ -83,6 +89,7 @@ def ingest_labels(
         run.cleanup.callback(matches.unpersist)
         summary = _counted(task, staged, matches, LabelSummary(day, notes, run.id))
         _write(run, staged, matches, day, logged)
+        notes += stale_notes(run.store, task)
         run.rows_read, run.rows_written = summary.rows_read, summary.labels
         run.rows_rejected = summary.rejects
     return summary
@@ -124,9 +131,10 @@ def _matched(task: Task, staged: Staged, records: DataFrame) -> DataFrame:
         "known_on",
         "label",
     )
-    candidates = records.select(*task.record_key, "batch_date", "ingest_id")
+    time = (moment(task) if task.history else F.lit(None).cast("bigint")).alias("_time")
+    candidates = records.select(*task.record_key, "batch_date", "ingest_id", time)
     fits = F.coalesce(F.col("_named_batch") == F.col("batch_date"), F.col("batch_date").isNotNull())
-    record = F.when(fits, F.struct("batch_date", "ingest_id"))
+    record = F.when(fits, F.struct("batch_date", "ingest_id", "_time"))
     return (
         outcomes.join(candidates, list(task.record_key), "left")
         .groupBy(outcomes.columns)
@@ -175,11 +183,14 @@ def _write(run: Run, staged: Staged, matches: DataFrame, day: date, logged: Sequ
         (place + len(earlier) * 2**46).alias("sequence"),
         F.col("_record.ingest_id").alias("record_ingest_id"),
         F.lit(run.id).alias("ingest_id"),
+        "_record._time",
     )
-    reopen(run.store, [row[0] for row in labels.select("batch_date").distinct().collect()])
-    large.replace(
-        run.store, LABELS, labels, f"NOT ({among('ingest_id', earlier)})", run.task.comments
-    )
-    of_records = [id for batch in stored_batches(run.store).values() for id in batch.ingest_ids]
+    time = F.col("_time")
+    times = times_by_date(labels, known_at(run.task, F.col("known_on"), time), time)
+    reopen(run.store, times)
+    large.replace(run, LABELS, labels.drop("_time"), lambda part: part["ingest_id"] not in earlier)
+    of_records = [id for batch in stored_batches(run.store).values() for id in batch.origin_ids]
     commit.write_rejects(run, dating.of_one_date(staged, day), [day], [*earlier, *of_records])
-    commit.log_files(run, "labels", {day: staged.files})
+    firsts, lasts = zip(NEVER, *times.values(), strict=True)
+    span = {"first_time": min(firsts), "last_time": max(lasts)} if run.task.history else {}
+    commit.log_files(run, [row | span for row in commit.log_rows(run, "labels", day, staged.files)])

@@ -14,7 +14,7 @@ from ...udfs.staging import stage
 from ..errors import InputError
 from ..run import Run
 from ..task.columns import SPARK_TYPES
-from .files import counted_files, literal_path, on_executors, parquet_files
+from .files import counted_files, on_executors, parquet_files
 from .opening import File
 
 _ORIGIN = ["source_file string", "source_row bigint"]
@@ -48,12 +48,13 @@ class Change:
 class Staged:
     files: Sequence[File]
     parts: Sequence[Location]  # the Parquet files behind `records`
+    reject_parts: Sequence[Location]
     records: DataFrame
     rejects: DataFrame
     rows_by_file: Counter[str]
     faults: list[Fault]
     changes: list[Change]
-    is_as_written: bool = True  # whether `parts` still hold just what `records` does
+    is_as_written: bool = True  # whether the parts still hold just what the frames do
 
     @property
     def rows(self) -> int:
@@ -101,8 +102,9 @@ def stage_files(
     return Staged(
         files,
         parquet_files(records),
-        run.spark.read.schema(", ".join(record_schema)).parquet(literal_path(records)),
-        run.spark.read.schema(", ".join(reject_schema)).parquet(literal_path(rejects)),
+        parquet_files(rejects),
+        run.spark.read.schema(", ".join(record_schema)).parquet(records.literal),
+        run.spark.read.schema(", ".join(reject_schema)).parquet(rejects.literal),
         *_added_up([file for file, _ in calls], tallies),
     )
 

@@ -4,6 +4,7 @@ from dataclasses import fields
 
 from ...udfs.cleaning.rule import Rule
 from ..task import Task
+from ..tokens import token_key
 from .opening import Wanted
 
 _SHARED_SETTINGS = {field.name for field in fields(Rule)}
@@ -17,7 +18,10 @@ def record_columns(task: Task, required: tuple[str, ...] = ()) -> list[Wanted]:
 
 def column(task: Task, name: str, required: bool) -> Wanted:
     declared = task.columns[name]
-    rule = Rule(name, required=required, **declared.model_dump(include=_SHARED_SETTINGS))
+    secret = token_key() if declared.token else None
+    rule = Rule(
+        name, required=required, secret=secret, **declared.model_dump(include=_SHARED_SETTINGS)
+    )
     is_optional = (declared.optional or bool(declared.fallback)) and not required
     return Wanted(rule, declared.from_ or (name,), is_optional)
 

@@ -30,13 +30,21 @@ _CLEANING = ("from_", "missing", "recode", "allowed", "min", "max", "format", "u
 
 class Source(Section):
     format: Literal["hmda"] | None = None
+    """`hmda` declares [HMDA's columns](hmda.md) and recognises its layouts."""
     encoding: str = "utf-8"
+    """Any text encoding that Python knows, such as `cp1252` or `utf-16`."""
     separator: Annotated[str, Field(pattern=r"^[\t -!#-~]$")] | None = None
+    """Any one ASCII character. It is found unless given."""
     names: Texts = ()
+    """The columns, in order, of a file with no header."""
     sheet: str | None = None
+    """The workbook's sheet. It is found unless given."""
     decimal: Literal[".", ","] | None = None
+    """`.` or `,`, for a file that does not show which."""
     date_order: Literal["day_first", "month_first"] | None = None
+    """`day_first` or `month_first`, for a file that does not show which."""
     max_rejected: float = Field(0.01, ge=0, le=1)
+    """Above this share of rejects, the whole batch is refused."""
 
     @field_validator("encoding")
     @classmethod
@@ -50,21 +58,44 @@ class Source(Section):
 
 class Column(Section):
     type: ColumnType = "number"
+    """One of those above."""
     from_: Texts = Field((), alias="from")
+    """The file's name for the column, or several to try. Two columns may come from one."""
     about: str | None = None
+    """The column's comment in `records`."""
     optional: bool = False
+    """If true, a file may lack the column. It is then empty."""
     missing: Texts = ()
+    r"""Values that mean "missing" in this column. Empty cells always do. So do `NA`, `N/A`, `#N/A`,
+    `<NA>`, `NaN`, `NaT`, `null`, `None`, `\N` and `?`, except in text and categories."""
     recode: dict[str, str] = {}
+    """A mapping from written to stored values. Others pass through."""
     allowed: Texts = ()
+    """The permitted values. A category is stored as they spell it."""
     min: float | None = None
+    """The least permitted value."""
     max: float | None = None
+    """The greatest."""
     outside: Literal["reject", "missing", "keep"] = "reject"
+    """What happens to any other value: `reject` the row, make it `missing`, or `keep` it. All are
+    counted."""
     format: str | None = None
+    """A `strptime` format, for dates in a spelling that is [not
+    recognised](ingest.md#files-as-they-are-saved)."""
     unit: str | None = None
+    """Text to remove from each cell, such as `%`."""
     digits: Annotated[int, Field(gt=0, le=100)] | None = None
+    """For text: pad digits with zeros to this length and drop a `.0`, which undoes a spreadsheet's
+    damage."""
+    token: bool = False
+    """For text: store a [keyed hash](fraud.md#tokens) in place of the value."""
     sql: str | None = None
+    """Makes a derived column, from a Spark SQL expression over earlier columns and `batch_date`."""
     fallback: str | None = None
+    """An expression for where the file has no such column, or the cell is missing."""
     bands: tuple[float, ...] = ()
+    """Rising edges. They add the category `<name>_band`, with values such as `under 26`, `26 to 39`
+    and `40 and over`."""
 
     @classmethod
     def from_short_form(cls, value: Any) -> dict[str, Any]:
@@ -79,6 +110,8 @@ class Column(Section):
             raise ValueError(
                 f'a column made by "sql" is not read from a file, so has no "{given[0]}"'
             )
+        if self.token and (self.type != "text" or self.expression or self.allowed):
+            raise ValueError("a token is of type text, read from the file, with no allowed values")
         is_limited = self.bands or self.min is not None or self.max is not None
         if is_limited and self.type not in ("number", "integer"):
             raise ValueError(
@@ -99,6 +132,11 @@ class Column(Section):
         return self.sql or self.fallback
 
     @property
+    def uses(self) -> set[str]:
+        """The words that may name the columns that it is made from."""
+        return names_in(self.expression or "")
+
+    @property
     def band_names(self) -> list[str]:
         """Each band includes its lower edge."""
         edges = [f"{edge:.15g}" for edge in self.bands]
@@ -115,7 +153,7 @@ class Column(Section):
             if self.sql
             else f'The input column "{(*self.from_, name)[0]}".'
         )
-        return self.about or source
+        return self.about or source + " It is stored as a token." * self.token
 
     def band_column(self, name: str) -> "Column":
         """The derived column that holds the bands of this one, which is called `name`."""
@@ -129,7 +167,7 @@ class Column(Section):
 
     def meaning(self, name: str) -> dict[str, Any]:
         """The settings that decide what a stored value means."""
-        settings = {"type", "missing", "recode", "unit", "digits", "sql", "fallback"}
+        settings = {"type", "missing", "recode", "unit", "digits", "token", "sql", "fallback"}
         if self.outside == "missing":
             settings |= {"allowed", "min", "max"}
         meaning = self.model_dump(mode="json", include=settings, exclude_defaults=True)
@@ -139,12 +177,22 @@ class Column(Section):
 
 class Label(Section):
     column: str
+    """The outcome's column. A file may lack it."""
     adverse: Texts = YES
+    """The values that become label 1."""
     favourable: Texts = NO
+    """The values that become label 0."""
     unknown: Texts = ()
+    """The values that mean no outcome, besides empty and `NA`. Any other value rejects the row."""
     files: str | None = None
+    """A pattern for [second files](labels.md#in-a-second-file) that hold the labels by position."""
     matures_after_days: int = Field(0, ge=0, le=36_500)
+    """Younger records count as unlabelled."""
     adverse_only: bool = False
+    """Late labels list [adverse outcomes only](labels.md#time)."""
+    known_after_days: float = Field(7, gt=0, le=36_500)
+    """For `history` and the queue: how long after its record a label in the file counts as
+    known."""
 
     @classmethod
     def from_short_form(cls, value: Any) -> dict[str, Any]:

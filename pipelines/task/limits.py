@@ -9,15 +9,26 @@ from .section import Names, Section, Share
 
 class Audit(Section):
     where: str | None = None
+    """A Spark SQL condition that narrows what is audited."""
     intersections: tuple[Annotated[Names, Field(min_length=2)], ...] = ()
+    """Protected columns to audit together too, as in `[[race, sex]]`."""
     controls: Names = ()
+    """The credit factors for the controlled odds ratio."""
     proxies: bool = False
+    """Also measure proxies and counterfactuals, as `audit --proxies` does."""
     sample_rows: int = Field(100_000, ge=100)
+    """The sample for those two. All else counts every row."""
     min_disparate_impact: Share = 0.8
+    """The limit on the ratio of favourable rates."""
     max_flag_ratio: float = Field(1.25, gt=1)
+    """For a fraud task instead, the limit on the ratio of flag rates."""
     max_difference: Share | None = 0.1
+    """The limit on how far a group may fall below the reference in the two differences. `null` sets
+    none."""
     min_rows: int = Field(30, ge=1)
+    """With fewer on either side, the status is `insufficient_data`."""
     false_discovery_rate: Share = 0.05
+    """A finding needs a `q_value` of at most this."""
 
     @property
     def floor(self) -> float | None:
@@ -27,21 +38,34 @@ class Audit(Section):
 
 class Monitor(Section):
     ignore: Names = ()
+    """Features that are meant to change from night to night, such as the weekday."""
     sample_rows: int = Field(50_000, ge=100)
+    """The sample for all readings of features, and for the score's PSI."""
     warn_psi: float = Field(0.1, gt=0)
+    """A PSI above this is one to watch."""
     max_psi: float = Field(0.25, gt=0)
+    """One above this is an alarm."""
     max_rate_change: Share = 0.05
+    """For missing and unseen values, as a share of all rows."""
     max_ratio: float = Field(2, gt=1)
+    """For the row count and the flag rate, either way."""
     max_auc_drop: Share = 0.05
+    """Below the model's own at training."""
 
 
 class Gates(Section):
     audit: bool = False
+    """An audit's finding breaches it, and a model whose own audit has one is not promoted."""
     monitors: bool = False
+    """An alarm breaches it."""
     quality: bool = False
+    """A model is promoted only if it is as good as the champion."""
     metric: Literal["roc_auc", "average_precision"] = "roc_auc"
+    """What that is judged by: `roc_auc` or `average_precision`."""
     max_loss: float = Field(0, ge=0, lt=1)
+    """How much less will do."""
 
 
 class Retrain(Section):
     every_days: int | None = Field(None, ge=1)
+    """`nightly` trains a challenger so many days after the latest model."""

@@ -78,6 +78,7 @@ class FairBoostingParams(MitigationParams):
     stage = "during"
     min_disparate_impact: ShareOrAll | None = None
     max_auc_loss: Share | None = None
+    """0.008 unless one of the three is given"""
     strength: float | None = Field(None, ge=0)
 
     @model_validator(mode="after")
@@ -93,26 +94,9 @@ class AfterParams(MitigationParams):
 
 class CalibratedOddsParams(AfterParams):
     cost_constraint: Literal["fnr", "fpr", "weighted"] = "weighted"
+    """or fnr, fpr, where positive means favourable"""
 
 
 class RejectOptionParams(AfterParams):
     constraint: Parity = "demographic_parity"
     difference_bound: Share = 0.02
-
-
-MITIGATION_PARAMS: dict[str, type[MitigationParams]] = {
-    "none": MitigationParams,
-    "reweighing": MitigationParams,
-    "lfr": LfrParams,
-    "disparate_impact_remover": RepairParams,
-    "exponentiated_gradient": GradientParams,
-    "grid_search": GridParams,
-    "gerryfair": GerryFairParams,
-    "prejudice_remover": PrejudiceParams,
-    "adversarial_debiasing": AdversaryParams,
-    "fair_boosting": FairBoostingParams,
-    "equalized_odds": AfterParams,
-    "calibrated_equalized_odds": CalibratedOddsParams,
-    "reject_option": RejectOptionParams,
-    "hybrid": HybridParams,
-}

@@ -1,20 +1,36 @@
 """Each method's settings, under its library's own names."""
 
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field, PositiveInt
 
 from .section import Name, OneOrMany, Section, ShareOrAll
 
 
-class BoostingParams(Section):
+class ModelParams(Section):
+    """With what the method needs of its rows."""
+
+    needs_dense: ClassVar[bool] = True  # no gaps and no categories
+    needs_scaling: ClassVar[bool] = False
+    needs_labels: ClassVar[bool] = True  # without, it is fitted on the rows that are not adverse
+
+    @property
+    def most_rows(self) -> int | None:
+        return None
+
+
+class BoostingParams(ModelParams):
     """Those that would change what XGBoost's output means are not offered."""
 
+    needs_dense = False
     n_estimators: int = Field(2000, ge=1)
     early_stopping_rounds: int = Field(100, ge=0)
+    """0 turns it off"""
     folds: int | None = Field(None, ge=0, le=20)
+    """[by size](models.md#xgboost)"""
     learning_rate: ShareOrAll = 0.03
     max_depth: int | None = Field(None, ge=0)
+    """the better of 3 and 6"""
     max_leaves: int = Field(0, ge=0)
     grow_policy: Literal["depthwise", "lossguide"] = "depthwise"
     min_child_weight: float = Field(1, ge=0)
@@ -30,27 +46,36 @@ class BoostingParams(Section):
     max_cat_to_onehot: int = Field(256, ge=1)
     max_cat_threshold: int = Field(8, ge=1)
     monotone: dict[Name, Literal["rising", "falling"]] = {}
+    """as in `{income: falling, debt: rising}`"""
 
 
-class LogisticParams(Section):
+class LogisticParams(ModelParams):
+    needs_scaling = True
     C: float = Field(1, gt=0)
 
 
-class SvmParams(Section):
+class SvmParams(ModelParams):
+    needs_scaling = True
     kernel: Literal["linear", "poly", "rbf"] = "rbf"
     C: float = Field(1, gt=0)
     gamma: float | None = Field(None, gt=0)
+    """from the variance"""
     degree: int = Field(3, ge=1, le=10)
     coef0: float = 0
 
+    @property
+    def most_rows(self) -> int | None:
+        """A kernel machine's fitting time grows with at least the square of its rows."""
+        return None if self.kernel == "linear" else 10_000
 
-class TreeParams(Section):
+
+class TreeParams(ModelParams):
     criterion: Literal["gini", "entropy"] = "gini"
     max_depth: int | None = Field(5, ge=1)
     min_samples_leaf: int = Field(20, ge=1)
 
 
-class ForestParams(Section):
+class ForestParams(ModelParams):
     n_estimators: int = Field(100, ge=1)
     criterion: Literal["gini", "entropy"] = "gini"
     max_depth: int | None = Field(None, ge=1)
@@ -58,7 +83,7 @@ class ForestParams(Section):
     max_features: Literal["sqrt", "log2"] | ShareOrAll = "sqrt"
 
 
-class AdaBoostParams(Section):
+class AdaBoostParams(ModelParams):
     n_estimators: int = Field(40, ge=1)
     learning_rate: float = Field(0.5, gt=0)
     criterion: Literal["gini", "entropy"] = "entropy"
@@ -68,14 +93,17 @@ class AdaBoostParams(Section):
 Layers = Annotated[tuple[PositiveInt, ...], OneOrMany]
 
 
-class LayerParams(Section):
+class LayerParams(ModelParams):
+    needs_scaling = True
     layers: Layers = (32, 16)
     activation: Literal["relu", "elu"] = "relu"
     epochs: int = Field(40, ge=1)
     patience: int = Field(5, ge=0)
+    """0 turns early stopping off"""
     batch_size: int = Field(256, ge=1)
     learning_rate: ShareOrAll = 0.001
     log_dir: str | None = None
+    """for TensorBoard"""
 
 
 class NetworkParams(LayerParams):
@@ -88,22 +116,10 @@ class NetworkParams(LayerParams):
 
 
 class AutoencoderParams(LayerParams):
-    """`layers` lead down to the narrowest, and are mirrored on the way back."""
-
+    needs_labels = False
     layers: Layers = Field((16, 8, 4, 2), min_length=1)
+    """mirrored on the way out"""
     activation: Literal["relu", "elu"] = "elu"
     epochs: int = Field(100, ge=1)
     patience: int = Field(10, ge=0)
     batch_size: int = Field(512, ge=1)
-
-
-MODEL_PARAMS: dict[str, type[Section]] = {
-    "xgboost": BoostingParams,
-    "logistic_regression": LogisticParams,
-    "decision_tree": TreeParams,
-    "random_forest": ForestParams,
-    "adaboost": AdaBoostParams,
-    "svm": SvmParams,
-    "neural_network": NetworkParams,
-    "autoencoder": AutoencoderParams,
-}

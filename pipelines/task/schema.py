@@ -8,7 +8,8 @@ from pydantic import Field, model_validator
 
 from ...udfs.names import NameIndex, snake_case
 from .checks import check
-from .columns import Column, Label, Source, names_in
+from .columns import Column, Label, Source
+from .history import ABOUT, History, HistoryColumn, Queue
 from .limits import Audit, Gates, Monitor, Retrain
 from .recipe import (
     Decision,
@@ -34,44 +35,118 @@ def _defaults(section: type[Section]) -> Any:
 
 
 class Task(Section):
-    """docs/task-file.md explains each setting."""
+    """The docstrings under a section's fields are the tables of docs/task-file.md."""
 
     name: Annotated[str, Field(pattern=TASK_NAME)]
+    """The task's folder in the warehouse. It is the file's name unless given."""
     kind: Literal["fraud", "default", "denial", "churn"] = "default"
+    """`fraud`, `default`, `denial` or `churn`. With `denial` the label is a decision, so it is
+    [judged](fairness.md) too."""
     source: Source = _defaults(Source)
+    """See [below](#source)."""
     columns: dict[Name, Column] = Field(min_length=1)
+    """See [below](#columns)."""
     label: Label = Label.model_validate("label")
+    """The outcome's column, by default `label`, or the mapping [below](#label)."""
     key: Names = ()
+    """The columns that identify a row within a batch. Without any, it is file and row."""
     entity: Names = ()
+    """What owns many rows, such as a card. A random split keeps the first one named on one side."""
     time: Name | None = None
+    """A date, timestamp or number. The model is then tested on the latest rows."""
+    time_unit: Literal["milliseconds", "seconds", "minutes", "hours", "days"] = "seconds"
+    """For `history`, where `time` is a number: `milliseconds`, `seconds`, `minutes`, `hours` or
+    `days`."""
     amount: Name | None = None
+    """What is at stake. `scores` then has `expected_loss`."""
     loss_given_default: Annotated[ShareOrAll | Name, Field(union_mode="left_to_right")] = 1.0
+    """The share of the amount that is lost: a number, or a column of shares."""
     protected: dict[Name, str | None] = {}
+    """The columns to audit by, each with its reference group. With none given, it is the batch's
+    largest."""
+    history: dict[Name, History] = {}
+    """See [below](#history)."""
     features: Features = _defaults(Features)
+    """See [below](#features)."""
     train: Training = _defaults(Training)
+    """See [below](#train)."""
     prepare: Preparation = _defaults(Preparation)
+    """See [below](#prepare)."""
     imbalance: Imbalance = _defaults(Imbalance)
+    """See [below](#imbalance)."""
     model: ModelChoice = _defaults(ModelChoice)
+    """See [below](#model)."""
     tune: Tuning = _defaults(Tuning)
+    """See [below](#tune)."""
     decision: Decision = _defaults(Decision)
+    """See [below](#decision)."""
     mitigation: Mitigation = _defaults(Mitigation)
+    """See [below](#mitigation)."""
     reasons: ReasonSettings = _defaults(ReasonSettings)
+    """See [below](#reasons)."""
     audit: Audit = _defaults(Audit)
+    """See [below](#audit)."""
+    queue: Queue = _defaults(Queue)
+    """See [below](#queue)."""
     monitor: Monitor = _defaults(Monitor)
+    """See [below](#monitor)."""
     retrain: Retrain = _defaults(Retrain)
+    """See [below](#retrain)."""
     gates: Gates = _defaults(Gates)
+    """See [below](#gates)."""
+    report: bool = True
+    """Whether `nightly` writes [the report](report.md)."""
     study: str = "models"
+    """The [study](studies.md) that `compare` runs unless given another."""
     spark: dict[str, str] = {}
+    """Settings for a session that Nightscore starts, over [its
+    defaults](../conf/spark-defaults.conf), such as `spark.driver.memory: 8g`."""
 
     @cached_property
     def stored_columns(self) -> dict[str, Column]:
-        """The declared columns, each followed by its bands, in the order they are computed."""
-        stored = {}
+        """The declared columns, each followed by its bands, and then the history features."""
+        stored: dict[str, Column] = {}
         for name, column in self.columns.items():
             stored[name] = column
             if column.bands:
                 stored[f"{name}_band"] = column.band_column(name)
-        return stored
+        return {**stored, **self.history_columns}
+
+    @cached_property
+    def history_columns(self) -> dict[str, HistoryColumn]:
+        columns, unit = {}, {} if self.time_unit == "seconds" else {"time_unit": self.time_unit}
+        labels = self.label.model_dump(include={"known_after_days", "adverse_only"})
+        for entity, history in self.history.items():
+            for stem, measure, of, window in history.measures(self.amount):
+                own = {"measure": measure, "entity": entity, "of": of, "window": window}
+                settings = unit | (
+                    labels | self.label.meaning() if measure == "adverse_rate" else {}
+                )
+                columns[f"{entity}_{stem}_{window}"] = HistoryColumn.model_validate(
+                    own
+                    | {
+                        "time": self.time or "",
+                        "settings": settings,
+                        "about": ABOUT[measure].format(**own),
+                    }
+                )
+        return columns
+
+    @property
+    def has_adverse_rates(self) -> bool:
+        return any(history.adverse_rate for history in self.history.values())
+
+    @property
+    def tokens(self) -> list[str]:
+        return [name for name, column in self.columns.items() if column.token]
+
+    @property
+    def queued_entity(self) -> str | None:
+        return self.queue.entity or next(iter(self.entity), None)
+
+    @property
+    def has_nightly_queue(self) -> bool:
+        return "queue" in self.model_fields_set or (self.kind == "fraud" and bool(self.entity))
 
     @property
     def comments(self) -> dict[str, str]:
@@ -94,7 +169,7 @@ class Task(Section):
         set_apart = {*self.key, *self.entity, self.time}
         usual = [
             name
-            for name, column in self.columns.items()
+            for name, column in (self.columns | self.history_columns).items()
             if column.type in FEATURE_TYPES and name not in set_apart and not self.objection(name)
         ]
         return tuple(
@@ -147,7 +222,7 @@ class Task(Section):
         return {name: meaning(name) for name in names}
 
     def _lineage(self, name: str) -> set[str]:
-        used = names_in(self.stored_columns[name].expression or "") & self.stored_columns.keys()
+        used = self.stored_columns[name].uses & self.stored_columns.keys()
         return {name}.union(*(self._lineage(other) for other in used - {name}))
 
     def _origins(self, name: str) -> set[str]:

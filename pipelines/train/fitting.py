@@ -12,9 +12,7 @@ from .calibration import calibrate
 from .cutoffs import choose_cutoff
 from .features import declared_lottery
 from .folds import Fold
-from .methods import fit_model
-from .methods.method import Learned
-from .mitigations import MITIGATIONS
+from .methods.method import Learned, fit_model
 from .mitigations.plain import Plain
 from .problem import Encoding, pose_problem
 
@@ -40,7 +38,7 @@ def fit_recipe(task: Task, fold: Fold) -> Fitted:
     cutoff = choose_cutoff(decision, encoding.stake, calibration, learned.held_out(problem))
     if task.mitigation.name != "none" and calibration:
         plain = Plain(task, problem, learned, calibration, cutoff, notes)
-        learned = MITIGATIONS[task.mitigation.name](plain)
+        learned = task.mitigation.fit(plain)
         calibration = calibrate(learned, problem)
         cutoff = choose_cutoff(
             plain.decision, encoding.stake, calibration, learned.held_out(problem)

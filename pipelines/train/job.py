@@ -30,7 +30,6 @@ from .fitting import Fitted
 from .folds import Fold
 from .leaks import refuse_leaks
 from .matrix import in_proportion
-from .methods import METHODS
 from .sample import Sample
 from .source import Source, draw_source
 from .summary import TrainSummary
@@ -59,7 +58,7 @@ def train_model(
     """
     columns = sampled_columns(task)
     with running("train", task, warehouse) as run:
-        source = draw_source(run, columns, as_of, METHODS[task.model.name].needs_labels)
+        source = draw_source(run, columns, as_of, task.model.params.needs_labels)
         fold = Fold.of(source.sample, source.split)
         refuse_leaks(task, fold)
         log.info("Fitting %s on %s rows", task.model.name, f"{len(source.sample.label):,}")
@@ -99,10 +98,11 @@ def _evidence(task: Task, fitted: Fitted, fold: Fold) -> Row:
     scorer, test = fitted.scorer, fold.test
     tested = outcomes(task, scorer, fitted.encoding, test)
     sizes = np.abs(contributions(scorer, _typical(test, EXPLAINED_ROWS))).mean(axis=1)
-    typical = (_typical(rows, AUDITED_ROWS) for rows in (fold.sample, test))
+    sampled, latest = (_typical(rows, AUDITED_ROWS) for rows in (fold.sample, test))
     return {
         "metrics": evaluate(tested, test.weight, task.train.seed),
-        "baseline": training_baseline(scorer, *typical),
+        "curves": tested.curves(test.weight),
+        "baseline": training_baseline(scorer, sampled, latest, task.history_columns),
         "importance": {scorer.features[at].name: sizes[at] for at in np.argsort(-sizes)},
         "group_counts": _group_counts(task, scorer, fold) if task.protected else None,
     }

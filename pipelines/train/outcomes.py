@@ -10,7 +10,7 @@ from ...udfs.scorer import PROTECTED, REFERENCE
 from ..audit.metrics import responsibility
 from ..task.recipe import Decision
 
-CALIBRATION_BANDS = 10
+CALIBRATION_BANDS, CURVE_POINTS = 10, 150
 
 
 @dataclass(frozen=True)
@@ -42,8 +42,7 @@ class Outcomes:
         return {name: float(value) for name, value in found.items()}
 
     def ranking(self, weight: np.ndarray) -> dict[str, Any]:
-        adverse = np.bincount(self._ranks, weight * self.label)
-        favourable = np.bincount(self._ranks, weight * (1 - self.label))
+        adverse, favourable = self._by_rank(weight)
         caught, alarms = np.cumsum(adverse), np.cumsum(favourable)
         return {
             "roc_auc": favourable @ (caught - adverse / 2) / (caught[-1] * alarms[-1]),
@@ -52,6 +51,31 @@ class Outcomes:
             / caught[-1],
             "ks": np.abs(caught / caught[-1] - alarms / alarms[-1]).max(),
         }
+
+    def curves(self, weight: np.ndarray) -> dict[str, list] | None:
+        """Enough points to draw each, spread evenly along the ROC curve."""
+        if not self.label.any():
+            return None
+        caught, alarms = map(np.cumsum, self._by_rank(weight))
+        recall, false_rate = caught / caught[-1], alarms / alarms[-1]
+        at = np.unique(np.searchsorted(recall + false_rate, np.linspace(0, 2, CURVE_POINTS)[:-1]))
+        at = np.union1d(at, [len(recall) - 1])
+        sizes, means, rates = (
+            np.bincount(self._bands, weight * own) for own in (1, self.probability, self.label)
+        )
+        points = {
+            "roc": (np.append(0, false_rate[at]), np.append(0, recall[at])),
+            "precision_recall": (recall[at], (caught / (caught + alarms))[at]),
+            "calibration": (
+                means[sizes > 0] / sizes[sizes > 0],
+                rates[sizes > 0] / sizes[sizes > 0],
+            ),
+        }
+        return {name: np.column_stack(own).round(6).tolist() for name, own in points.items()}
+
+    def _by_rank(self, weight: np.ndarray) -> list[np.ndarray]:
+        """The weight of the adverse rows at each rank, and of the favourable."""
+        return [np.bincount(self._ranks, weight * (self.label == label)) for label in (1, 0)]
 
     def _calibration(self, weight: np.ndarray) -> dict[str, Any]:
         share, error = weight / weight.sum(), self.probability - self.label

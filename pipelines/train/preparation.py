@@ -1,7 +1,7 @@
 """Fits the steps between the encoded features and the model, on the fit rows alone."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.decomposition import PCA
@@ -15,9 +15,15 @@ from ...udfs.steps import Keep, Logarithm, Rescale, Step, UnitLength
 from ..errors import InputError
 from ..task.recipe import Preparation
 from .imputation import fit_densify
-from .methods.method import Method
 
 USUALLY_KEPT = 20
+
+
+class Needs(NamedTuple):
+    """Of the method that the rows are prepared for."""
+
+    dense: bool
+    scaling: bool
 
 
 @dataclass
@@ -39,8 +45,8 @@ class Prepared:
         self.add(Keep(np.sort(positions)), [self.names[at] for at in np.sort(positions)])
 
 
-def needs_dense(settings: Preparation, method: Method) -> bool:
-    return method.needs_dense or bool(
+def needs_dense(settings: Preparation, needs: Needs) -> bool:
+    return needs.dense or bool(
         settings.model_dump(exclude={"log", "pool_above"}, exclude_defaults=True)
     )
 
@@ -50,21 +56,21 @@ def prepare(
     values: np.ndarray,
     label: np.ndarray,
     settings: Preparation,
-    method: Method,
+    needs: Needs,
     seed: int,
 ) -> Prepared:
     names = [feature.name for feature in features]
     prepared = Prepared(values, names, [bool(feature.categories) for feature in features])
     if settings.log:
         prepared.add(Logarithm(np.array([names.index(name) for name in settings.log])))
-    if not needs_dense(settings, method):
+    if not needs_dense(settings, needs):
         return prepared
     dense = fit_densify(features, prepared.values, settings.impute or "median", seed)
     made_up = [""] * (len(dense.gaps) + len(dense.codes))
     prepared.add(dense, [*(names[at] for at in dense.numbers), *made_up])
     if not len(prepared.values):
         raise InputError("No feature has values that are common enough to learn from.")
-    is_scaled = method.needs_scaling or settings.components
+    is_scaled = needs.scaling or settings.components
     for scaling in settings.scale or (("standard",) if is_scaled else ()):
         prepared.add(fit_scaling(scaling, prepared.values))
     if settings.max_correlation:

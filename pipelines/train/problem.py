@@ -13,9 +13,8 @@ from . import imbalance
 from .features import declared_features, learn_categories, learn_sides, learn_stake
 from .folds import Fold
 from .matrix import Matrix
-from .methods import METHODS
-from .methods.method import Method, Problem
-from .preparation import needs_dense, prepare
+from .methods.method import Problem
+from .preparation import Needs, needs_dense, prepare
 from .sample import Sample
 
 MOST_DENSE_CELLS = 50_000_000
@@ -48,16 +47,16 @@ def pose_problem(
     task: Task, fold: Fold, encoding: Encoding, notes: list[str]
 ) -> tuple[Problem, tuple[Step, ...]]:
     """The rows after rebalancing and preparation, and the steps that prepared them."""
-    method, features, seed = _method(task), encoding.features, task.train.seed
+    needs, features, seed = _needs(task), encoding.features, task.train.seed
     own, held = encoding.rows(fold.fit), encoding.rows(fold.validation)
-    if not method.needs_labels:
+    if not task.model.params.needs_labels:
         own = own.take(own.label == 0)
-    taken = own.at_most(_most_rows(task, method, features))
+    taken = own.at_most(_most_rows(task, needs, features))
     if taken is not own:
         notes.append(f"This recipe takes {len(taken):,} of the {len(own):,} fit rows.")
-    preparation = prepare(features, taken.values.T, taken.label, task.prepare, method, seed)
+    preparation = prepare(features, taken.values.T, taken.label, task.prepare, needs, seed)
     balanced = imbalance.rebalanced(taken, features, task.imbalance, seed)
-    taken = balanced.at_most(method.most_rows(task.model.params))
+    taken = balanced.at_most(task.model.params.most_rows)
     if taken is not balanced:
         notes.append(f"{task.model.name} takes {len(taken):,} of {len(balanced):,} rows.")
     steps = tuple(preparation.steps)
@@ -67,17 +66,15 @@ def pose_problem(
     return Problem(fit, validation, *columns, *manner, seed), steps
 
 
-def _method(task: Task) -> Method:
-    method = METHODS[task.model.name]
-    if task.mitigation.params.needs_dense:
-        return replace(method, needs_dense=True, needs_scaling=True)
-    return method
+def _needs(task: Task) -> Needs:
+    model, is_forced = task.model.params, task.mitigation.params.needs_dense
+    return Needs(model.needs_dense or is_forced, model.needs_scaling or is_forced)
 
 
-def _most_rows(task: Task, method: Method, features: tuple[Feature, ...]) -> int | None:
+def _most_rows(task: Task, needs: Needs, features: tuple[Feature, ...]) -> int | None:
     """What the resampler can take, and what fits in memory once categories are one-hot."""
     limits = [imbalance.MOST_ROWS.get(task.imbalance.name)]
-    if needs_dense(task.prepare, method) or task.imbalance.name in imbalance.DENSE:
+    if needs_dense(task.prepare, needs) or task.imbalance.name in imbalance.DENSE:
         width = np.maximum(2, [feature.codes for feature in features]).sum()
         limits.append(int(MOST_DENSE_CELLS // width))
     return min(filter(None, limits), default=None)

@@ -10,6 +10,7 @@ from pyspark.sql import functions as F
 from ...udfs.encoding import Feature
 from ..errors import InputError, listed
 from ..expressions import expression_faults, narrowed
+from ..history.spans import stale_notes
 from ..labels import labelled_records, labels_as_of
 from ..run import Run
 from ..task.schema import KEY
@@ -38,6 +39,7 @@ def draw_source(
     """A method that needs no labels still uses them, if there are some of each kind."""
     task, notes = run.task, []
     batches = _usable_batches(run, columns, notes)
+    notes += stale_notes(run.store, task, (batch.date for batch in batches))
     as_of = as_of or labels_as_of(run.store, batches[-1].date)
     records = narrowed(labelled_records(run, batches, as_of), task.train.where, "train.where")
     log.info("Drawing a sample")

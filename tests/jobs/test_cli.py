@@ -143,8 +143,8 @@ def test_the_demo_in_its_own_process_prints_one_object_and_no_chatter(tmp_path):
     result = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     nights = json.loads(result.stdout)["nights"]
-    assert [night["score"]["scores"] for night in nights] == [90_000, 3000, 20_000]
-    assert nights[2]["audit"]["findings"]
+    assert [len(night["queue"]["entries"]) for night in nights[:3]] == [20] * 3
+    assert nights[3]["report"]["attention"][0].startswith("People whose age is “under 26”")
     assert all(" s  " in line for line in result.stderr.splitlines())
     assert "log level" in next((tmp_path / "logs").iterdir()).read_text()
     assert sorted(path.name for path in tmp_path.iterdir()) == ["logs", "w"]

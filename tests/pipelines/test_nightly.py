@@ -123,7 +123,8 @@ def test_a_large_table_with_over_100_commits(spark, warehouse):
     for number in range(105):
         stamps = {"batch_date": JAN, "ingest_id": "a", "model_version": 1, "run_id": f"r{number}"}
         rows = spark.range(1).withColumns({name: F.lit(value) for name, value in stamps.items()})
-        large.replace(store, SCORES, rows, f"run_id = 'r{number}'")
+        with running("test", task_of(), warehouse) as run:
+            large.replace(run, SCORES, rows, lambda part: False)
     assert (
         assert_all_read(spark, warehouse / "loans" / "scores") == len(store.slices(SCORES)) == 105
     )

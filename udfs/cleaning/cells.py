@@ -12,6 +12,7 @@ from ..arrow import NO_TEXT, pc
 from .dates import YEAR_LAST, to_timestamps
 from .numbers import LARGEST_EXACT, plain_numbers, to_doubles, to_integers
 from .rule import ARROW_TYPES, NEVER_A_VALUE, NUMERIC_TYPES, TEXT_TYPES, TIME_TYPES, Rule, Spelling
+from .tokens import tokens
 
 TRUE_WORDS, FALSE_WORDS = ("1", "true", "yes", "y", "t"), ("0", "false", "no", "n", "f")
 _RESPELLED = "respelled as plain numbers"
@@ -150,6 +151,8 @@ class _Distinct:
             padded = pc.if_else(pc.ascii_is_decimal(digits), padded, text)
             self._count(pc.not_equal(padded, text), f"restored to {self.rule.digits} digits")
             text = padded
+        if self.rule.secret:
+            return tokens(text, self.rule.secret)
         return pc.utf8_normalize(pc.replace_substring(text, "\r\n", "\n"), "NFC")
 
     def _within_limits(self, values: pa.Array) -> pa.Array:

@@ -1,7 +1,9 @@
 """Sorts a block of rows into records and rejects."""
 
+import json
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import product
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +12,7 @@ from ..arrow import pc
 from ..reading.source import Layout, Rows
 from .cells import clean
 from .rule import Rule, Spelling
+from .tokens import masked, shape, without_own_number
 
 LONGEST_KEPT_TEXT = 10_000
 TOTALS = [
@@ -44,14 +47,14 @@ def sort_out(rows: Rows, first_row: int, recipe: Recipe, tally: Tally) -> tuple[
     positions = np.delete(np.arange(rows.count), list(rows.broken))
     faults = {position: (reason, None, None) for position, reason in rows.broken.items()}
     is_good = np.ones(len(positions), bool)
-    columns = {}
+    columns, written = {}, {}
     for rule, source in recipe.inputs:
         if isinstance(source, int):
             cells = rows.cells[source]
         else:
             cells = pa.repeat(pa.scalar(source, pa.string()), len(positions))
         cleaned = clean(cells, rule, recipe.spelling)
-        columns[rule.name] = cleaned.values
+        columns[rule.name], written[rule.name] = cleaned.values, cells
         tally.changes.update({(rule.name, change): n for change, n in cleaned.changes.items()})
         if cleaned.faults is not None:
             at_fault = is_good & cleaned.faults.is_valid().to_numpy(zero_copy_only=False)
@@ -63,6 +66,8 @@ def sort_out(rows: Rows, first_row: int, recipe: Recipe, tally: Tally) -> tuple[
     if (is_total := _totals(rows, columns)) is not None:
         faults |= dict.fromkeys(positions[is_total].tolist(), ("a row of totals", None, None))
         is_good &= ~is_total
+    if hidden := [rule.name for rule, _ in recipe.inputs if rule.secret]:
+        rows, faults = _without_numbers(rows, positions, written, columns, hidden, faults)
     refused = _rejects(rows, first_row, faults, tally)
     if recipe.dated_by:
         rejected = sorted(faults)
@@ -87,6 +92,34 @@ def _totals(rows: Rows, columns: dict[str, pa.Array]) -> np.ndarray | None:
             is_word = pc.is_in(pc.ascii_lower(values.cast(pa.string())), pa.array(TOTALS))
             is_total = pc.and_(is_total, pc.or_(values.is_null(), is_word))
     return is_total.to_numpy(zero_copy_only=False)
+
+
+def _without_numbers(
+    rows: Rows,
+    positions: np.ndarray,
+    written: dict[str, pa.Array],
+    columns: dict[str, pa.Array],
+    hidden: list[str],
+    faults: dict[int, tuple],
+) -> tuple[Rows, dict[int, tuple]]:
+    """Clear the other text columns of each row's own numbers, and mask what rejects will show."""
+    for name, own in product(columns.keys() - hidden, hidden):
+        if columns[name].type == pa.string():
+            columns[name] = without_own_number(columns[name], written[own], columns[own])
+
+    def raw(position: int, text: str) -> str:
+        if position in rows.broken:
+            return shape(text)
+        at = int(np.searchsorted(positions, position))
+        cells = {name: cells[at].as_py() for name, cells in written.items()}
+        shown = {name: masked(str(cell)) for name, cell in cells.items() if cell is not None}
+        return json.dumps(shown | {name: columns[name][at].as_py() for name in hidden})
+
+    safe = {
+        at: (reason, name, value and (shape if name in hidden else masked)(value))
+        for at, (reason, name, value) in faults.items()
+    }
+    return replace(rows, raw=lambda own: [*map(raw, own.tolist(), rows.raw(own))]), safe
 
 
 def _rejects(rows: Rows, first_row: int, faults: dict[int, tuple], tally: Tally) -> dict:

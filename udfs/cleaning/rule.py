@@ -42,6 +42,7 @@ class Rule:
     unit: str | None = None
     digits: int | None = None
     required: bool = False
+    secret: bytes | None = field(default=None, repr=False)  # makes its values tokens
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,6 @@ from ....udfs.models.linear import Linear
 from ...task.model_params import LogisticParams, SvmParams
 from .method import Learned, Problem
 
-# A kernel machine's fitting time grows with at least the square of its rows.
-MOST_KERNEL_ROWS = 10_000
-
 
 def fit_logistic(problem: Problem, params: LogisticParams) -> Learned:
     return _linear(LogisticRegression(C=params.C, max_iter=1000), problem)
@@ -29,10 +26,6 @@ def fit_svm(problem: Problem, params: SvmParams) -> Learned:
     combination = Linear(machine.dual_coef_, machine.intercept_)
     model = KernelMachine(machine.support_vectors_, combination, gamma, degree, params.coef0)
     return Learned(model, machine.decision_function)
-
-
-def most_svm_rows(params: SvmParams) -> int | None:
-    return None if params.kernel == "linear" else MOST_KERNEL_ROWS
 
 
 def _linear(estimator: Any, problem: Problem) -> Learned:

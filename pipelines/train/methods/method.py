@@ -9,6 +9,7 @@ import numpy as np
 from ....udfs.decisions import Blend, Cutoff, Scale
 from ....udfs.scorer import Model
 from ....udfs.steps import Step, prepared
+from ...task.recipe import ModelChoice
 from ..matrix import Matrix
 
 
@@ -59,10 +60,5 @@ class Learned:
         return self.out_of_fold or HeldOut(problem.validation, self.margin(problem.validation))
 
 
-@dataclass(frozen=True)
-class Method:
-    fit: Callable[[Problem, Any], Learned]
-    needs_dense: bool = True  # no gaps and no categories
-    needs_scaling: bool = False
-    needs_labels: bool = True  # without, it is fitted on the rows that are not adverse
-    most_rows: Callable[[Any], int | None] = lambda params: None
+def fit_model(choice: ModelChoice, problem: Problem, **settings: Any) -> Learned:
+    return choice.fit(problem, choice.params.model_copy(update=settings))

@@ -17,8 +17,7 @@ from ...task.recipe import Decision
 from ..calibration import calibrate
 from ..cutoffs import choose_cutoff, flags
 from ..matrix import Matrix
-from ..methods import fit_model
-from ..methods.method import HeldOut, Learned, Problem
+from ..methods.method import HeldOut, Learned, Problem, fit_model
 
 # Reductions fit dozens of models, so theirs take steps this many times as long.
 HASTE = 3

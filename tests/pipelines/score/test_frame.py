@@ -3,14 +3,13 @@
 import pandas as pd
 import pytest
 from pyspark.sql import functions as F
-from recipes import FRAME, fitted, recipe
+from recipes import FRAME, fitted
 from tables import LOANS, loans, saved, table, task_of
 
 from nightscore.pipelines import run_night
-from nightscore.pipelines.score.frame import with_decisions
 from nightscore.udfs.reasons import Reasons
 from nightscore.udfs.scorer import TICKET
-from nightscore.udfs.scoring import results, ticket
+from nightscore.udfs.scoring import results, ticket, with_results
 
 FEW_EPOCHS = "model.params.epochs=2"
 
@@ -43,7 +42,7 @@ def test_any_batching(settings, spark):
     usual = spark.conf.get(setting)
     spark.conf.set(setting, 7)
     try:
-        scored = with_decisions(records, scorer, recipe()).toArrow()
+        scored = with_results(records, scorer, Reasons()).toArrow()
     finally:
         spark.conf.set(setting, usual)
     assert scored.sort_by("id").select(expected.column_names).to_pylist() == expected.to_pylist()

@@ -1,6 +1,7 @@
 import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
 from pyspark.sql import functions as F
 from tables import (
@@ -24,6 +25,7 @@ from nightscore.pipelines import (
     score_frame,
     train_model,
 )
+from nightscore.pipelines.warehouse import direct
 
 
 @pytest.fixture(scope="module")
@@ -151,3 +153,30 @@ def test_other_recipes_score_on_spark_as_they_were_evaluated(model, warehouse):
         card.metrics["mean_probability"], abs=1e-12
     )
     assert card.threshold_on == "expected_loss"
+
+
+@pytest.mark.parametrize(
+    "recipe", ["mitigation=none", "mitigation={name: equalized_odds, group_at_decision: true}"]
+)
+def test_both_feeds_give_the_same_scores_and_audit(recipe, spark, warehouse, monkeypatch):
+    task, found = task_of(LOANS, recipe), []
+    train_model(task, warehouse, promote=True)
+    shutil.copytree(warehouse, other := warehouse.with_name("other"))
+    monkeypatch.setattr(direct, "ROWS_PER_TASK", 400)  # more stretches than row groups
+    for own in warehouse, other:
+        score_batch(task, own, rescore=True)
+        audit_batch(task, own)
+        audit = table(own, "audits", order=["subject", "group_name", "metric"])
+        found.append((table(own, "scores", order=["id"]).drop(columns="run_id"), audit.value))
+        monkeypatch.setattr(direct, "stretches", lambda *_: None)
+    pd.testing.assert_frame_equal(found[0][0], found[1][0], check_exact=True)
+    np.testing.assert_allclose(found[0][1], found[1][1], rtol=1e-9)
+
+
+def test_rows_under_a_deletion_vector_are_not_audited(spark, warehouse):
+    records = f"delta.`{warehouse}/loans/records`"
+    spark.sql(f"ALTER TABLE {records} SET TBLPROPERTIES (delta.enableDeletionVectors = true)")
+    spark.sql(f"DELETE FROM {records} WHERE source_row <= 100")
+    audit_batch(task_of(), warehouse)
+    rates = table(warehouse, "audits").query("metric == 'favourable_rate' and subject == 'model'")
+    assert rates.n.sum() == 1400

@@ -1,4 +1,4 @@
-import re
+import runpy
 from pathlib import Path
 
 import pytest
@@ -6,7 +6,6 @@ from tables import LOANS, task_of
 
 from nightscore.pipelines import InputError, load_task
 from nightscore.pipelines.task.load import CONF
-from nightscore.pipelines.task.section import Section
 
 
 @pytest.mark.parametrize("path", sorted(CONF.glob("*.yaml")), ids=lambda path: path.stem)
@@ -140,11 +139,6 @@ def test_a_definition_follows_what_a_column_is_made_from():
     assert task_of(LOANS, derived, "columns.income.missing=0").definitions(["ratio"]) != before
 
 
-def test_the_manual_names_every_setting():
-    manual = (Path(__file__).parents[3] / "docs" / "task-file.md").read_text()
-    documented = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", manual))))
-    sections = [Section]
-    for section in sections:
-        sections += [s for s in section.__subclasses__() if ".task." in s.__module__]
-    fields = [field for section in sections for field in section.model_fields.items()]
-    assert {field.alias or name for name, field in fields} - documented == set()
+def test_the_manuals_tables_are_those_of_the_schema():
+    script = runpy.run_path(str(Path(__file__).parents[3] / "docs" / "task_file.py"))
+    assert script["page"]() == script["PAGE"].read_text(), "run `make docs`"

@@ -16,8 +16,8 @@ from sklearn.metrics import roc_auc_score
 from tables import loans
 
 from nightscore.pipelines import InputError
+from nightscore.pipelines.task.choices import MITIGATIONS
 from nightscore.pipelines.task.mitigation_params import (
-    MITIGATION_PARAMS,
     GerryFairParams,
     PrejudiceParams,
 )
@@ -59,7 +59,7 @@ def plain():
     return mitigated("none").scorer.score(FRESH)
 
 
-@pytest.mark.parametrize("name", list(MITIGATION_PARAMS)[1:])
+@pytest.mark.parametrize("name", list(MITIGATIONS)[1:])
 def test_each_mitigation_narrows_the_gap_and_decides_by_the_row_alone(name, plain):
     scorer = mitigated(name).scorer
     scores = scorer.score(FRESH)
@@ -77,7 +77,7 @@ def test_each_mitigation_narrows_the_gap_and_decides_by_the_row_alone(name, plai
     assert [bool(row["reasons"]) for row in whole.to_pylist()] == whole["flag"].to_pylist()
 
     reads_group = "sex" in [feature.name for feature in scorer.inputs]
-    assert reads_group == MITIGATION_PARAMS[name].needs_group
+    assert reads_group == MITIGATIONS[name].params.needs_group
 
 
 @pytest.mark.parametrize(

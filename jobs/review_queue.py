@@ -1,0 +1,65 @@
+"""`nightscore queue`"""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from .. import pipelines
+from . import options
+from .columns import aligned
+from .terminal import task_command
+
+if TYPE_CHECKING:
+    from ..pipelines.queue.job import QueueSummary
+
+
+def queue(
+    task: options.TaskName,
+    date: options.StoredDate = None,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output", "-o", metavar="FILE", help="A sheet for the verdicts, such as a .csv."
+        ),
+    ] = None,
+    warehouse: options.WarehouseFolder = None,
+    overrides: options.Overrides = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """List a night's riskiest cards or accounts for review, with reasons."""
+    with task_command("queue", task, warehouse, overrides, as_json) as (loaded, outcome):
+        from ..pipelines.queue.sheet import write_sheet
+
+        summary = pipelines.review_queue(loaded, warehouse, date)
+        outcome.tell(summary, queue_lines(summary, 0 if output else len(summary.entries)))
+        if output:
+            outcome.lines.append(
+                f"Sheet     {write_sheet(loaded, summary, output):,} records in {output}"
+            )
+
+
+def queue_lines(summary: "QueueSummary", shown: int = 0) -> Iterator[str]:
+    from ..pipelines.queue.wording import reason_text
+
+    entries, what = summary.entries, summary.entity or "record"
+    loss = sum(entry["expected_loss"] or 0 for entry in entries)
+    stake = f", with an expected loss of {loss:,.0f}" if loss else ""
+    yield f"Queue     {summary.batch_date}: {len(entries):,} to review, by {what}{stake}"
+    rows = [
+        [
+            entry["rank"],
+            entry["entity"],
+            entry["expected_loss"] and round(entry["expected_loss"], 2),
+            entry["probability"] and round(entry["probability"], 3),
+            entry["records"],
+            ", ".join(entry["riskiest"][0]["key"]),
+            "; ".join(map(reason_text, entry["reasons"][:2])),
+        ]
+        for entry in entries[:shown]
+    ]
+    if rows:
+        yield from aligned(
+            ["", what, "exp. loss", "probability", "records", "riskiest", "reasons"], rows
+        )

@@ -1,0 +1,1 @@
+"""Features from each entity's past, and keeping them true to it."""

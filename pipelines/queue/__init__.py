@@ -1,0 +1,1 @@
+"""Each night's riskiest cards or accounts, for review."""

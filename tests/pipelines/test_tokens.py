@@ -1,0 +1,109 @@
+import base64
+import hashlib
+import hmac
+import os
+import re
+import subprocess
+
+import pandas as pd
+import pytest
+from pyarrow import parquet
+from tables import BIN, FEB, JAN, fingerprint, ingested, loans, saved, table, task_of
+
+from nightscore import pipelines
+from nightscore.pipelines import InputError
+from nightscore.pipelines.demo.cards import card_number
+
+KEY = "a key for these tests"
+ACCOUNTS = """
+label: defaulted
+key: card
+entity: card
+source: {max_rejected: 0.5}
+kind: fraud
+columns: {card: {type: text, token: true}, memo: text, amount: number, income: number}
+model: {params: {n_estimators: 10}}
+"""
+TASK, NUMBERS = task_of(ACCOUNTS), [card_number(serial) for serial in range(1, 601)]
+
+
+@pytest.fixture(autouse=True)
+def key(monkeypatch):
+    monkeypatch.setenv("NIGHTSCORE_TOKEN_KEY", KEY)
+
+
+def spaced(number, by=" "):
+    return by.join(re.findall("....", number))
+
+
+def accounts():
+    rows = loans(590).assign(card=NUMBERS[:590], memo=[f"card {spaced(n)}" for n in NUMBERS[:590]])
+    faulty = [
+        f"{NUMBERS[590]},short",
+        f"{spaced(NUMBERS[591])},,no number,1,0",
+        f"{NUMBERS[592]},,1,1,{NUMBERS[592]}",
+        f'{NUMBERS[593]},"unclosed,1,1,0',
+        f",{NUMBERS[594]},1,1,0",
+        f"{spaced(NUMBERS[0], '-')},a repeated key,1,1,0",
+        f"{NUMBERS[595][0]}.{NUMBERS[595][1:]}E+15,,1,1,0",
+    ]
+    text = rows[["card", "memo", "amount", "income", "defaulted"]].to_csv(index=False)
+    return text + "\n".join(faulty)
+
+
+def everything_under(folder):
+    for path in filter(lambda path: path.is_file(), folder.rglob("*")):
+        yield path.read_bytes().decode("latin-1")
+        if path.suffix == ".parquet":
+            yield str(parquet.ParquetFile(path).read().to_pylist())
+
+
+def test_no_number_is_in_any_table_log_page_or_output(tmp_path):
+    (kept := tmp_path / "kept").mkdir()
+    task, night = saved(ACCOUNTS, kept / "loans.yaml"), saved(accounts(), tmp_path / "night.csv")
+    headless = saved(accounts().split("\n", 1)[1], tmp_path / "headless.csv")
+    feed = saved(
+        f"card,defaulted\n{spaced(NUMBERS[1])},1\n{NUMBERS[599]},1\n", tmp_path / "feed.csv"
+    )
+    commands = {
+        ("nightly", task, night): 0,
+        ("ingest", task, feed, "--labels"): 0,
+        ("explain", task, NUMBERS[2]): 0,
+        ("ingest", task, headless, "--replace"): 2,
+        ("init", headless, "--label", "nothing", "-o", kept / "draft.yaml"): 2,
+    }
+    settings = os.environ | {"NIGHTSCORE_LOG_DIR": str(kept), "NIGHTSCORE_WAREHOUSE": str(kept)}
+    for number, (command, code) in enumerate(commands.items()):
+        ran = subprocess.run([BIN / "nightscore", *command], capture_output=True, env=settings)
+        assert ran.returncode == code, ran.stderr
+        saved(ran.stdout + ran.stderr, kept / f"{number}.out")
+    counts = (f"(SELECT count(*) FROM loans.{name})" for name in ("rejects", "labels", "queue"))
+    assert pipelines.query_frame(f"SELECT {', '.join(counts)}", kept).values.tolist() == [
+        [7, 1, 100]
+    ]
+    text = re.sub(r"[ .-]", "", "".join(everything_under(kept)))
+    assert not {number[4:] for number in NUMBERS} & set(re.findall(r"(?=(\d{12}))", text))
+    assert KEY.replace(" ", "") not in text
+    digest = hmac.new(KEY.encode(), NUMBERS[1].encode(), hashlib.sha256).digest()
+    token = f"tok_{base64.b32encode(digest).decode().lower()[:24]}_{NUMBERS[1][-4:]}"
+    assert table(kept, "labels").card[0] == pipelines.token_for(TASK, NUMBERS[1], kept) == token
+    assert table(kept, "records").set_index("card").memo[token] == f"card {token}"
+    assert pipelines.explain_decision(TASK, [token], kept).input["source_row"] == 2
+
+
+def test_a_missing_or_changed_key_is_refused(spark, warehouse, monkeypatch):
+    rows = pd.DataFrame({"card": NUMBERS, "memo": "", "amount": 1, "income": 1})
+    ingested(TASK, rows, warehouse, JAN)
+    before = fingerprint(warehouse)
+    for key, message in ("", "must hold its secret key"), (KEY.upper(), "is not the key"):
+        monkeypatch.setenv("NIGHTSCORE_TOKEN_KEY", key)
+        with pytest.raises(InputError, match=message):
+            ingested(TASK, rows[:5], warehouse, FEB)
+        with pytest.raises(InputError, match=message):
+            pipelines.explain_decision(TASK, NUMBERS[:1], warehouse)
+    assert fingerprint(warehouse) == before
+
+
+def test_a_second_column_cannot_keep_the_number():
+    with pytest.raises(InputError, match="would store in the open"):
+        task_of(ACCOUNTS, "columns.copy={from: Card, type: text}")
