@@ -4,7 +4,7 @@ INSTALLED := .venv/installed
 # As jobs/cli.py sets it, for tests that fit models in their own process.
 export OMP_WAIT_POLICY ?= PASSIVE
 
-.PHONY: install demo test test-slow lint bench pins java clean
+.PHONY: install demo test test-slow lint docs bench pins java clean
 
 install: $(INSTALLED)
 
@@ -22,13 +22,17 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/pyright
 
-# One benchmark, or other sizes: make bench BENCH="scoring --rows 1000000"
+docs: $(INSTALLED)
+	$(BIN)/python docs/task_file.py
+
+# The quick form is BENCH=--quick. One benchmark, at another size: BENCH="scoring --rows 1000000"
 bench: java $(INSTALLED)
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --editable ".[bench]"
 	$(BIN)/python -m benchmarks $(BENCH)
 
 # Rewrites constraints.txt after a change to setup.py, keeping the pins that still fit.
 pins: $(BIN)/uv
-	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --extra dev \
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras \
 		--no-header --no-annotate setup.py --output-file constraints.txt
 
 java:

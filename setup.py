@@ -5,6 +5,7 @@ from setuptools import find_namespace_packages, setup
 FOLDERS = ["jobs", "pipelines", "udfs", "conf"]
 HAS_CPU_BUILD = "sys_platform == 'linux' and platform_machine == 'x86_64'"
 NO_CPU_BUILD = "sys_platform != 'linux' or platform_machine != 'x86_64'"
+NOTEBOOKS = ["ipykernel", "matplotlib>=3.9"]
 
 packages = find_namespace_packages(
     include=[*FOLDERS, *(f"{folder}.*" for folder in FOLDERS)], exclude=["*.__pycache__"]
@@ -13,7 +14,7 @@ packages = find_namespace_packages(
 setup(
     packages=[f"nightscore.{package}" for package in packages],
     package_dir={f"nightscore.{folder}": folder for folder in FOLDERS},
-    package_data={"": ["*.yaml", "*.conf", "crontab"]},
+    package_data={"": ["*.yaml", "*.conf", "*.html", "*.css", "crontab"]},
     install_requires=[
         # Even a patch release of Spark can break Delta's jars, so the two move together.
         "pyspark==4.2.0",
@@ -24,6 +25,7 @@ setup(
         "fairlearn>=0.15,<0.16",
         "filelock>=3.16",
         "imbalanced-learn>=0.14,<0.15",
+        "jinja2>=3.1",
         "numba>=0.68",
         "numpy>=2.2,<3",
         "obstore>=0.8",
@@ -45,17 +47,22 @@ setup(
         f"xgboost>=3.2,<3.3; {NO_CPU_BUILD}",
     ],
     extras_require={
+        "notebooks": NOTEBOOKS,
+        "bench": ["mlflow-skinny", "psutil"],
         "dev": [
+            *NOTEBOOKS,
             "BlackBoxAuditing",  # aif360's own repairer, to test ours against
             "flask",  # with flask-cors, all that moto needs to run as a server
             "flask-cors",
             "hypothesis",
             "moto[s3]",
+            "nbclient",
             "openpyxl",
+            "playwright",
             "polars",
             "pyright[nodejs]",
             "pytest",
             "ruff",
-        ]
+        ],
     },
 )

@@ -7,11 +7,13 @@ from .errors import GateError, InputError, NightscoreError
 
 if TYPE_CHECKING:
     from .audit.job import audit_batch
+    from .catalog import register_tables
     from .compare.job import compare_recipes
     from .demo.job import run_demo
     from .draft.draft import Roles
     from .draft.job import draft_task
     from .explain import explain_decision
+    from .history.job import rebuild_history
     from .ingest.claims import IngestOptions
     from .ingest.job import ingest_files
     from .ingest.late_labels import ingest_labels
@@ -19,11 +21,14 @@ if TYPE_CHECKING:
     from .models import list_models, promote_model
     from .monitor.job import monitor_batch
     from .nightly import run_night, run_nights
+    from .queue.job import review_queue
+    from .report.job import write_report
     from .score.frame import score_frame
     from .score.job import batch_dates, score_batch
-    from .sql import query
+    from .sql import query, query_frame, sample_records
     from .status import batch_status
     from .task import Task, load_task
+    from .tokens import token_for
     from .train.importing import import_model
     from .train.job import train_model
     from .train.schedule import train_when
@@ -47,13 +52,20 @@ _MODULES = {
     "monitor_batch": "monitor.job",
     "promote_model": "models",
     "query": "sql",
+    "query_frame": "sql",
+    "rebuild_history": "history.job",
+    "register_tables": "catalog",
+    "review_queue": "queue.job",
     "run_demo": "demo.job",
     "run_night": "nightly",
     "run_nights": "nightly",
+    "sample_records": "sql",
     "score_batch": "score.job",
     "score_frame": "score.frame",
+    "token_for": "tokens",
     "train_model": "train.job",
     "train_when": "train.schedule",
+    "write_report": "report.job",
 }
 __all__ = [
     "GateError",
@@ -77,13 +89,20 @@ __all__ = [
     "monitor_batch",
     "promote_model",
     "query",
+    "query_frame",
+    "rebuild_history",
+    "register_tables",
+    "review_queue",
     "run_demo",
     "run_night",
     "run_nights",
+    "sample_records",
     "score_batch",
     "score_frame",
+    "token_for",
     "train_model",
     "train_when",
+    "write_report",
 ]
 
 

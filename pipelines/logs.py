@@ -31,6 +31,8 @@ def log_to_file(job: str) -> Path:
     handler.name = __name__
     logging.basicConfig(format="%(asctime)s %(name)s %(message)s", handlers=[handler], force=True)
     logging.captureWarnings(True)
+    for own in "DataFrameQueryContextLogger", "SQLQueryContextLogger":
+        logging.getLogger(own).disabled = True  # PySpark would print each error's stack trace
     return path
 
 

@@ -11,6 +11,8 @@ from .ingest.claims import IngestOptions
 from .ingest.inputs import DATE, dated, find_inputs
 from .ingest.job import IngestSummary, ingest_files
 from .monitor.job import MonitorSummary, monitor_batch
+from .queue.job import QueueSummary, review_queue
+from .report.job import ReportSummary, write_report
 from .run import running, today
 from .score.job import ScoreSummary, score_batch
 from .task import Task
@@ -27,8 +29,10 @@ class NightSummary:
     train: TrainSummary | None  # None if there was a model already
     score: ScoreSummary
     audit: AuditSummary
+    queue: QueueSummary | None  # None unless the task has one
     monitor: MonitorSummary
     retrain: TrainSummary | None  # None unless one was due
+    report: ReportSummary | None  # None if the task turns it off
     breaches: list[str]
 
 
@@ -38,7 +42,7 @@ def run_night(
     warehouse: Warehouse = None,
     options: IngestOptions | None = None,
 ) -> NightSummary:
-    """Ingest, train if there is no model yet, score, audit, monitor, and retrain if that is due."""
+    """Ingest, train if there is no model yet, score, audit, queue, monitor, retrain, and report."""
     with running("nightly", task, warehouse) as night:
         ingested = ingest_files(task, paths, night, options)
         night.batch_date = day = max(ingested.batch_dates)
@@ -47,10 +51,12 @@ def run_night(
         scored = score_batch(task, night, day)
         night.rows_written = scored.written
         audited = audit_batch(task, night, day)
+        queued = review_queue(task, night, day) if task.has_nightly_queue else None
         monitored = monitor_batch(task, night, day)
         retrained = train_when("due", task, night, day)
+        report = write_report(task, night, day) if task.report else None
         return NightSummary(
-            ingested, trained, scored, audited, monitored, retrained, night.breaches
+            ingested, trained, scored, audited, queued, monitored, retrained, report, night.breaches
         )
 
 

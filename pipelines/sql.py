@@ -3,16 +3,19 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import duckdb
 import pyarrow as pa
 from pyarrow import fs
 
 from .errors import InputError, nearest
-from .task.schema import TASK_NAME
+from .task.schema import TASK_NAME, Task
 from .warehouse.place import Place, Warehouse, warehouse_root
 from .warehouse.store import open_table
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # The tables come in through Arrow, so DuckDB itself needs no file, extension or network.
 SEALED = "SET TimeZone = 'UTC'; SET enable_external_access = false; SET lock_configuration = true"
@@ -60,3 +63,16 @@ def _attach(connection: duckdb.DuckDBPyConnection, name: str, path: Place) -> No
         connection.register(name, table.to_pyarrow_dataset(filesystem=files))
         connection.execute(f'CREATE SCHEMA IF NOT EXISTS "{task}"')
         connection.execute(f'CREATE VIEW "{task}"."{own}" AS FROM "{name}"')
+
+
+def query_frame(sql: str, warehouse: Warehouse = None) -> "pd.DataFrame":
+    with query(sql, warehouse) as reader:
+        return reader.read_all().to_pandas()
+
+
+def sample_records(task: Task, warehouse: Warehouse = None, rows: int = 100_000) -> "pd.DataFrame":
+    """A fair sample to look at, with the labels that came in the files."""
+    return query_frame(
+        f'FROM "{task.name}".records USING SAMPLE reservoir({rows:d} ROWS) REPEATABLE (0)',
+        warehouse,
+    )

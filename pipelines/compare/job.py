@@ -1,6 +1,6 @@
 """The compare job."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -8,6 +8,7 @@ from typing import Any
 from ...udfs.scorer import NEITHER
 from ..audit.proxies import feature_aucs
 from ..errors import NightscoreError
+from ..report.study import write_study_page
 from ..run import Run, running
 from ..task import Task
 from ..task.load import with_settings
@@ -33,6 +34,7 @@ class CompareSummary:
     confirmed: list[Standing]  # in a search for alternatives: the frontier, on untouched rows
     resumed: int  # results that `trials` had already
     notes: list[str]
+    page: str = ""  # where its HTML page is
 
 
 def compare_recipes(
@@ -78,7 +80,7 @@ def compare_recipes(
         if all(s.error for s in standings):
             raise NightscoreError(f'Every recipe failed. "{first.recipe}": {first.error}')
         run.batch_date, run.rows_read = source.census.dates[-1], sum(source.census.rows)
-        return CompareSummary(
+        summary = CompareSummary(
             plan.name,
             len(shared),
             whole.method,
@@ -89,6 +91,7 @@ def compare_recipes(
             trials.resumed,
             source.notes,
         )
+        return replace(summary, page=write_study_page(run, summary))
 
 
 def _without_proxies(plan: Study, first: Recipe, whole: Fold) -> list[Recipe]:

@@ -1,6 +1,7 @@
 """Runs one recipe on one fold, unless `trials` has that result already."""
 
 import hashlib
+import json
 import logging
 import time
 from dataclasses import dataclass, field
@@ -89,12 +90,17 @@ class Trials:
         else:
             encoding, facts, notes, seconds = Encoding.learn(task, fold.fit), {}, [], 0
             scorer = _approving(encoding, fold)
-        found = evaluate(
-            outcomes(task, scorer, encoding, fold.test), fold.test.weight, task.train.seed
-        )
+        tested = outcomes(task, scorer, encoding, fold.test)
+        found = evaluate(tested, fold.test.weight, task.train.seed)
+        curves = {"roc_auc": json.dumps(tested.curves(fold.test.weight))}
         intervals, errors = found.pop("intervals"), found.pop("standard_errors")
         rows: list[dict[str, Any]] = [
-            {"metric": name, "value": value, "standard_error": errors[name]}
+            {
+                "metric": name,
+                "value": value,
+                "standard_error": errors[name],
+                "curves": curves.get(name),
+            }
             | dict(zip(("ci_low", "ci_high"), intervals[name], strict=True))
             for name, value in found.items()
         ]

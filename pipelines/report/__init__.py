@@ -1,0 +1,1 @@
+"""Self-contained pages: a night's report, and a study's."""

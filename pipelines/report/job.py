@@ -1,0 +1,117 @@
+"""The report job."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+from pathlib import Path
+
+from ..history.spans import stale_notes
+from ..run import Run, task_store
+from ..task import Task
+from ..warehouse.batches import Batch, find_batch, scored_models
+from ..warehouse.journal import latest_runs
+from ..warehouse.place import Warehouse
+from ..warehouse.registry import ModelCard, find_model, model_detail
+from ..warehouse.store import Row, Store
+from ..warehouse.tables import MODELS
+from . import attention, fairness, night, trends
+from .charts import curve_plots
+from .page import rendered, save
+
+
+@dataclass(frozen=True)
+class ReportSummary:
+    batch_date: date
+    file: str
+    attention: list[str]
+
+
+def write_report(
+    task: Task,
+    warehouse: Warehouse | Run = None,
+    day: date | None = None,
+    output: str | Path | None = None,
+) -> ReportSummary:
+    """One batch, by default the latest, as a page that needs no other file."""
+    store = warehouse.store if isinstance(warehouse, Run) else task_store(task, warehouse)
+    batch = find_batch(store, day)
+    version = scored_models(store, [batch]).get(batch.date)
+    model = find_model(store, version) if version else None
+    audit, rejects = fairness.audit_rows(store, batch, version), night.rejects(store, batch)
+    current = batch.date, batch.ingest_ids[-1], version
+    readings = [
+        row
+        for row in trends.readings(store, batch.date)
+        if row["batch_date"] < batch.date
+        or (row["batch_date"], row["ingest_id"], row["model_version"]) == current
+    ]
+    tonight = [row for row in readings if row["batch_date"] == batch.date]
+    sentences = [
+        *_unfinished(task, model, audit, tonight),
+        *stale_notes(store, task, [batch.date]),
+        *([] if isinstance(warehouse, Run) else _failures(store, batch)),
+        *attention.of_audit(audit),
+        *attention.of_monitors(readings, batch.date),
+        *_cautions(model, sum(kind["n"] for kind in rejects)),
+    ]
+    drift = [
+        row
+        for row in tonight
+        if (row["kind"], row["metric"]) == ("feature", "psi") and row["value"] is not None
+    ]
+    page = rendered(
+        "report.html",
+        task=task,
+        batch=batch,
+        attention=sentences,
+        rejects=rejects,
+        scores=model and night.scores(store, task, batch, model),
+        queue=model and night.queue(store, task, batch, model),
+        audit=audit,
+        panels=fairness.panels(task, audit),
+        drift=sorted(drift, key=lambda row: -row["value"])[: night.SHOWN],
+        trends=list(trends.trend_plots(task, readings)),
+        model=model,
+        card=model and _card(store, model),
+        written_at=datetime.now(UTC),
+    )
+    return ReportSummary(batch.date, save(page, store, str(batch.date), output), sentences)
+
+
+def _unfinished(
+    task: Task, model: ModelCard | None, audit: list[Row], readings: list[Row]
+) -> Iterator[str]:
+    if not model:
+        yield "This batch has no current scores."
+    elif not readings:
+        yield "These scores have not been checked for drift."
+    if task.protected and not audit:
+        yield "This batch has no current fairness audit."
+
+
+def _failures(store: Store, batch: Batch) -> Iterator[str]:
+    for job, run in latest_runs(store, batch.date).items():
+        if run["status"] == "failed":
+            yield f"The last run of {job} for this batch failed. The table runs has its error."
+
+
+def _cautions(model: ModelCard | None, rejected: int) -> Iterator[str]:
+    if rejected:
+        yield f"{rejected:,} of the input's rows could not be read, and got no decision."
+    if model and model.group_at_decision:
+        yield f"The model reads each person's {model.group_at_decision} to decide."
+    if model and model.protected_features:
+        yield f"The model has protected features: {', '.join(model.protected_features)}."
+
+
+def _card(store: Store, model: ModelCard) -> Row:
+    """What `ModelCard` leaves out."""
+    version = model.model_version
+    card = {
+        own: model_detail(store, version, own)
+        for own in ("task", "importance", "libraries", "curves")
+    }
+    (origin,) = store.rows(MODELS, f"model_version = {version}", ["run_id", "records_version"])
+    return (
+        card | origin | {"plots": curve_plots({"model": card["curves"]} if card["curves"] else {})}
+    )

@@ -1,0 +1,101 @@
+"""One night's counts, scores and riskiest rows, from the tables and with no JVM."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+from ..task import Task
+from ..warehouse.batches import Batch
+from ..warehouse.registry import ModelCard
+from ..warehouse.store import Row, Store, among
+from ..warehouse.tables import QUEUE, REJECTS, SCORES
+
+EDGES = 0, 0.001, 0.01, 0.05, 0.2, 0.5, 1
+SHOWN = 10
+HIDDEN = "(not shown)"
+
+
+@dataclass(frozen=True)
+class Scores:
+    bands: list[Row]  # each with a `name`, and its sums
+    flagged: int
+    seen: int
+    expected_loss: float | None
+    flagged_loss: float | None
+    riskiest: list[Row]
+
+
+def rejects(store: Store, batch: Batch) -> list[Row]:
+    """By kind. Their cells are left out, since any of them could be protected."""
+    return store.query(
+        REJECTS,
+        f"SELECT column_name, reason, count(*) AS n FROM t WHERE batch_date = '{batch.date}' "
+        f"AND {among('ingest_id', batch.origin_ids)} GROUP BY 1, 2 ORDER BY n DESC, 1, 2",
+    )
+
+
+def scores(store: Store, task: Task, batch: Batch, model: ModelCard) -> Scores:
+    stored, of_day = store.columns(SCORES), f"FROM t WHERE batch_date = '{batch.date}'"
+    loss = "expected_loss" if "expected_loss" in stored else "CAST(NULL AS double)"
+    band = " + ".join(f"CAST(probability >= {edge} AS int)" for edge in EDGES[1:-1])
+    sums = "count(*) AS n, sum(flag) AS flagged, sum(CAST(seen_in_training AS int)) AS seen"
+    sums += f", sum({loss}) AS loss, sum({loss} * flag) AS flagged_loss"
+    bands = store.query(SCORES, f"SELECT {band} AS band, {sums} {of_day} GROUP BY 1 ORDER BY 1")
+    names = [f"{100 * low:g}% to {100 * high:g}%" for low, high in pairwise(EDGES)]
+    risk = [name for name in ("expected_loss", "probability", "anomaly_score") if name in stored]
+    key = [f'"{name}"' for name in task.record_key]
+    order = ", ".join([*(f"{name} DESC NULLS LAST" for name in risk), *key])
+    shown = ", ".join([*key, *risk, "reasons"])
+    riskiest = store.query(
+        SCORES, f"SELECT {shown} {of_day} AND flag = 1 ORDER BY {order} LIMIT {SHOWN}"
+    )
+
+    def total(name: str) -> float | None:
+        known = [own[name] for own in bands if own[name] is not None]
+        return sum(known) if known else None
+
+    return Scores(
+        [own | {"name": names[own["band"]]} for own in bands if own["band"] is not None],
+        int(total("flagged") or 0),
+        int(total("seen") or 0),
+        total("loss"),
+        total("flagged_loss"),
+        [
+            {
+                "name": ", ".join(
+                    _unless_protected(task, name, row[name]) for name in task.record_key
+                )
+            }
+            | _risk(task, model, row)
+            for row in riskiest
+        ],
+    )
+
+
+def queue(store: Store, task: Task, batch: Batch, model: ModelCard) -> list[Row]:
+    """Its first entries, if it is that of these scores."""
+    current = f"ingest_id = '{batch.ingest_ids[-1]}' AND model_version = {model.model_version}"
+    entries = store.rows(QUEUE, f"batch_date = '{batch.date}' AND {current} AND rank <= {SHOWN}")
+    return [
+        {"name": _unless_protected(task, own["entity_column"], own["entity"])}
+        | _risk(task, model, own)
+        for own in sorted(entries, key=lambda own: own["rank"])
+        if own["entity_column"]
+    ]
+
+
+def _risk(task: Task, model: ModelCard, row: Row) -> Row:
+    def shown(reason: Row) -> Row:
+        feature = reason["feature"]
+        is_hidden = feature in model.protected_features or _is_protected(task, feature)
+        return reason | {"value": HIDDEN} if is_hidden else reason
+
+    figures = {name: row.get(name) for name in ("expected_loss", "probability", "anomaly_score")}
+    return figures | {"reasons": [*map(shown, row["reasons"] or ())]}
+
+
+def _unless_protected(task: Task, column: str, value: object) -> str:
+    return HIDDEN if _is_protected(task, column) else str(value)[:80]
+
+
+def _is_protected(task: Task, column: str) -> bool:
+    return any(task.is_made_from(column, attribute) for attribute in task.protected)
