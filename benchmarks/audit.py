@@ -1,26 +1,28 @@
 """An audit by lender of generated HMDA records and their scores, in a warm session."""
 
 from collections.abc import Callable
-from datetime import UTC, date, datetime
-from json import dumps
+from datetime import date
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+import xgboost
 from fairlearn.metrics import MetricFrame, false_negative_rate, false_positive_rate, selection_rate
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from nightscore.pipelines import Task, audit_batch, load_task
-from nightscore.pipelines.run import running, task_store
+from nightscore.pipelines import Task, audit_batch, import_model, load_task, score_batch
+from nightscore.pipelines.run import task_store
 from nightscore.pipelines.session import spark_session
-from nightscore.pipelines.task.schema import KEY
 from nightscore.pipelines.warehouse import large
-from nightscore.pipelines.warehouse.tables import AUDITS, INGESTS, RECORDS, SCORES
+from nightscore.pipelines.warehouse.tables import AUDITS, RECORDS, SCORES
 
 from .timing import race
+from .warehouse import generate
 
-ROWS, LENDERS = 12_000_000, 5000
+ROWS, QUICK_ROWS, LENDERS = 12_000_000, None, 5000
 FAIRLEARN_ROWS, RESAMPLES = 1_000_000, 3
+SCORING = "decision.threshold=0.4", "reasons.count=0"
 DAY = date(2026, 1, 1)
 IDENTITY = ["batch_date", "ingest_id", "source_file", "source_row"]
 # Near each group's share of a national year.
@@ -33,7 +35,7 @@ SHARES = {
 
 
 def run(rows: int, runs: int, folder: Path) -> None:
-    task = load_task("hmda", ["audit.controls=[]"])
+    task = load_task("hmda", ["audit.controls=[]", *SCORING])
     with spark_session():
         joined = stored(task, folder / "national", rows)
 
@@ -54,7 +56,7 @@ def run(rows: int, runs: int, folder: Path) -> None:
 
 def beside_fairlearn(warehouse: Path, rows: int) -> None:
     """It is handed its rows in memory, and gives three rates with intervals."""
-    task = load_task("hmda", ["audit={}", "protected={derived_race: White}"])
+    task = load_task("hmda", ["audit={}", "protected={derived_race: White}", *SCORING])
     frame = stored(task, warehouse, rows)().select("derived_race", "label", "flag").toPandas()
     rates = selection_rate, false_positive_rate, false_negative_rate
     found = []
@@ -83,42 +85,30 @@ def beside_fairlearn(warehouse: Path, rows: int) -> None:
 
 
 def stored(task: Task, warehouse: Path, rows: int) -> Callable[[], DataFrame]:
-    """Write the columns that an audit reads straight into Delta, and return their join."""
-    with running("benchmark", task, warehouse) as job:
-        spark, store = job.spark, job.store
-        lender = F.floor(LENDERS * F.pow(F.rand(0), 4))  # a few take most applications
-        made = spark.range(rows).select(
-            *(
-                F.lit(value).alias(name)
-                for name, value in zip(IDENTITY, (DAY, "a", "lar.csv"), strict=False)
-            ),
-            F.col("id").alias("source_row"),
-            F.lpad(lender.cast("string"), 20, "0").alias("lei"),
-            *(_group(task, name, seed) for seed, name in enumerate(SHARES, 1)),
-            F.pow(F.rand(8), 3).alias("probability"),
+    """Generate the columns that an audit reads, score them, and return the two tables' join."""
+    slots = {
+        name: pa.array(
+            np.repeat(task.columns[name].allowed, np.round(1000 * np.array(own)).astype(int))
         )
-        label = (F.rand(9) < F.col("probability")).cast("int").alias("label")
-        large.replace(store, RECORDS, made.select(*IDENTITY, "lei", *SHARES, label), None)
-        stamps = {"seen_in_training": F.lit(False), "model_version": F.lit(1), "run_id": F.lit("b")}
-        scores = made.select(
-            *IDENTITY, "probability", (F.col("probability") > 0.4).cast("int").alias("flag")
-        )
-        large.replace(store, SCORES, scores.withColumns(stamps), None)
-        definitions = dumps(task.definitions([*task.stored_columns, "label", KEY]))
-        logged = {
-            "batch_date": DAY,
-            "ingest_id": "a",
-            "content": "records",
-            "definitions": definitions,
-        }
-        store.write(INGESTS, [logged | {"ingested_at": datetime.now(UTC)}])
+        for name, own in SHARES.items()
+    }
+    lenders = pa.array([f"{number:020}" for number in range(LENDERS)])
+
+    def applications(first: int, size: int) -> pa.Table:
+        random = np.random.default_rng(first)
+        lender = (LENDERS * random.random(size) ** 4).astype(int)  # a few take most applications
+        groups = {name: own.take(random.integers(0, len(own), size)) for name, own in slots.items()}
+        income = random.random(size)
+        label = (random.random(size) < income**3).astype(np.int32)
+        return pa.table({"lei": lenders.take(lender), **groups, "income": income, "label": label})
+
+    generate(task, warehouse, DAY, rows, applications)
+    sample = applications(0, 10_000).to_pandas()
+    data = xgboost.DMatrix(sample[["income"]], sample.label)
+    xgboost.train({"objective": "binary:logistic"}, data).save_model(warehouse / "model.json")
+    import_model(task, warehouse / "model.json", warehouse)
+    score_batch(task, warehouse)
+    spark, store = SparkSession.active(), task_store(task, warehouse)
     return lambda: large.read(spark, store, RECORDS).join(
         large.read(spark, store, SCORES), IDENTITY[::-1], "inner"
     )
-
-
-def _group(task: Task, name: str, seed: int) -> Column:
-    slots = np.repeat(
-        task.columns[name].allowed, np.round(1000 * np.array(SHARES[name])).astype(int)
-    )
-    return F.lit(slots.tolist())[F.floor(len(slots) * F.rand(seed)).cast("int")].alias(name)

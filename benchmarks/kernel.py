@@ -7,10 +7,10 @@ import xgboost
 
 from nightscore.pipelines.train.methods.xgboost_export import export_booster
 
-from .cards import NUMBERS, cards
+from .shapes import NUMBERS, cards
 from .timing import race
 
-ROWS = 1_000_000
+ROWS, QUICK_ROWS = 1_000_000, 200_000
 
 
 def forest_and_rows(rows: int) -> tuple[xgboost.Booster, np.ndarray]:

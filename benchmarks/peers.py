@@ -1,62 +1,211 @@
-"""What a careful PySpark user would write. Each is run as a process of its own."""
+"""What a careful PySpark user would write. Each can be run as a process of its own."""
 
 import json
 import sys
-from collections.abc import Iterator
+import tempfile
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from nightscore.pipelines.session import spark_session
 
-from .cards import CATEGORIES, NUMBERS
+
+class Model:
+    def __init__(self, spark: SparkSession, path: str) -> None:
+        self.about = json.loads(Path(path).with_suffix(".json").read_text())
+        self.spark, self.stored = spark, bytearray(Path(path).read_bytes())
+
+    @property
+    def columns(self) -> list[Column]:
+        def encoded(name: str, categories: list[str] | None) -> Column:
+            if categories is None:
+                return F.col(name)
+            codes = chain.from_iterable((F.lit(v), F.lit(at)) for at, v in enumerate(categories))
+            return F.create_map(*codes)[F.lower(F.col(name).cast("string"))]
+
+        return [
+            encoded(name, own).cast("float").alias(name)
+            for name, own in self.about["features"].items()
+        ]
+
+    @property
+    def vector(self) -> Column:
+        return F.array(*(F.coalesce(own, F.lit(np.nan).cast("float")) for own in self.columns))
 
 
-def ingest(spark: SparkSession, source: str, target: str) -> None:
-    """`spark.read.csv` with an explicit schema, and no checks."""
-    numbers = [f"{name} double" for name in (*NUMBERS, "amount")]
-    schema = ["id bigint", *numbers, *(f"{name} string" for name in CATEGORIES), "is_fraud int"]
-    rows = spark.read.csv(source, ", ".join(schema), header=True)
-    _write(rows.withColumn("batch_date", F.current_date()), target)
+def loaded(stored: bytearray) -> Any:
+    import xgboost
+
+    booster = xgboost.Booster(model_file=stored)
+    booster.set_param({"nthread": 1})
+    return booster
 
 
-def score(spark: SparkSession, source: str, target: str, model: str) -> None:
-    """An iterator pandas UDF around `inplace_predict`, loaded once a task, on one thread."""
-    about = json.loads(Path(model).with_suffix(".json").read_text())
-    shared = spark.sparkContext.broadcast(bytearray(Path(model).read_bytes()))
+def predictor(stored: bytearray) -> Callable[[np.ndarray], np.ndarray]:
+    return partial(loaded(stored).inplace_predict, predict_type="margin")
 
-    @F.pandas_udf("double")
-    def probability(batches: Iterator[pd.DataFrame]) -> Iterator[pd.Series]:
-        import xgboost
 
-        booster = xgboost.Booster({"nthread": 1}, model_file=shared.value)
-        booster.set_param({"nthread": 1})
-        for batch in batches:
-            margin = booster.inplace_predict(batch.to_numpy(np.float32), predict_type="margin")
-            yield pd.Series(1 / (1 + np.exp(-margin.astype(float) - about["offset"])))
+def by_pandas_udf(rows: DataFrame, model: Model) -> DataFrame:
+    shared = model.spark.sparkContext.broadcast(model.stored)
 
-    features = [F.col(name).cast("float") for name in (*NUMBERS, "amount")]
-    for name, values in CATEGORIES.items():
-        codes = chain.from_iterable((F.lit(v), F.lit(float(at))) for at, v in enumerate(values))
-        features.append(F.create_map(*codes)[F.col(name)].cast("float").alias(name))
-    rows = spark.read.format("delta").load(source)
-    rows = rows.select(
-        "batch_date", "id", "amount", probability(F.struct(*features)).alias("probability")
+    @F.pandas_udf("float")
+    def margin(batches: Iterator[pd.DataFrame]) -> Iterator[pd.Series]:
+        predict = predictor(shared.value)
+        return (pd.Series(predict(batch.to_numpy(np.float32))) for batch in batches)
+
+    return rows.withColumn("margin", margin(F.struct(*model.columns)))
+
+
+def by_predict_batch_udf(rows: DataFrame, model: Model) -> DataFrame:
+    from pyspark.ml.functions import predict_batch_udf
+    from pyspark.sql.types import FloatType
+
+    shape = [[len(model.about["features"])]]
+    margin = predict_batch_udf(
+        partial(predictor, model.stored),
+        return_type=FloatType(),
+        batch_size=40_960,
+        input_tensor_shapes=shape,
     )
-    flag = (F.col("probability") >= about["threshold"]).cast("int")
-    rows = rows.withColumns({"flag": flag, "expected_loss": F.col("probability") * F.col("amount")})
-    _write(rows.drop("amount"), target)
+    return rows.withColumn("margin", margin(model.vector))
 
 
-def _write(rows: DataFrame, target: str) -> None:
-    rows.write.format("delta").partitionBy("batch_date").save(target)
+def by_mlflow(rows: DataFrame, model: Model) -> DataFrame:
+    from mlflow import pyfunc
+
+    stored = model.stored
+
+    class Forest(pyfunc.PythonModel):
+        def load_context(self, context: Any) -> None:
+            self.margin = predictor(stored)
+
+        def predict(self, context, model_input, params=None):  # noqa: ANN001, ANN202
+            return self.margin(
+                model_input.to_numpy(np.float32)
+            )  # with types, MLflow checks each row
+
+    path = f"{tempfile.mkdtemp(dir=model.spark.sparkContext._temp_dir)}/model"
+    pyfunc.save_model(path, python_model=Forest(), pip_requirements=[])
+    margin = pyfunc.spark_udf(model.spark, path, result_type="float", env_manager="local")
+    return rows.withColumn("margin", margin(F.struct(*model.columns)))
+
+
+def by_xgboost_spark(rows: DataFrame, model: Model) -> DataFrame:
+    """As a regressor, which spares it the vectors that its classifier builds for each row."""
+    from xgboost import XGBRegressor
+    from xgboost.spark import SparkXGBRegressorModel
+
+    estimator = XGBRegressor(n_jobs=1, missing=np.nan)
+    estimator._Booster = loaded(model.stored)
+    scored = SparkXGBRegressorModel(estimator).transform(rows.withColumn("features", model.vector))
+    return scored.withColumn("margin", F.log(F.col("prediction") / (1 - F.col("prediction"))))
+
+
+def with_reasons(rows: DataFrame, model: Model) -> DataFrame:
+    """The pandas UDF, and `pred_contribs` for the rows that it flags."""
+    shared, names = (
+        model.spark.sparkContext.broadcast(model.stored),
+        np.array([*model.about["features"]]),
+    )
+    least = (
+        np.log(model.about["threshold"] / (1 - model.about["threshold"])) - model.about["offset"]
+    )
+
+    @F.pandas_udf("margin float, reasons array<string>")
+    def score(batches: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+        from xgboost import DMatrix
+
+        booster = loaded(shared.value)
+        for values in (batch.to_numpy(np.float32) for batch in batches):
+            margin = booster.inplace_predict(values, predict_type="margin")
+            flagged = np.flatnonzero(margin >= least)
+            data = DMatrix(
+                values[flagged],
+                feature_types=booster.feature_types,
+                enable_categorical=True,
+                nthread=1,
+            )
+            largest = np.argsort(-booster.predict(data, pred_contribs=True)[:, :-1])[:, :4]
+            yield pd.DataFrame(
+                {"margin": margin, "reasons": pd.Series(names[largest].tolist(), flagged)}
+            ).replace({"reasons": {np.nan: None}})
+
+    return rows.select("*", score(F.struct(*model.columns)).alias("found")).select("*", "found.*")
+
+
+PEERS = {
+    "iterator pandas UDF": by_pandas_udf,
+    "predict_batch_udf": by_predict_batch_udf,
+    "mlflow.pyfunc.spark_udf": by_mlflow,
+    "xgboost.spark": by_xgboost_spark,
+}
+EXPLAINING = "pandas UDF with pred_contribs"
+
+
+def score(
+    spark: SparkSession, peer: str, model_file: str, day: str, source: str, target: str, *kept: str
+) -> None:
+    model = Model(spark, model_file)
+    rows = (PEERS | {EXPLAINING: with_reasons})[peer](read(spark, source, day), model)
+    probability = 1 / (1 + F.exp(-F.col("margin") - model.about["offset"]))
+    results = {
+        "probability": probability,
+        "flag": (probability >= model.about["threshold"]).cast("int"),
+    }
+    results |= (
+        {"expected_loss": probability * F.col(amount)} if (amount := model.about["amount"]) else {}
+    )
+    columns = [
+        "batch_date",
+        *model.about["key"],
+        *results,
+        *kept,
+        *["reasons"] * (peer == EXPLAINING),
+    ]
+    write(rows.withColumns(results).select(columns), target, day)
+
+
+def night(
+    spark: SparkSession, model_file: str, day: str, files: str, schema: str, folder: str
+) -> None:
+    """Its scores carry the group and the label, so that its audit needs no join."""
+    rows = spark.read.csv(files, schema, header=True, mode="DROPMALFORMED")
+    write(rows.withColumn("batch_date", F.lit(day).cast("date")), f"{folder}/records", day)
+    scores = f"{folder}/scores"
+    score(
+        spark,
+        "iterator pandas UDF",
+        model_file,
+        day,
+        f"{folder}/records",
+        scores,
+        "sex",
+        "is_fraud",
+    )
+    groups = read(spark, scores, day).groupBy("batch_date", "sex")
+    write(
+        groups.agg(F.count("*").alias("n"), *(F.avg(n).alias(n) for n in ("flag", "is_fraud"))),
+        f"{folder}/audits",
+        day,
+    )
+
+
+def read(spark: SparkSession, table: str, day: object) -> DataFrame:
+    return spark.read.format("delta").load(table).where(f"batch_date = '{day}'")
+
+
+def write(rows: DataFrame, table: str, day: object) -> None:
+    writer = rows.write.format("delta").partitionBy("batch_date").mode("overwrite")
+    writer.option("replaceWhere", f"batch_date = '{day}'").save(table)
 
 
 if __name__ == "__main__":
-    # The peers get Nightscore's own Spark settings.
-    with spark_session() as session:
-        {"ingest": ingest, "score": score}[sys.argv[1]](session, *sys.argv[2:])
+    with spark_session() as session:  # the peers get Nightscore's own Spark settings
+        {"score": score, "night": night}[sys.argv[1]](session, *sys.argv[2:])

@@ -10,7 +10,7 @@ from nightscore.pipelines.train.methods.xgboost_export import export_booster
 from .kernel import forest_and_rows
 from .timing import race
 
-ROWS = 5000
+ROWS, QUICK_ROWS = 5000, 1000
 
 
 def run(rows: int, runs: int, folder: Path) -> None:

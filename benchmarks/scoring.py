@@ -1,43 +1,45 @@
-"""Delta to Delta, as whole processes, with 300 trees of depth 6."""
+"""The card table against the fastest Spark peer, Delta to Delta, as whole processes."""
 
-import json
-import shutil
-import sys
+from datetime import date
+from functools import partial
 from pathlib import Path
 
-import numpy as np
-import polars
+from .shapes import CARDS
+from .timing import NIGHTSCORE, PEER, per_row, process, race
+from .warehouse import LARGE_DAY, SMALL_DAY, SMALL_ROWS, Bench
 
-from nightscore.udfs.scorer_format import scorer_from_bytes
-
-from .cards import write_cards, write_task
-from .timing import NIGHTSCORE, process, race
-
-ROWS = 10_000_000
+ROWS, QUICK_ROWS = 10_000_000, None
+FASTEST = "iterator pandas UDF"
 
 
 def run(rows: int, runs: int, folder: Path) -> None:
-    task, tables, theirs = write_task(folder), folder / "cards", folder / "peer"
+    bench, timed = Bench.trained(CARDS, folder), []
+    for day, size in (SMALL_DAY, SMALL_ROWS), (LARGE_DAY, rows):
+        bench.generate(day, size)
+        contenders = {
+            "nightscore score": lambda day=day: process(*score_command(bench, day)),
+            FASTEST: partial(_peer, bench, day),
+        }
+        timed.append(race(contenders, runs, f"{size:,} rows"))
+        bench.require_same("scores", "peer", day)
+    per_row(*timed, rows - SMALL_ROWS)
+
+
+def score_command(bench: Bench, day: date) -> list[object]:
+    """It starts from no table of scores."""
+    bench.emptied("scores")
+    return [
+        NIGHTSCORE,
+        "score",
+        CARDS.task_file(bench.folder),
+        "--date",
+        day,
+        "--warehouse",
+        bench.folder,
+    ]
+
+
+def _peer(bench: Bench, day: date) -> None:
     process(
-        NIGHTSCORE, "ingest", task, write_cards(folder / "csv", rows, 20), "--warehouse", folder
+        *PEER, "score", FASTEST, bench.model, day, bench.table("records"), bench.emptied("peer")
     )
-    process(NIGHTSCORE, "train", task, "--warehouse", folder)
-    model = polars.read_delta(str(tables / "models")).row(0, named=True)
-    scorer, booster = scorer_from_bytes(model["scorer"]), folder / "model.ubj"
-    booster.write_bytes(model["booster"])
-    about = {"offset": scorer.calibration.offset, "threshold": scorer.cutoff.threshold}
-    booster.with_suffix(".json").write_text(json.dumps(about))
-
-    def ours() -> None:
-        shutil.rmtree(tables / "scores", ignore_errors=True)
-        process(NIGHTSCORE, "score", task, "--warehouse", folder)
-
-    def peer() -> None:
-        shutil.rmtree(theirs, ignore_errors=True)
-        process(
-            sys.executable, "-m", "benchmarks.peers", "score", tables / "records", theirs, booster
-        )
-
-    race({"nightscore score": ours, "pandas UDF around inplace_predict": peer}, runs)
-    both = (polars.read_delta(str(path)).sort("id") for path in (tables / "scores", theirs))
-    np.testing.assert_allclose(*(scores["probability"] for scores in both), atol=1e-6, rtol=0)

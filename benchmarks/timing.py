@@ -4,13 +4,18 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from statistics import median
 
+import psutil
+
 NIGHTSCORE = Path(sys.executable).with_name("nightscore")
+PEER = sys.executable, "-m", "benchmarks.peers"
+Seconds = dict[str, float]
 
 
-def race(contenders: Mapping[str, Callable[[], object]], runs: int) -> None:
+def race(contenders: Mapping[str, Callable[[], object]], runs: int, title: str = "") -> Seconds:
     """Print each one's median and range. The first is ours; the others are compared with it."""
     seconds: dict[str, list[float]] = {name: [] for name in contenders}
     for _ in range(runs):
@@ -18,13 +23,24 @@ def race(contenders: Mapping[str, Callable[[], object]], runs: int) -> None:
             started = time.perf_counter()
             contender()
             seconds[name].append(time.perf_counter() - started)
-    ours = median(next(iter(seconds.values())))
+    medians = {name: median(times) for name, times in seconds.items()}
+    ours = next(iter(medians.values()))
+    if title:
+        print(f" {title}")
     for name, times in seconds.items():
         spread = f"({min(times):.2f} to {max(times):.2f})"
         print(
-            f"  {name:44}{median(times):8.2f} s  {spread:20}{median(times) / ours:5.2f}x",
+            f"  {name:44}{medians[name]:8.2f} s  {spread:20}{medians[name] / ours:6.2f}x",
             flush=True,
         )
+    return medians
+
+
+def per_row(small: Seconds, large: Seconds, more_rows: int) -> None:
+    costs = {name: 1e6 * (large[name] - small[name]) / more_rows for name in large}
+    print(" per row, from the difference")
+    for name, cost in costs.items():
+        print(f"  {name:44}{cost:8.2f} µs {cost / next(iter(costs.values())):26.2f}x", flush=True)
 
 
 def process(*command: object) -> str:
@@ -33,3 +49,26 @@ def process(*command: object) -> str:
     if result.returncode:
         raise SystemExit(result.stderr[-3000:])
     return result.stdout
+
+
+def peak_memory(*command: object) -> str:
+    """Run a command, and say how large its Python, its JVM and its largest worker became."""
+    peaks = dict.fromkeys(("driver's Python", "JVM", "largest worker"), 0)
+    with psutil.Popen(
+        list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    ) as driver:
+        while driver.poll() is None:
+            with suppress(psutil.Error):  # a child may end between two looks
+                for own in driver, *driver.children(recursive=True):
+                    kind = (
+                        "driver's Python"
+                        if own is driver
+                        else "JVM"
+                        if own.name() == "java"
+                        else "largest worker"
+                    )
+                    peaks[kind] = max(peaks[kind], own.memory_info().rss)
+            time.sleep(0.2)
+    if driver.returncode:
+        raise SystemExit(f"{command} failed.")
+    return ", ".join(f"{kind} {size / 1e9:.2f} GB" for kind, size in peaks.items())

@@ -1,0 +1,64 @@
+"""`score` by spark-submit on a standalone cluster on this machine, with one worker and with two."""
+
+import os
+import socket
+import subprocess
+import sys
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+
+import pyspark
+
+from nightscore.jobs import submit
+from nightscore.pipelines.session import DELTA_JARS
+
+from .scoring import score_command
+from .shapes import CARDS
+from .timing import process, race
+from .warehouse import LARGE_DAY, Bench
+
+ROWS, QUICK_ROWS = 10_000_000, None
+SPARK = Path(pyspark.__file__).parent
+
+
+def run(rows: int, runs: int, folder: Path) -> None:
+    bench = Bench.trained(CARDS, folder)
+    bench.generate(LARGE_DAY, rows)
+    os.environ |= {
+        "SPARK_HOME": str(SPARK),
+        "SPARK_LOCAL_IP": "127.0.0.1",
+        "PYSPARK_PYTHON": sys.executable,
+    }
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    master = f"spark://127.0.0.1:{port}"
+    jars = ",".join(str(Path.home() / ".ivy2.5.2/jars" / f"{name}.jar") for name in DELTA_JARS)
+
+    def score(workers: int) -> None:
+        options = "--master", master, "--total-executor-cores", workers, "--jars", jars
+        process(
+            SPARK / "bin/spark-submit",
+            *options,
+            submit.__file__,
+            *score_command(bench, LARGE_DAY)[1:],
+        )
+
+    daemons = [["master.Master", "-h", "127.0.0.1", "-p", str(port)]]
+    daemons += [
+        ["worker.Worker", master, "-c", "1", "-m", "2g", "-d", folder / f"worker{n}"]
+        for n in (1, 2)
+    ]
+    with ExitStack() as started:
+        for name, *arguments in daemons:
+            command = [
+                SPARK / "bin/spark-class",
+                f"org.apache.spark.deploy.{name}",
+                "--webui-port",
+                "0",
+            ]
+            daemon = subprocess.Popen(
+                [*command, *arguments], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+            )
+            started.callback(daemon.terminate)
+        race({"two workers": partial(score, 2), "one worker": partial(score, 1)}, runs)

@@ -1,0 +1,110 @@
+"""A night's history features over 30 such nights, beside range windows, in a warm session."""
+
+import shutil
+from datetime import date, timedelta
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import polars
+import pyarrow as pa
+from pyarrow import csv
+from pyspark.sql import SparkSession, Window
+from pyspark.sql import functions as F
+
+from nightscore import pipelines
+from nightscore.pipelines import IngestOptions, Task
+from nightscore.pipelines.session import spark_session
+
+from . import peers
+from .timing import race
+from .warehouse import generate
+
+ROWS, QUICK_ROWS = 1_000_000, None
+TONIGHT, DAY = date(2026, 3, 1), 86_400
+TASK = """
+key: id
+time: time
+amount: amount
+columns: {id: integer, time: timestamp, card: text, merchant: text, amount: number}
+history:
+  card: {count: [1d, 7d, 30d], mean: [1d, 7d, 30d]}
+  merchant: {count: [1d, 7d, 30d], mean: [1d, 7d, 30d]}
+"""
+
+
+def run(rows: int, runs: int, folder: Path) -> None:
+    (folder / "payments.yaml").write_text(TASK)
+    task, night = pipelines.load_task(folder / "payments.yaml"), folder / "night.csv"
+    csv.write_csv(payments(TONIGHT, rows, 0, rows).drop_columns("label"), night)
+
+    def store(ages: range) -> None:
+        for day in (TONIGHT - timedelta(age) for age in ages):
+            times = {
+                "first_time": 10**6 * _start(day),
+                "last_time": 10**6 * (_start(day) + DAY - 1),
+            }
+            generate(task, folder, day, rows, partial(payments, day, rows), **times)
+
+    def ours() -> None:
+        with night.open("a") as text:
+            text.write("\n")  # or the file would be known, and nothing done
+        pipelines.ingest_files(task, [night], folder, IngestOptions(TONIGHT, replace=True))
+
+    with spark_session() as spark:
+        store(range(1, 31))
+        race(
+            {"nightscore ingest": ours, "range windows": partial(_windows, spark, task, folder)},
+            runs,
+        )
+        first, second = (
+            polars.scan_delta(str(folder / name))
+            .filter(batch_date=TONIGHT)
+            .sort("id")
+            .select(*task.history_columns)
+            .collect()
+            for name in ("payments/records", "peer")
+        )
+        np.testing.assert_allclose(first.to_numpy(), second.to_numpy(), rtol=1e-9)
+        store(range(31, 61))
+        race({"nightscore ingest, 60 nights stored": ours}, 1)
+
+
+def payments(day: date, nightly: int, first: int, rows: int) -> pa.Table:
+    """A card pays once a day, and a merchant is paid ten times."""
+    random = np.random.default_rng([day.toordinal(), first])
+    seconds = _start(day) + random.integers(0, DAY, rows)
+    return pa.table(
+        {
+            "id": np.arange(first, first + rows),
+            "time": pa.array(10**6 * seconds, pa.timestamp("us", "UTC")),
+            "card": pa.array(10**15 + random.integers(0, nightly, rows)).cast("string"),
+            "merchant": pa.array(random.integers(0, nightly // 10, rows)).cast("string"),
+            "amount": random.lognormal(3.5, 1, rows).round(2),
+            "label": pa.nulls(rows, pa.int32()),
+        }
+    )
+
+
+def _start(day: date) -> int:
+    return (day - date(1970, 1, 1)).days * DAY
+
+
+def _windows(spark: SparkSession, task: Task, folder: Path) -> None:
+    schema = "id bigint, time timestamp, card string, merchant string, amount double"
+    night = spark.read.csv(str(folder / "night.csv"), schema, header=True).withColumn(
+        "batch_date", F.lit(TONIGHT)
+    )
+    past = spark.read.format("delta").load(str(folder / "payments/records")).select(night.columns)
+    rows = past.where(
+        F.col("batch_date").between(TONIGHT - timedelta(30), TONIGHT - timedelta(1))
+    ).union(night)
+    features = {
+        name: (F.count if own.measure == "count" else F.avg)("amount").over(
+            Window.partitionBy(own.entity).orderBy("second").rangeBetween(1 - own.seconds, 0)
+        )
+        for name, own in task.history_columns.items()
+    }
+    found = rows.withColumn("second", F.unix_seconds("time")).withColumns(features)
+    shutil.rmtree(folder / "peer", ignore_errors=True)
+    peers.write(found.where(F.col("batch_date") == TONIGHT), str(folder / "peer"), TONIGHT)
