@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
-# As jobs/cli.py sets it, for tests that fit models in their own process.
+# As pipelines/__init__.py sets it, for tests that import XGBoost before that.
 export OMP_WAIT_POLICY ?= PASSIVE
 
 .PHONY: install demo test test-slow lint docs bench pins java clean

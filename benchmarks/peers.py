@@ -67,9 +67,15 @@ def by_predict_batch_udf(rows: DataFrame, model: Model) -> DataFrame:
     from pyspark.ml.functions import predict_batch_udf
     from pyspark.sql.types import FloatType
 
+    stored = model.stored
+
+    def make() -> Callable[[np.ndarray], np.ndarray]:
+        predict = predictor(stored)
+        return lambda values: predict(values)  # it counts the function's parameters
+
     shape = [[len(model.about["features"])]]
     margin = predict_batch_udf(
-        partial(predictor, model.stored),
+        make,
         return_type=FloatType(),
         batch_size=40_960,
         input_tensor_shapes=shape,
@@ -100,11 +106,13 @@ def by_mlflow(rows: DataFrame, model: Model) -> DataFrame:
 def by_xgboost_spark(rows: DataFrame, model: Model) -> DataFrame:
     """As a regressor, which spares it the vectors that its classifier builds for each row."""
     from xgboost import XGBRegressor
-    from xgboost.spark import SparkXGBRegressorModel
+    from xgboost.spark import SparkXGBRegressor, SparkXGBRegressorModel
 
     estimator = XGBRegressor(n_jobs=1, missing=np.nan)
     estimator._Booster = loaded(model.stored)
-    scored = SparkXGBRegressorModel(estimator).transform(rows.withColumn("features", model.vector))
+    transformer = SparkXGBRegressorModel(estimator)
+    SparkXGBRegressor()._copyValues(transformer)
+    scored = transformer.transform(rows.withColumn("features", model.vector))
     return scored.withColumn("margin", F.log(F.col("prediction") / (1 - F.col("prediction"))))
 
 
@@ -133,9 +141,10 @@ def with_reasons(rows: DataFrame, model: Model) -> DataFrame:
                 nthread=1,
             )
             largest = np.argsort(-booster.predict(data, pred_contribs=True)[:, :-1])[:, :4]
+            reasons = dict(zip(flagged.tolist(), names[largest].tolist(), strict=True))
             yield pd.DataFrame(
-                {"margin": margin, "reasons": pd.Series(names[largest].tolist(), flagged)}
-            ).replace({"reasons": {np.nan: None}})
+                {"margin": margin, "reasons": [*map(reasons.get, range(len(margin)))]}
+            )
 
     return rows.select("*", score(F.struct(*model.columns)).alias("found")).select("*", "found.*")
 

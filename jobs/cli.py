@@ -1,7 +1,5 @@
 """The `nightscore` command."""
 
-import os
-
 import typer
 
 from .audit import audit
@@ -25,9 +23,6 @@ from .sql import sql
 from .status import status
 from .tokens import token
 from .train import train
-
-# Where a core is busy with other work, threads that spin while they wait slow fitting many times.
-os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 app = typer.Typer(
     help="The nightly risk run of a lender or card issuer, on Spark and Delta Lake.",

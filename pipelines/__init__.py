@@ -1,5 +1,6 @@
 """Every job as a function. Each is imported on first use, with only its own libraries."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -32,6 +33,9 @@ if TYPE_CHECKING:
     from .train.importing import import_model
     from .train.job import train_model
     from .train.schedule import train_when
+
+# Where a core is busy with other work, threads that spin while they wait slow fitting many times.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 _MODULES = {
     "IngestOptions": "ingest.claims",

@@ -30,6 +30,18 @@ def spark():
         yield session
 
 
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """The folder in which the demo ran, into the warehouse `w`."""
+    folder = tmp_path_factory.mktemp("demo")
+    settings = os.environ | {"TZ": "Pacific/Kiritimati", "NIGHTSCORE_LOG_DIR": str(folder / "logs")}
+    command = [BIN / "nightscore", "demo", "--json", "--warehouse", "w"]
+    with (folder / "out").open("w") as out, (folder / "err").open("w") as err:
+        code = subprocess.call(command, cwd=folder, env=settings, stdout=out, stderr=err)
+    assert code == 0, (folder / "err").read_text()
+    return folder
+
+
 @pytest.fixture
 def warehouse(tmp_path):
     return tmp_path / "warehouse"

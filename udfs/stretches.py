@@ -30,7 +30,7 @@ class Stretch:
     @property
     def name(self) -> str:
         """For a file that has a row for each of these rows, in their order."""
-        return f"{self.number}-of-{self.of}-{self.file_name}"
+        return f"{self.file_name.removesuffix('.parquet')}.{self.number}-of-{self.of}.parquet"
 
     def blocks(
         self, columns: Sequence[str], coded: Sequence[str] = ()

@@ -10,6 +10,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from ...udfs.cleaning.rule import Rule
+from ...udfs.cleaning.tokens import masked
 from ...udfs.names import NameIndex
 from ..errors import InputError
 from ..history.moments import known_at, moment, times_by_date
@@ -151,7 +152,7 @@ def _counted(task: Task, staged: Staged, matches: DataFrame, summary: LabelSumma
     groups = matches.groupBy(outcome).agg(F.count("*"), first).collect()
     counts = {kind: count for kind, count, _ in groups}
     for kind, count, (file, row, value, candidates) in groups:
-        example = f'{staged.files[file - 1].name} row {row:,}, key "{value}"'
+        example = f'{staged.files[file - 1].name} row {row:,}, key "{masked(value) if task.tokens else value}"'
         if kind == "ambiguous":
             raise InputError(
                 f"{count:,} labels are ambiguous: {example}, is in {candidates} batches. "

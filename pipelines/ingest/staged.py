@@ -88,7 +88,7 @@ def stage_files(
     rejects.make_folder()
     calls: list[tuple[File, tuple]] = []
     for file in files:
-        recipe = replace(file.recipe, key=key, dated_by=dated_by)
+        recipe = replace(file.recipe, key=key, is_masked=bool(run.task.tokens), dated_by=dated_by)
         for piece in file.survey.pieces if file.survey else ():
             part = f"{len(calls):06}.parquet"
             calls.append(

@@ -195,7 +195,7 @@ class Decision(Section):
     """Flags a record when its probability is among this share of the highest, on held-out training
     rows."""
     z_score: float | None = Field(None, gt=0)
-    """Flags a record when its `anomaly_score` is so far above the median: 0.6745 × (error − median)
+    """Flags a record when its `anomaly_score` is so far above the median: 0.6745 (error - median)
     / MAD, both fixed from legitimate training rows."""
     as_fitted: bool = False
     """Flags a record when its library's own `predict` would, before calibration. After rebalancing

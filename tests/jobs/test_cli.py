@@ -41,7 +41,7 @@ def as_json(folder, *arguments):
 def test_a_night_ends_with_a_short_summary(folder):
     lines = (folder / "summary.txt").read_text().splitlines()
     headings = [line.split()[0] for line in lines if not line.startswith(" ")]
-    assert headings == ["Ingest", "Model", "Scores", "Audit", "Monitors", "Tables"]
+    assert headings == ["Ingest", "Model", "Scores", "Audit", "Monitors", "Report", "Tables"]
     assert "1,500 rows read, 1,500 records, 0 rejects" in lines[0]
     assert lines[-1].endswith(str(folder / "warehouse" / "loans"))
 
@@ -133,18 +133,10 @@ def test_a_missing_java_gets_one_line(folder, tmp_path):
     assert result.stderr.count("\n") == 1
 
 
-def test_the_demo_in_its_own_process_prints_one_object_and_no_chatter(tmp_path):
-    environment = {
-        **os.environ,
-        "TZ": "Pacific/Kiritimati",
-        "NIGHTSCORE_LOG_DIR": str(tmp_path / "logs"),
-    }
-    command = [NIGHTSCORE, "demo", "--json", "--warehouse", "w"]
-    result = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
-    assert result.returncode == 0, result.stderr
-    nights = json.loads(result.stdout)["nights"]
+def test_the_demo_in_its_own_process_prints_one_object_and_no_chatter(demo):
+    nights = json.loads((demo / "out").read_text())["nights"]
     assert [len(night["queue"]["entries"]) for night in nights[:3]] == [20] * 3
     assert nights[3]["report"]["attention"][0].startswith("People whose age is “under 26”")
-    assert all(" s  " in line for line in result.stderr.splitlines())
-    assert "log level" in next((tmp_path / "logs").iterdir()).read_text()
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["logs", "w"]
+    assert all(" s  " in line for line in (demo / "err").read_text().splitlines())
+    assert "log level" in next((demo / "logs").iterdir()).read_text()
+    assert sorted(path.name for path in demo.iterdir()) == ["err", "logs", "out", "w"]

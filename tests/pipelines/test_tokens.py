@@ -104,6 +104,18 @@ def test_a_missing_or_changed_key_is_refused(spark, warehouse, monkeypatch):
     assert fingerprint(warehouse) == before
 
 
+def test_a_feed_by_another_key_keeps_no_number_either(spark, warehouse, tmp_path):
+    task = task_of(ACCOUNTS, "key=id", "columns.id=text")
+    ingested(task, loans(600).assign(id=range(600), card=NUMBERS, memo=""), warehouse)
+    lines = ["id,card,defaulted", f"1,{NUMBERS[1]},1", f"2,{NUMBERS[2]},maybe", f"{NUMBERS[3]},3,1"]
+    summary = pipelines.ingest_labels(
+        task, [saved("\n".join(lines), tmp_path / "f.csv")], warehouse
+    )
+    assert (summary.labels, summary.rejects, summary.unmatched) == (1, 1, 1)
+    text = "".join([str(summary), *everything_under(warehouse)])
+    assert not [number for number in NUMBERS[:4] if number in text]
+
+
 def test_a_second_column_cannot_keep_the_number():
     with pytest.raises(InputError, match="would store in the open"):
         task_of(ACCOUNTS, "columns.copy={from: Card, type: text}")

@@ -31,6 +31,7 @@ class Recipe:
     inputs: tuple[tuple[Rule, int | str | None], ...]
     source_file: str
     key: tuple[str, ...] = ()
+    is_masked: bool = False  # whether rejects must hide long numbers
     dated_by: str | None = None  # the column that tells a reject's batch
 
 
@@ -66,7 +67,7 @@ def sort_out(rows: Rows, first_row: int, recipe: Recipe, tally: Tally) -> tuple[
     if (is_total := _totals(rows, columns)) is not None:
         faults |= dict.fromkeys(positions[is_total].tolist(), ("a row of totals", None, None))
         is_good &= ~is_total
-    if hidden := [rule.name for rule, _ in recipe.inputs if rule.secret]:
+    if (hidden := [rule.name for rule, _ in recipe.inputs if rule.secret]) or recipe.is_masked:
         rows, faults = _without_numbers(rows, positions, written, columns, hidden, faults)
     refused = _rejects(rows, first_row, faults, tally)
     if recipe.dated_by:

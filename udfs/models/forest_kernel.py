@@ -96,9 +96,16 @@ def _sweep(
         here = np.uint8(splits.first_leaf[split])
         jump = np.uint8(splits.left_leaves[split])
         # A fixed length lets the compiler drop the loop's tail. Spare rows are never read.
-        for row in range(BLOCK):
-            moves = (leaves[row] == here) & goes_right(block[column, row], shift, mask, cut)
-            leaves[row] += np.uint8(jump * moves)
+        if mask == 255:
+            # Processors compare signed bytes, so adding 128 to both sides saves two steps.
+            signed_shift, signed_cut = np.uint8(shift + 128), np.int8(cut - 128)
+            for row in range(BLOCK):
+                is_right = np.int8(block[column, row] + signed_shift) > signed_cut
+                leaves[row] += np.uint8(jump * ((leaves[row] == here) & is_right))
+        else:
+            for row in range(BLOCK):
+                is_right = goes_right(block[column, row], shift, mask, cut)
+                leaves[row] += np.uint8(jump * ((leaves[row] == here) & is_right))
     for row in range(len(totals)):
         totals[row] += leaf_values[leaves[row]]
 

@@ -32,7 +32,13 @@ def with_label(**columns):
     [
         ("Customer ID", np.arange(ROWS) % 90, "text", "0", False),
         ("serial", np.arange(ROWS) + 7, "text", "7", False),
-        ("card", cycled("4111111111111111", "5500005555555559"), "text", "4111111111111111", False),
+        (
+            "order",
+            cycled("4111111111111112", "5500005555555551"),
+            "text",
+            "4111111111111112",
+            False,
+        ),
         ("remark", [f"call {n}" for n in range(ROWS)], "text", "call 0", False),
         ("nothing", None, "text", None, False),
         ("opened", cycled("02/03/2024", "25/03/2024"), "date", "2024-03-02", False),
@@ -131,6 +137,13 @@ def test_an_edited_task_is_not_written_over(tmp_path):
         draft_task(tmp_path / "table.csv", Roles("y"), tmp_path / "own.yaml")
 
 
+def test_card_numbers_become_tokens_under_any_name(tmp_path, monkeypatch):
+    monkeypatch.setenv("NIGHTSCORE_TOKEN_KEY", "a key for this test")
+    numbers = cycled("4111 1111 1111 1111", "4111111111111111", "5500-0055-5555-5559")
+    tokens = drafted(with_label(payer=numbers), tmp_path)[1].payer
+    assert (tokens.nunique(), tokens[0][:4], tokens[0][-5:]) == (2, "tok_", "_1111")
+
+
 def test_a_draft_with_every_role_runs_a_night(spark, warehouse, tmp_path):
     at = pd.date_range("2025-01-01", periods=1500, freq="7h", tz="UTC").as_unit("us")
     frame = loans().assign(
@@ -139,7 +152,8 @@ def test_a_draft_with_every_role_runs_a_night(spark, warehouse, tmp_path):
     write_deltalake(tmp_path / "source", frame.rename(columns={"born": "Date of birth"}))
     roles = Roles("defaulted", key=["ID"], entity=["branch"], time="at", amount="amount")
     draft = draft_task(tmp_path / "source", roles, tmp_path / "own.yaml")
-    assert draft.features == ["amount", "income", "purpose", "at_hour"]
+    assert draft.features[:5] == ["amount", "income", "purpose", "at_hour", "branch_count_1h"]
+    assert not [name for name in draft.features if "adverse" in name]  # a default takes months
     with pytest.raises(InputError, match='--amount: "purpose" must be a number, but holds'):
         draft_task(
             tmp_path / "source", Roles("defaulted", amount="purpose"), tmp_path / "other.yaml"

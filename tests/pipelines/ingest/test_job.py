@@ -5,6 +5,7 @@ import pandas as pd
 import polars
 import pytest
 from deltalake import DeltaTable
+from pyarrow import parquet
 from tables import FEB, JAN, MAR, fingerprint, ingested, saved, table, task_of
 
 from nightscore.pipelines import IngestOptions, InputError, ingest_files, score_batch
@@ -195,14 +196,14 @@ def test_files_committed_as_staged_equal_those_that_spark_rewrites(spark, tmp_pa
     plain = task_of(TASK, "columns.half={optional: true}", "columns.age=integer")
     derived = task_of(TASK, "columns.half.sql=nullif(pay, pay)", "columns.age=integer")
     stored = []
-    for task, operation in (plain, "Manual Update"), (derived, "WRITE"):
-        warehouse = tmp_path / operation
+    for task, writer in (plain, "parquet-cpp"), (derived, "parquet-mr"):
+        warehouse = tmp_path / writer
         ingested(task, rows("a", "b"), warehouse)
         ingested(task, rows("c", "", at="1500-03-01"), warehouse, FEB)
         ingested(task, rows("d"), warehouse, append=True)
         ingested(task, rows("e", at="1500-03-01"), warehouse, FEB, replace=True)
         path = warehouse / "loans" / "records"
-        assert next(iter(DeltaTable(path).history(1)))["operation"] == operation
+        assert parquet.read_metadata(DeltaTable(path).file_uris()[0]).created_by.startswith(writer)
         assert sorted(polars.read_delta(str(path))["id"]) == ["a", "b", "d", "e"]
         stored.append(
             spark.read.format("delta").load(str(path)).drop("ingest_id").sort("id").toArrow()

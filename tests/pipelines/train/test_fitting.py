@@ -169,7 +169,7 @@ def test_a_monotone_constraint_holds_even_against_the_data():
 
 
 def test_a_kernel_machine_takes_fewer_rows_and_says_so(monkeypatch):
-    monkeypatch.setattr("nightscore.pipelines.train.methods.linear.MOST_KERNEL_ROWS", 300)
+    monkeypatch.setattr("nightscore.pipelines.task.model_params.SvmParams.most_rows", 300)
     result, fit, *_ = fitted(FRAME, "model=svm")
     assert result.notes == [f"svm takes 300 of {len(fit):,} rows."]
     assert len(result.scorer.model.support_vectors) <= 300
