@@ -24,9 +24,11 @@ def feature_columns(features: Iterable[Feature], in_full: bool = False) -> list[
     """
 
     def as_sent(feature: Feature) -> Column:
-        stored = F.col(feature.name).cast(feature.stored_as)
-        number = stored.cast("double").cast("double" if in_full else "float")
-        return (number if feature.categories is None else stored.cast("string")).alias(feature.name)
+        # As one text, since each step of a column expression is a call to the JVM.
+        stored = f"cast(`{feature.name}` AS {feature.stored_as})"
+        number = f"cast(cast({stored} AS double) AS {'double' if in_full else 'float'})"
+        sent = number if feature.categories is None else f"cast({stored} AS string)"
+        return F.expr(f"{sent} AS `{feature.name}`")
 
     # Where two models read one column in both ways, its text serves them both.
     by_name = {}

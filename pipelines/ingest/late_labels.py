@@ -152,7 +152,8 @@ def _counted(task: Task, staged: Staged, matches: DataFrame, summary: LabelSumma
     groups = matches.groupBy(outcome).agg(F.count("*"), first).collect()
     counts = {kind: count for kind, count, _ in groups}
     for kind, count, (file, row, value, candidates) in groups:
-        example = f'{staged.files[file - 1].name} row {row:,}, key "{masked(value) if task.tokens else value}"'
+        shown = masked(value) if task.tokens else value
+        example = f'{staged.files[file - 1].name} row {row:,}, key "{shown}"'
         if kind == "ambiguous":
             raise InputError(
                 f"{count:,} labels are ambiguous: {example}, is in {candidates} batches. "
