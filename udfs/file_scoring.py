@@ -49,10 +49,9 @@ def score_stretch(
     coded = [
         own.name for own in inputs if own.stored_as == "string" and own.name not in schema.names
     ]
-    stamped = stamps and parquet.read_table(stamps.path, filesystem=stamps.filesystem).sort_by(ROW)
     with closing(RowGroups(scores, schema, ["flag", *WORDS])) as file:
         for row, block in records.blocks(list(names), coded):
-            sent, own = as_sent(inputs, block), stamped and stamped.slice(row, len(block))
+            sent, own = as_sent(inputs, block), stamps and _stamped(stamps, row, len(block))
             if own and scoring.scorer.lottery:
                 sent[TICKET] = own[TICKET].to_numpy()
             found = results(scoring.scorer, scoring.reasons, sent)
@@ -63,3 +62,9 @@ def score_stretch(
                 | {"expected_loss": pa.array(loss, from_pandas=True)}
                 | {SEEN: own[SEEN] if own else pa.repeat(False, len(block))}
             )
+
+
+def _stamped(stamps: Location, first: int, rows: int) -> pa.Table:
+    within = [(ROW, ">=", first), (ROW, "<", first + rows)]
+    found = parquet.read_table(stamps.path, filesystem=stamps.filesystem, filters=within)
+    return found.sort_by(ROW)

@@ -29,7 +29,7 @@ def count_groups(rows: DataFrame, task: Task, by: Sequence[str] = ()) -> pd.Data
     cell = CELL | {"band": f"CASE WHEN {CELL['is_fair']} THEN 1 END"} if by else CELL
     texts = {alias: f"cast(`{name}` AS string)" for alias, name in (groups | segments).items()}
     cells = rows.groupBy("model_version", *_named(texts | cell)).agg(*_named(IN_CELL))
-    cells = cells.limit(MOST_CELLS + 1).toArrow() if by else cells.toArrow()
+    cells = cells.limit(MOST_CELLS + 1).toArrow()
     if len(cells) > MOST_CELLS:
         raise _too_many()
     parts = [f"{quoted(f'{name}=')} || {_text(alias)}" for alias, name in segments.items()]

@@ -20,6 +20,8 @@ from ..warehouse.registry import ModelCard
 from ..warehouse.store import among
 from ..warehouse.tables import RECORDS, SCORES
 
+STAMP_GROUP_BYTES = 2**20  # small, since a task reads them a block of rows at a time
+
 
 @dataclass(frozen=True)
 class Feeds:
@@ -92,5 +94,7 @@ class Feeds:
             F.col("_metadata.row_index").alias(ROW),
             seen_in_training(self.model, [self.batch]).alias(SEEN),
             *([ticket(lottery)] if lottery else []),
-        ).write.partitionBy("file").parquet(folder.for_spark)
+        ).write.option("parquet.block.size", STAMP_GROUP_BYTES).partitionBy("file").parquet(
+            folder.for_spark
+        )
         return folder
