@@ -21,6 +21,7 @@ def canvas(
     panels = [figure.add_subplot(down, across, at + 1) for at in range(count)]
     for panel in panels:
         panel.spines[["top", "right"]].set_visible(False)
+        panel.locator_params("x", nbins=round(size[0]))
     return figure, panels
 
 
