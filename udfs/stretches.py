@@ -9,7 +9,8 @@ from pyarrow import parquet
 
 from .reading.source import Location
 
-BLOCK_CELLS, LEAST_BLOCK_ROWS = 2_000_000, 8192
+# pandas has a cost for each column of a block, so a wide table needs long blocks too.
+BLOCK_CELLS, LEAST_BLOCK_ROWS, MOST_BLOCK_ROWS = 8_000_000, 8192, 65_536
 # Multiples of the golden ratio spread evenly, whatever period the rows may have.
 GOLDEN, DRAWS = 2_654_435_761, 2**32
 
@@ -41,7 +42,7 @@ class Stretch:
         ) as file:
             start, stop = (file.num_row_groups * (self.number + n) // self.of for n in (0, 1))
             row = sum(file.metadata.row_group(group).num_rows for group in range(start))
-            size = max(BLOCK_CELLS // max(len(columns), 30), LEAST_BLOCK_ROWS)
+            size = min(max(BLOCK_CELLS // (len(columns) or 1), LEAST_BLOCK_ROWS), MOST_BLOCK_ROWS)
             for group in range(start, stop):  # one by one, or it would read them all ahead
                 for block in file.iter_batches(size, [group], columns, use_threads=False):
                     yield row, block
