@@ -5,6 +5,7 @@ import socket
 import subprocess
 import sys
 from contextlib import ExitStack
+from datetime import date
 from functools import partial
 from pathlib import Path
 
@@ -15,16 +16,17 @@ from nightscore.pipelines.session import DELTA_JARS
 
 from .scoring import score_command
 from .shapes import CARDS
-from .timing import process, race
-from .warehouse import LARGE_DAY, Bench
+from .timing import per_row, process, race
+from .warehouse import LARGE_DAY, SMALL_DAY, SMALL_ROWS, Bench
 
-ROWS, QUICK_ROWS = 10_000_000, None
+ROWS, QUICK_ROWS = 50_000_000, None
 SPARK = Path(pyspark.__file__).parent
 
 
 def run(rows: int, runs: int, folder: Path) -> None:
-    bench = Bench.trained(CARDS, folder)
-    bench.generate(LARGE_DAY, rows)
+    bench, sizes = Bench.trained(CARDS, folder), {SMALL_DAY: SMALL_ROWS, LARGE_DAY: rows}
+    for day, size in sizes.items():
+        bench.generate(day, size)
     os.environ |= {
         "SPARK_HOME": str(SPARK),
         "SPARK_LOCAL_IP": "127.0.0.1",
@@ -35,13 +37,10 @@ def run(rows: int, runs: int, folder: Path) -> None:
     master = f"spark://127.0.0.1:{port}"
     jars = ",".join(str(Path.home() / ".ivy2.5.2/jars" / f"{name}.jar") for name in DELTA_JARS)
 
-    def score(workers: int) -> None:
+    def score(workers: int, day: date) -> None:
         options = "--master", master, "--total-executor-cores", workers, "--jars", jars
         process(
-            SPARK / "bin/spark-submit",
-            *options,
-            submit.__file__,
-            *score_command(bench, LARGE_DAY)[1:],
+            SPARK / "bin/spark-submit", *options, submit.__file__, *score_command(bench, day)[1:]
         )
 
     daemons = [["master.Master", "-h", "127.0.0.1", "-p", str(port)]]
@@ -61,4 +60,8 @@ def run(rows: int, runs: int, folder: Path) -> None:
                 [*command, *arguments], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
             )
             started.callback(daemon.terminate)
-        race({"two workers": partial(score, 2), "one worker": partial(score, 1)}, runs)
+        timed = []
+        for day, size in sizes.items():
+            contenders = {"two workers": partial(score, 2, day), "one": partial(score, 1, day)}
+            timed.append(race(contenders, runs, f"{size:,} rows"))
+    per_row(*timed, rows - SMALL_ROWS)
