@@ -6,7 +6,6 @@ from datetime import UTC, date, datetime
 from importlib.metadata import version
 
 import numpy as np
-import pandas as pd
 import xgboost
 
 from ...udfs.attribution import contributions
@@ -30,7 +29,7 @@ from .fitting import Fitted
 from .folds import Fold
 from .leaks import refuse_leaks
 from .matrix import in_proportion
-from .sample import Sample
+from .population import draw_population
 from .source import Source, draw_source
 from .summary import TrainSummary
 from .tuning import fit_tuned
@@ -65,6 +64,8 @@ def train_model(
         fitted = fit_tuned(task, fold)
         verify(task, fitted, fold.test.records)
         row = _model(task, fitted) | _evidence(task, fitted, fold) | _origin(run, source, fold)
+        population = draw_population(run, source, fitted.scorer.inputs)
+        row["baseline"] = training_baseline(fitted.scorer, *population, task.history_columns)
         run.batch_date = night or max(stored_batches(run.store))
         row |= {"night": run.batch_date, "is_scheduled": is_scheduled}
         if model_cards(run.store):
@@ -97,19 +98,14 @@ def _model(task: Task, fitted: Fitted) -> Row:
 def _evidence(task: Task, fitted: Fitted, fold: Fold) -> Row:
     scorer, test = fitted.scorer, fold.test
     tested = outcomes(task, scorer, fitted.encoding, test)
-    sizes = np.abs(contributions(scorer, _typical(test, EXPLAINED_ROWS))).mean(axis=1)
-    sampled, latest = (_typical(rows, AUDITED_ROWS) for rows in (fold.sample, test))
+    typical = test.records.iloc[in_proportion(test.label, test.weight, EXPLAINED_ROWS)]
+    sizes = np.abs(contributions(scorer, typical)).mean(axis=1)
     return {
         "metrics": evaluate(tested, test.weight, task.train.seed),
         "curves": tested.curves(test.weight),
-        "baseline": training_baseline(scorer, sampled, latest, task.history_columns),
         "importance": {scorer.features[at].name: sizes[at] for at in np.argsort(-sizes)},
         "group_counts": _group_counts(task, scorer, fold) if task.protected else None,
     }
-
-
-def _typical(sample: Sample, most: int) -> pd.DataFrame:
-    return sample.records.iloc[in_proportion(sample.label, sample.weight, most)]
 
 
 def _group_counts(task: Task, scorer: Scorer, fold: Fold) -> Row:

@@ -29,7 +29,8 @@ class Source:
     census: Census
     sample: Sample
     split: Split
-    seen: str  # SQL that is true for the records whose role is to fit or to validate
+    before_test: str  # SQL that is true on the split's training side, with a label or without
+    seen: str  # and for the records whose role is to fit or to validate
     notes: list[str]
 
 
@@ -60,10 +61,10 @@ def draw_source(
     )
     if task.time and split.method != "time":
         notes.append(f'"{task.time}" has too few distinct values to split by.')
-    seen = split.seen_sql(time_sql(task) if split.method == "time" else lot_sql(task, census))
+    before = split.seen_sql(time_sql(task) if split.method == "time" else lot_sql(task, census))
     drawn_from = [batch for batch in batches if batch.date in census.dates]
-    seen = f"label IS NOT NULL AND {seen}" if are_final else seen
-    return Source(drawn_from, rows, census, sample, split, seen, notes)
+    seen = f"label IS NOT NULL AND {before}" if are_final else before
+    return Source(drawn_from, rows, census, sample, split, before, seen, notes)
 
 
 def _in_window(records: DataFrame, window: int | None, needs_labels: bool) -> DataFrame:

@@ -74,6 +74,23 @@ def test_a_shift_raises_an_alarm_and_a_better_challenger_takes_over(spark, wareh
     assert promote_model(gated, 1, warehouse).is_champion  # a rollback passes no gate
 
 
+@pytest.mark.parametrize("narrowing", ["labels", "where"])
+def test_records_unlike_those_learned_from_are_no_drift_if_they_were_always_there(
+    spark, warehouse, narrowing
+):
+    """As when only granted loans have an outcome."""
+    task = task_of(LOANS, *["train.where=income > 60"] * (narrowing == "where"))
+    for night in range(2):
+        frame = loans(6000, seed=night)
+        if narrowing == "labels":
+            frame["defaulted"] = frame.defaulted.astype("Int64").where(frame.income > 60)
+        path = saved(frame, warehouse.parent / "new.csv")
+        summary = run_night(task, [path], warehouse, IngestOptions(JAN + timedelta(night)))
+        assert not [alarm for alarm in summary.monitor.alarms if "roc auc" not in alarm]
+    readings = table(warehouse, "monitors").query("subject == 'income' and metric == 'psi'")
+    assert readings.value.min() == pytest.approx(0)
+
+
 @pytest.mark.slow
 def test_sixty_nights(spark, warehouse):
     task = loans_task("retrain.every_days=14", "train.window=7")
