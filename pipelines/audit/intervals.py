@@ -50,7 +50,12 @@ def ratio(group: Count, reference: Count) -> Estimate:
     # With no hits the interval is undefined, and the worst gap would go unjudged.
     a_or_half, b_or_half = np.maximum(a, 0.5), np.maximum(b, 0.5)
     centre = share(a_or_half, n) / share(b_or_half, m)
-    spread = np.exp(Z * np.sqrt(1 / a_or_half - share(1, n) + 1 / b_or_half - share(1, m)))
+    # With no misses a side would count as certain, however few its rows.
+    variance = sum(
+        share(np.maximum(rows - hits, 0.5), rows * hits)
+        for hits, rows in ((a_or_half, n), (b_or_half, m))
+    )
+    spread = np.exp(Z * np.sqrt(variance))
     high = np.where(b == 0, np.nan, centre * spread)
     return Estimate(share(share(a, n), share(b, m)), (a > 0) * centre / spread, high)
 

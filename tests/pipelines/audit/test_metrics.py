@@ -8,7 +8,7 @@ from statsmodels.stats.proportion import confint_proportions_2indep, proportion_
 from tables import LOANS, task_of
 
 from nightscore.pipelines.audit.counts import count_sample
-from nightscore.pipelines.audit.intervals import Count, difference, rate
+from nightscore.pipelines.audit.intervals import Count, difference, rate, ratio
 from nightscore.pipelines.audit.metrics import measure_groups
 from nightscore.pipelines.audit.significance import fisher, q_values
 from nightscore.pipelines.audit.sums import IN_GROUP
@@ -116,6 +116,14 @@ def test_intervals_equal_statsmodels(group, reference):
     assert rate(group)[1:] == pytest.approx(proportion_confint(*group, method="wilson"), abs=1e-9)
     expected = confint_proportions_2indep(*group, *reference, method="newcomb")
     assert difference(group, reference)[1:] == pytest.approx(expected, abs=1e-9)
+
+
+def test_a_group_that_all_passed_is_no_more_certain_than_its_size_allows():
+    reference = Count(880, 1000)
+    one, hundred = (ratio(Count(rows, rows), reference) for rows in (1, 100))
+    assert one.low < 0.8 < 1 < hundred.low
+    by_hand = np.exp(-1.959964 * np.sqrt(0.5 / 100**2 + 1 / 880 - 1 / 1000)) / 0.88
+    assert hundred.low == pytest.approx(by_hand)
 
 
 @given(counts_up_to(40) | counts_up_to(10**5), counts_up_to(40) | counts_up_to(10**5))
