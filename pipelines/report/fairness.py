@@ -15,8 +15,9 @@ MOST_GROUPS, LARGEST_DRAWN = 30, 4
 class Panel:
     subject: str
     attribute: str
-    reference: Row | None
+    reference: Row
     groups: list[Row]  # each with its `rate`, largest group first
+    small: list[Row]  # too few records to judge, so they are only named
     left_out: int
     limit: float | None
     axis: Axis
@@ -52,23 +53,14 @@ def panels(task: Task, audit: list[Row]) -> list[Panel]:
         # Labels that are nobody's decision are not judged, and matter only with no model to judge.
         if not groups or not (groups[0]["status"] or all(key[0] == "observed" for key in by_panel)):
             continue
-        ends = [own[end] for own in groups if not own["is_small"] for end in ("ci_low", "ci_high")]
+        shown = groups[:MOST_GROUPS]
+        drawn, small = ([own for own in shown if own["is_small"] == side] for side in (False, True))
+        ends = [own[end] for own in drawn for end in ("ci_low", "ci_high")]
         axis = Axis.over(
             [1, limit, *(min(end, LARGEST_DRAWN) for end in ends if end is not None)], 5, 95
         )
-        reference, judged = (
-            rates.get(groups[0]["reference_group"]),
-            limit if groups[0]["status"] else None,
-        )
-        found.append(
-            Panel(
-                subject,
-                attribute,
-                reference,
-                groups[:MOST_GROUPS],
-                len(groups[MOST_GROUPS:]),
-                judged,
-                axis,
-            )
-        )
+        name, left_out = groups[0]["reference_group"], len(groups) - len(shown)
+        reference = rates.get(name, {"group_name": name, "n": 0})
+        judged = limit if groups[0]["status"] else None
+        found.append(Panel(subject, attribute, reference, drawn, small, left_out, judged, axis))
     return found
