@@ -18,6 +18,7 @@ LONGEST_KEPT_TEXT = 10_000
 TOTALS = [
     f"{w}{end}" for w in ("total", "subtotal", "grand total", "sum") for end in ("", "s", ":")
 ]
+SUM = r"^\s*\d+([.,]\d+)?([eE]\+?\d+)?\s*$"
 REJECT_TEXTS = ("reason", "column_name", "value", "raw")
 
 
@@ -64,7 +65,7 @@ def sort_out(rows: Rows, first_row: int, recipe: Recipe, tally: Tally) -> tuple[
             found = zip(positions[at_fault].tolist(), reasons, values, strict=True)
             faults.update({at: (reason, rule.name, _cut(value)) for at, reason, value in found})
             is_good &= ~at_fault
-    if (is_total := _totals(rows, columns)) is not None:
+    if (is_total := _totals(rows, written, columns)) is not None:
         faults |= dict.fromkeys(positions[is_total].tolist(), ("a row of totals", None, None))
         is_good &= ~is_total
     if (hidden := [rule.name for rule, _ in recipe.inputs if rule.secret]) or recipe.is_masked:
@@ -81,18 +82,33 @@ def sort_out(rows: Rows, first_row: int, recipe: Recipe, tally: Tally) -> tuple[
     return {"source_row": first_row + positions[is_good], **columns}, refused
 
 
-def _totals(rows: Rows, columns: dict[str, pa.Array]) -> np.ndarray | None:
-    """The rows that start with a word such as Total, and hold nothing else but sums."""
+def _totals(
+    rows: Rows, written: dict[str, pa.Array], columns: dict[str, pa.Array]
+) -> np.ndarray | None:
+    """The rows that start with a word such as Total, and hold nothing else but sums.
+
+    A spreadsheet sums identifiers and labels too, but then leaves a date or a name empty, as the
+    record of a merchant called Total does not.
+    """
     if 0 not in rows.cells or rows.cells[0].type != pa.string():
         return None
-    is_total = pc.is_in(pc.ascii_lower(rows.cells[0]), pa.array(TOTALS))
-    if not pc.any(is_total).as_py():
+    is_total = _is_total(rows.cells[0])
+    if not is_total.any():
         return None
-    for values in columns.values():
+    has_gap, has_odd_sum = np.zeros((2, len(is_total)), bool)
+    for name, values in columns.items():
         if values.type not in (pa.float64(), pa.int64()):
-            is_word = pc.is_in(pc.ascii_lower(values.cast(pa.string())), pa.array(TOTALS))
-            is_total = pc.and_(is_total, pc.or_(values.is_null(), is_word))
-    return is_total.to_numpy(zero_copy_only=False)
+            cells = written[name].cast(pa.string()).fill_null("")
+            is_empty = values.is_null().to_numpy(zero_copy_only=False)
+            is_sum = np.asarray(pc.match_substring_regex(cells, SUM)) & ~is_empty
+            is_total &= is_empty | is_sum | _is_total(cells)
+            has_gap |= is_empty & (name != "label")
+            has_odd_sum |= is_sum
+    return is_total & (has_gap | ~has_odd_sum)
+
+
+def _is_total(cells: pa.Array) -> np.ndarray:
+    return np.array(pc.is_in(pc.ascii_lower(cells), pa.array(TOTALS)))
 
 
 def _without_numbers(

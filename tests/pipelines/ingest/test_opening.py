@@ -161,6 +161,14 @@ def test_a_row_of_totals_is_no_record(tmp_path):
     assert [(r["source_row"], r["reason"]) for r in read.rejects] == [(5, "a row of totals")]
 
 
+def test_totals_may_sum_identifiers_and_labels_but_a_merchant_may_be_called_total(tmp_path):
+    task = task_of("{label: fraud, columns: {shop: text, till: text, town: text, amount: number}}")
+    content = "shop,till,town,amount,fraud\nTotal,7,75001,5,0\nEsso,8,Metz,6,1\nTotal,15,,11,1\n"
+    read = read_without_spark(task, saved(content, tmp_path / "a.csv"))
+    assert [record["till"] for record in read.records] == ["7", "8"]
+    assert [(r["source_row"], r["reason"]) for r in read.rejects] == [(3, "a row of totals")]
+
+
 def test_json_keeps_long_numbers_and_rejects_a_broken_line(tmp_path):
     lines = '{"account_id": 12345678901234567890, "amount": 1, "opened": null, "note": [1]}'
     lines += '\n{"oops\n{"Account_ID": 2}'
