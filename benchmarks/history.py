@@ -3,6 +3,7 @@
 import shutil
 from datetime import date, timedelta
 from functools import partial
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -36,19 +37,21 @@ history:
 def run(rows: int, runs: int, folder: Path) -> None:
     (folder / "payments.yaml").write_text(TASK)
     task, night = pipelines.load_task(folder / "payments.yaml"), folder / "night.csv"
-    csv.write_csv(payments(TONIGHT, rows, 0, rows).drop_columns("label"), night)
 
-    def store(ages: range) -> None:
+    def store(ages: range, busiest: float = 0) -> None:
+        csv.write_csv(payments(TONIGHT, rows, busiest, 0, rows).drop_columns("label"), night)
         for day in (TONIGHT - timedelta(age) for age in ages):
             times = {
                 "first_time": 10**6 * _start(day),
                 "last_time": 10**6 * (_start(day) + DAY - 1),
             }
-            generate(task, folder, day, rows, partial(payments, day, rows), **times)
+            generate(task, folder, day, rows, partial(payments, day, rows, busiest), **times)
+
+    turns = count(1)
 
     def ours() -> None:
         with night.open("a") as text:
-            text.write("\n")  # or the file would be known, and nothing done
+            text.write("\n" * next(turns))  # or the file would be known, and nothing done
         pipelines.ingest_files(task, [night], folder, IngestOptions(TONIGHT, replace=True))
 
     with spark_session() as spark:
@@ -68,18 +71,21 @@ def run(rows: int, runs: int, folder: Path) -> None:
         np.testing.assert_allclose(first.to_numpy(), second.to_numpy(), rtol=1e-9)
         store(range(31, 61))
         race({"nightscore ingest, 60 nights stored": ours}, 1)
+        store(range(1, 31), busiest=0.1)
+        race({"the same, one merchant with a tenth": ours}, 1)
 
 
-def payments(day: date, nightly: int, first: int, rows: int) -> pa.Table:
-    """A card pays once a day, and a merchant is paid ten times."""
+def payments(day: date, nightly: int, busiest: float, first: int, rows: int) -> pa.Table:
+    """A card pays once a day, and a merchant is paid ten times, or else the `busiest` share."""
     random = np.random.default_rng([day.toordinal(), first])
     seconds = _start(day) + random.integers(0, DAY, rows)
+    merchant = random.integers(0, nightly // 10, rows) * (random.random(rows) >= busiest)
     return pa.table(
         {
             "id": np.arange(first, first + rows),
             "time": pa.array(10**6 * seconds, pa.timestamp("us", "UTC")),
             "card": pa.array(10**15 + random.integers(0, nightly, rows)).cast("string"),
-            "merchant": pa.array(random.integers(0, nightly // 10, rows)).cast("string"),
+            "merchant": pa.array(merchant).cast("string"),
             "amount": random.lognormal(3.5, 1, rows).round(2),
             "label": pa.nulls(rows, pa.int32()),
         }
