@@ -1,4 +1,4 @@
-"""The card table against the fastest Spark peer, Delta to Delta, as whole processes."""
+"""The card table against the fastest Spark peers, Delta to Delta, as whole processes."""
 
 from datetime import date
 from functools import partial
@@ -9,7 +9,7 @@ from .timing import NIGHTSCORE, PEER, per_row, process, race
 from .warehouse import LARGE_DAY, SMALL_DAY, SMALL_ROWS, Bench
 
 ROWS, QUICK_ROWS = 10_000_000, None
-FASTEST = "iterator pandas UDF"
+FASTEST = "iterator pandas UDF", "xgboost.spark"  # each has led the four in a warm session
 
 
 def run(rows: int, runs: int, folder: Path) -> None:
@@ -18,7 +18,7 @@ def run(rows: int, runs: int, folder: Path) -> None:
         bench.generate(day, size)
         contenders = {
             "nightscore score": lambda day=day: process(*score_command(bench, day)),
-            FASTEST: partial(_peer, bench, day),
+            **{name: partial(_peer, name, bench, day) for name in FASTEST},
         }
         timed.append(race(contenders, runs, f"{size:,} rows"))
         bench.require_same("scores", "peer", day)
@@ -39,7 +39,5 @@ def score_command(bench: Bench, day: date) -> list[object]:
     ]
 
 
-def _peer(bench: Bench, day: date) -> None:
-    process(
-        *PEER, "score", FASTEST, bench.model, day, bench.table("records"), bench.emptied("peer")
-    )
+def _peer(name: str, bench: Bench, day: date) -> None:
+    process(*PEER, "score", name, bench.model, day, bench.table("records"), bench.emptied("peer"))
