@@ -1,5 +1,6 @@
 """Proves that a batch's keys are distinct from their hashes, far sooner than a shuffle would."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -26,12 +27,19 @@ def save_key_hashes(records: Location, key: Sequence[str]) -> None:
 
 
 def any_hash_repeats(files: Sequence[Location], share: int, shares: int) -> bool:
-    """Whether two hashes are equal, within one of so many equal ranges."""
+    """Whether two hashes may be equal, within one of so many equal ranges."""
     lowest, highest = share * 2**64 // shares, (share + 1) * 2**64 // shares - 1
     parts = []
     for records in files:
         with records.filesystem.open_input_file(hashes_path(records)) as stream:
-            hashes = np.frombuffer(stream.read_buffer(), np.uint64)
+            # Hashes spread evenly, so a range's place in the file is known to a few deviations.
+            count = stream.size() // 8
+            slack = 4 * math.isqrt(count) + 8
+            first = max(count * share // shares - slack, 0)
+            last = min(count * (share + 1) // shares + slack, count)
+            hashes = np.frombuffer(stream.read_at(8 * (last - first), 8 * first), np.uint64)
+        if (first and int(hashes[0]) >= lowest) or (last < count and int(hashes[-1]) <= highest):
+            return True  # so uneven a spread comes of repeats, and a shuffle will tell
         start = hashes.searchsorted(np.uint64(lowest))
         parts.append(np.array(hashes[start : hashes.searchsorted(np.uint64(highest), "right")]))
     ordered = np.sort(np.concatenate(parts))

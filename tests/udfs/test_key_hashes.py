@@ -1,6 +1,7 @@
 import tempfile
 
 import pyarrow as pa
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pyarrow import parquet
@@ -23,3 +24,14 @@ def test_a_repeat_is_found_in_some_share_exactly_when_there_is_one(pieces, share
         found = any(any_hash_repeats(files, share, shares) for share in range(shares))
     keys = [key for piece in pieces for key in piece]
     assert found == (len(set(keys)) < len(keys))
+
+
+@pytest.mark.parametrize("repeats", [0, 1, 30_000])
+def test_a_share_reads_only_its_part_of_a_long_file_and_misses_nothing(repeats, tmp_path):
+    for repeated in range(5):
+        files = [Place(f"{tmp_path}/{number}.parquet").location for number in range(2)]
+        keys = range(50_000), [*range(50_000, 70_000), *[repeated] * repeats]
+        for file, own in zip(files, keys, strict=True):
+            parquet.write_table(pa.table({"id": own}), file.path)
+            save_key_hashes(file, ["id"])
+        assert any(any_hash_repeats(files, share, 20) for share in range(20)) == bool(repeats)
