@@ -21,7 +21,8 @@ def run(rows: int, runs: int, folder: Path) -> None:
             **{name: partial(_peer, name, bench, day) for name in FASTEST},
         }
         timed.append(race(contenders, runs, f"{size:,} rows"))
-        bench.require_same("scores", "peer", day)
+        for name in FASTEST:
+            bench.require_same("scores", name.replace(" ", "_"), day)
     per_row(*timed, rows - SMALL_ROWS)
 
 
@@ -40,4 +41,5 @@ def score_command(bench: Bench, day: date) -> list[object]:
 
 
 def _peer(name: str, bench: Bench, day: date) -> None:
-    process(*PEER, "score", name, bench.model, day, bench.table("records"), bench.emptied("peer"))
+    tables = bench.table("records"), bench.emptied(name.replace(" ", "_"))
+    process(*PEER, "score", name, bench.model, day, *tables)
