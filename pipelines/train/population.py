@@ -9,10 +9,11 @@ import pandas as pd
 from pyspark.sql import functions as F
 
 from ...udfs.encoding import Feature
-from ...udfs.scoring import feature_columns, ticket, uniform_sql
+from ...udfs.scoring import feature_columns, ticket
 from ..labels import live_records
 from ..run import Run
 from .features import declared_lottery
+from .sample import draw_sql
 from .source import Source
 
 ROWS = 100_000
@@ -23,9 +24,9 @@ def draw_population(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Fair samples of the training batches: of all their records, and of those the split spared."""
     task, share = run.task, ROWS / sum(batch.rows for batch in source.batches)
-    identity = [f"`{name}`" for name in task.key or ("source_row",)]
+    identity = list(task.key or ("source_row",))
     identity += ["batch_date"] if source.batches[1:] else []
-    draw = F.expr(uniform_sql("monitor", task.train.seed, identity))
+    draw = F.expr(draw_sql("monitor", task, identity))
     is_spared = ~F.coalesce(F.expr(source.before_test), F.lit(False))
     drawn = live_records(run, source.batches).select(
         *feature_columns(features),

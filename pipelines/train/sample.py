@@ -85,17 +85,17 @@ def require_both(census: Census, task: Task) -> None:
         )
 
 
-def _uniform(purpose: str, task: Task, columns: Sequence[str]) -> str:
+def draw_sql(purpose: str, task: Task, columns: Sequence[str]) -> str:
     return uniform_sql(purpose, task.train.seed, [f"`{column}`" for column in columns])
 
 
 def lot_sql(task: Task, census: Census) -> str:
     """One number per entity, else per key, else per set of identical rows."""
     identity = task.key or (("source_row",) if census.has_few_profiles else task.feature_names)
-    own = _uniform("split", task, identity)
+    own = draw_sql("split", task, identity)
     if not task.entity:
         return own
-    return f"if(`{task.entity[0]}` IS NULL, {own}, {_uniform('split', task, task.entity[:1])})"
+    return f"if(`{task.entity[0]}` IS NULL, {own}, {draw_sql('split', task, task.entity[:1])})"
 
 
 def time_sql(task: Task) -> str:
@@ -112,7 +112,7 @@ def draw_sample(
     identity = [*(task.key or (*task.feature_names, "source_row"))]
     # With one batch its date is left out, so that a file gives the same model on any day.
     identity += ["batch_date"] if len(census.dates) > 1 else []
-    draw = F.expr(_uniform("sample", task, identity))
+    draw = F.expr(draw_sql("sample", task, identity))
     # Six standard deviations of slack; the driver drops the surplus.
     totals = [max(rows, 1) for rows in census.rows]
     limits = [(n + 6 * math.sqrt(n) + 10) / of for n, of in zip(wanted, totals, strict=True)]
