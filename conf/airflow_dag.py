@@ -19,7 +19,7 @@ SUBMIT = os.environ.get("NIGHTSCORE_SUBMIT", "/opt/nightscore/jobs/submit.py")
 TASK = Path(os.environ.get("NIGHTSCORE_TASK", "/opt/nightscore/loans.yaml"))
 INPUT = os.environ.get("NIGHTSCORE_INPUT", "/data/loans/{date}.csv")
 WAREHOUSE = os.environ.get("NIGHTSCORE_WAREHOUSE", "/data/warehouse")
-DELTA = "io.delta:delta-spark_4.2_2.13:4.4.1"
+DELTA = "io.delta:delta-spark_4.3_2.13:4.5.0"
 # A manual run may have no logical date.
 DATE = "{{ (dag_run.logical_date or dag_run.run_after) | ds }}"
 FILES = INPUT.replace("{date}", DATE)

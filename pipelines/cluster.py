@@ -5,7 +5,6 @@ import sys
 import tempfile
 import zipfile
 from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +14,10 @@ from pyspark.sql import SparkSession
 
 from .. import udfs
 from .errors import NightscoreError
+from .jars import DELTA_PACKAGE, DELTA_VERSION, SPARK_VERSION
 
-DELTA_VERSION = version("delta-spark")
-DELTA_PACKAGE = f"io.delta:delta-spark_4.2_2.13:{DELTA_VERSION}"
 DELTA_EXTENSION = "io.delta.sql.DeltaSparkSessionExtension"
-SPARK_VERSION = "4.2.0"
-LEAST_ON_EXECUTORS = {"numpy": (2, 2), "numba": (0, 68), "pandas": (2, 3), "pyarrow": (27, 0)}
+LEAST_ON_EXECUTORS = {"numpy": (2, 5), "numba": (0, 68), "pandas": (2, 3), "pyarrow": (27, 0)}
 
 
 def is_local(master: str) -> bool:
@@ -36,7 +33,7 @@ def check_jvm(spark: SparkSession) -> None:
     jvm: Any = spark._jvm
     try:
         found = getattr(getattr(jvm.io.delta, "package$"), "MODULE$").VERSION()
-    except (TypeError, Py4JError):  # py4j takes a class that is not there for a package
+    except TypeError, Py4JError:  # py4j takes a class that is not there for a package
         found = None
     if found != DELTA_VERSION:
         raise NightscoreError(

@@ -16,8 +16,9 @@ from pyspark import SparkConf, SparkContext, SparkFiles
 from pyspark.errors import PySparkRuntimeError
 from pyspark.sql import SparkSession
 
-from .cluster import DELTA_PACKAGE, check_jvm, is_local, ready_executors
+from .cluster import check_jvm, is_local, ready_executors
 from .errors import NightscoreError
+from .jars import DELTA_PACKAGE, cache_delta_jars, jar_settings
 from .logs import children_write_to_log
 from .task.load import CONF
 from .warehouse.place import local_path, s3_endpoint
@@ -33,18 +34,11 @@ REQUIRED = {
     "spark.sql.parquet.datetimeRebaseModeInWrite": "CORRECTED",
     "spark.databricks.delta.properties.defaults.enableDeletionVectors": "false",
 }
-# What the delta-spark of setup.py needs beyond Spark's own jars.
-DELTA_JARS = (
-    *(f"io.delta_delta-{part}-4.4.1" for part in ("spark_4.2_2.13", "storage")),
-    *(f"io.delta_delta-kernel-{part}-4.4.1" for part in ("api", "defaults", "unitycatalog")),
-    *(f"io.unitycatalog_unitycatalog-{part}-0.6.0" for part in ("client", "hadoop")),
-)
-S3_PACKAGE = "org.apache.hadoop:hadoop-aws:3.5.0"
-JAR_SETTINGS = {"spark.jars", "spark.jars.packages", "spark.driver.extraClassPath"}
 OF_THE_JVM = {"spark.master", "spark.driver.memory", "spark.driver.extraJavaOptions"}
+LEAST_JAVA = 25
 INSTALL_JAVA = (
-    "Java 17 or later is needed: install it with 'apt install openjdk-17-jre-headless' "
-    "or 'brew install openjdk@17'."
+    "Java 25 or later is needed: install it with 'apt install openjdk-25-jre-headless' "
+    "or 'brew install openjdk@25', and point JAVA_HOME at it."
 )
 
 
@@ -117,32 +111,23 @@ def _start(settings: Mapping[str, str], uses_s3: bool) -> SparkSession:
         is_open = [key for key in chosen if key not in submitted and key not in OF_THE_JVM]
         chosen = {key: chosen[key] for key in is_open}
     else:
-        chosen |= _jars(chosen, is_own_machine, uses_s3)
+        chosen |= jar_settings(chosen, is_own_machine, uses_s3)
         if is_own_machine:
             os.environ["PYSPARK_PYTHON"] = sys.executable
     builder = SparkSession.Builder().config(map={**chosen})
     try:
         with children_write_to_log():
-            return builder.getOrCreate()
+            spark = builder.getOrCreate()
     except PySparkRuntimeError as error:
         raise NightscoreError(
             "Spark did not start. Its first start fetches Delta's jars from Maven Central, "
             "so check the network, and any spark settings of the task."
         ) from error
-
-
-def _jars(settings: Mapping[str, str], is_own_machine: bool, uses_s3: bool) -> dict[str, str]:
-    """Where Ivy has Delta's jars already, going through it again would slow every Python task."""
-    fetched = [Path.home() / ".ivy2.5.2" / "jars" / f"{name}.jar" for name in DELTA_JARS]
-    if any("delta-spark" in settings.get(key, "") for key in JAR_SETTINGS):
-        return {}
-    is_plain = is_own_machine and not uses_s3 and not settings.keys() & JAR_SETTINGS
-    if is_plain and all(path.is_file() for path in fetched):
-        return {"spark.driver.extraClassPath": os.pathsep.join(map(str, fetched))}
-    has_s3 = any("hadoop-aws" in settings.get(key, "") for key in JAR_SETTINGS)
-    own = settings.get("spark.jars.packages", "").replace(",", " ").split()
-    packages = [DELTA_PACKAGE, *[S3_PACKAGE] * (uses_s3 and not has_s3), *own]
-    return {"spark.jars.packages": ",".join(packages)}
+    if chosen.get("spark.jars.packages") == DELTA_PACKAGE and "spark.jars" not in chosen:
+        fetched = (spark.conf.get("spark.jars", None) or "").split(",")
+        if jars := [Path(local_path(uri)) for uri in fetched if uri.startswith("file:")]:
+            cache_delta_jars(jars)
+    return spark
 
 
 def _check_java() -> None:
@@ -150,5 +135,5 @@ def _check_java() -> None:
     if not (java := shutil.which("java", path=str(Path(home, "bin")) if home else None)):
         raise NightscoreError(INSTALL_JAVA)
     banner = subprocess.run([java, "-version"], capture_output=True, text=True).stderr
-    if not (version := re.search(r'version "(\d+)', banner)) or int(version[1]) < 17:
+    if not (version := re.search(r'version "(\d+)', banner)) or int(version[1]) < LEAST_JAVA:
         raise NightscoreError(INSTALL_JAVA)

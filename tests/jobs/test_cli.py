@@ -129,7 +129,7 @@ def test_a_missing_java_gets_one_line(folder, tmp_path):
     environment = {**os.environ, "JAVA_HOME": str(tmp_path)}
     result = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
     assert result.returncode == 1
-    assert result.stderr.startswith("Java 17 or later is needed: install it with")
+    assert result.stderr.startswith("Java 25 or later is needed: install it with")
     assert result.stderr.count("\n") == 1
 
 
