@@ -12,7 +12,8 @@ from ....udfs.models.forest import Forest, among_all_nodes
 def export_booster(booster: xgboost.Booster) -> Forest:
     """Every tree of a `binary:logistic` booster. Slice it first to drop rounds past the best."""
     learner = json.loads(booster.save_raw("json"))["learner"]
-    trees = learner["gradient_booster"]["model"]["trees"]
+    model = learner["gradient_booster"]["model"]
+    trees = model["trees"]
     sizes = [len(tree["left_children"]) for tree in trees]
     roots = np.cumsum([0, *sizes[:-1]])
 
@@ -25,6 +26,8 @@ def export_booster(booster: xgboost.Booster) -> Forest:
     (prior,) = np.array(json.loads(learner["learner_model_param"]["base_score"]), np.float32)
     # XGBoost keeps a leaf's value where a split keeps its threshold.
     conditions = joined("split_conditions", np.float32)
+    # DART, which is saved as a `gbtree` too, weighs each tree.
+    weights = np.array(model.get("weight_drop") or [1] * len(trees), np.float32)
     return Forest(
         base=float(-np.log(1 / prior - 1)),
         roots=roots,
@@ -36,6 +39,6 @@ def export_booster(booster: xgboost.Booster) -> Forest:
         is_categorical=joined("split_type", bool),
         category_starts=np.append(0, np.cumsum(set_sizes)),
         categories=joined("categories", np.int32),
-        leaf_value=conditions,
+        leaf_value=conditions * np.repeat(weights, sizes),
         cover=joined("sum_hessian", np.float32),
     )
