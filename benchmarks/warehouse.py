@@ -18,7 +18,7 @@ from nightscore.pipelines import IngestOptions, Task
 from nightscore.pipelines.ingest.claims import cleaning
 from nightscore.pipelines.run import running
 from nightscore.pipelines.task.schema import KEY
-from nightscore.pipelines.warehouse.adoption import NewFile, adopt
+from nightscore.pipelines.warehouse.commits import NewFile, Partitions, commit_files
 from nightscore.pipelines.warehouse.tables import INGESTS, RECORDS
 from nightscore.udfs.scorer_format import scorer_from_bytes
 
@@ -118,7 +118,7 @@ def generate(
         stamps = {name: F.lit(value) for name, value in partition.items()}
         schema = run.spark.read.parquet(f"{scratch}/0").withColumns(stamps).schema
         files = [NewFile((scratch / str(first)).location, partition) for first in firsts]
-        adopt(run, RECORDS, schema, files, lambda part: part["batch_date"] == day)
+        commit_files(run.store, RECORDS, schema, files, Partitions({"batch_date": {day}}))
         definitions = json.dumps(task.definitions([*task.stored_columns, "label", KEY]))
         row = {
             "content": "records",

@@ -14,14 +14,13 @@ from ..udfs.cleaning.rule import Rule, Spelling
 from ..udfs.encoding import as_sent
 from ..udfs.reasons import Reasons
 from ..udfs.scorer import TICKET, Scorer
-from ..udfs.scorer_format import scorer_from_bytes
 from .errors import InputError, NightscoreError, listed
 from .ingest import wanted
 from .run import task_store
 from .task import Task
 from .tokens import require_same_key
 from .warehouse.place import Warehouse
-from .warehouse.registry import ModelCard, find_model, scorer_bytes
+from .warehouse.registry import ModelCard, find_model, load_scorer
 from .warehouse.store import Row, quoted
 from .warehouse.tables import INGESTS, MODELS, RECORDS, SCORES
 
@@ -58,7 +57,7 @@ def explain_decision(
             "Its record has been replaced since it was scored. Run `nightscore score`."
         )
     version = stored["model_version"]
-    scorer = scorer_from_bytes(scorer_bytes(store, version))
+    scorer = load_scorer(store, version)
     sent = as_sent(scorer.inputs, pa.Table.from_pylist(records))
     if scorer.lottery:
         sent[TICKET] = _ticket(task, scorer, records[0])

@@ -96,8 +96,9 @@ def ingested(task, content, warehouse, day=JAN, name=None, **options):
 
 def table(warehouse, name, task="loans", order=()):
     """A stored table, as delta-rs reads it."""
-    engine = QueryBuilder().register("t", DeltaTable(warehouse / task / name))
-    frame = pa.table(engine.execute("SELECT * FROM t").read_all()).to_pandas()
+    delta = DeltaTable(warehouse / task / name)
+    rows = pa.table(QueryBuilder().register("t", delta).execute("SELECT * FROM t").read_all())
+    frame = rows.cast(pa.schema(delta.schema().to_arrow())).to_pandas()
     return frame.sort_values(list(order), ignore_index=True) if order else frame
 
 

@@ -8,11 +8,10 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 
 from ...udfs.scorer import TICKET
-from ...udfs.scorer_format import scorer_from_bytes
 from ...udfs.scoring import ticket
 from ..run import Run
 from ..train.features import declared, declared_features
-from ..warehouse.registry import scorer_bytes
+from ..warehouse.registry import load_scorer
 from .controls import controlled_odds
 from .counterfactuals import counterfactual_rows
 from .groups import reference_groups
@@ -25,7 +24,7 @@ def fitted_measures(
 ) -> Iterator[pa.Table]:
     task, limits = run.task, run.task.audit
     versions = sorted(int(version) for version in counts["model_version"].dropna().unique())
-    scorers = {v: scorer_from_bytes(scorer_bytes(run.store, v)) for v in versions if limits.proxies}
+    scorers = {v: load_scorer(run.store, v) for v in versions if limits.proxies}
     columns = [declared(task, name) for name in limits.controls]
     if limits.proxies:
         columns += [*declared_features(task), *(f for s in scorers.values() for f in s.inputs)]

@@ -16,8 +16,8 @@ from ..score.job import score_batch
 from ..task import Task
 from ..task.schema import KEY
 from ..warehouse import large, states
-from ..warehouse.adoption import adopt
 from ..warehouse.batches import Batch, finished_batches, scored_models
+from ..warehouse.commits import Partitions, commit_files
 from ..warehouse.place import Warehouse
 from ..warehouse.store import Row
 from ..warehouse.tables import INGESTS, RECORDS
@@ -74,7 +74,8 @@ def _rewrite(run: Run, own: list[Batch], kept: list[Batch]) -> None:
     states.mark_changing(run.store, days)
     # Logged first, because the records count only once both tables hold them, and have no copy.
     run.store.write(INGESTS, [_relogged(run, file) for file in files_of(own)])
-    adopt(run, RECORDS, records.schema, files, lambda part: part["batch_date"] in days)
+    replacing = Partitions({"batch_date": days})
+    commit_files(run.store, RECORDS, records.schema, files, replacing, task.comments)
 
 
 def _relogged(run: Run, file: Row) -> Row:

@@ -17,8 +17,8 @@ from ..run import Run
 from ..task.schema import KEY
 from ..tokens import key_check
 from ..warehouse import large, states
-from ..warehouse.adoption import NewFile, Slices, adopt
 from ..warehouse.batches import Batch, stored_batches
+from ..warehouse.commits import NewFile, Partitions, commit_files
 from ..warehouse.store import Row
 from ..warehouse.tables import INGESTS, LABELS, RECORDS, REJECTS, SCORES, Table
 from .claims import cleaning
@@ -35,8 +35,8 @@ def write_records(
     """Replace all that the dates hold, but for the ingests that are kept. Returns what to log."""
     task, dates = run.task, [batch.date for batch in own]
     log.info("Writing %s records", f"{staged.rows - staged.rejected:,}")
-    is_replaced, records = _replaced(dates, kept), with_derived(staged.records, task)
-    if not all(map(is_replaced, run.store.slices(RECORDS))):
+    replacing, records = _replaced(dates, kept), with_derived(staged.records, task)
+    if not all(partition in replacing for partition in run.store.slices(RECORDS)):
         _check_types(run, RECORDS, records, "other batches")
     for table in SCORES, LABELS:
         _check_types(run, table, records.select(*task.record_key), table.name)
@@ -52,21 +52,21 @@ def write_records(
         is_finished = staged.is_as_written and not is_computed
         files = _files(run, RECORDS, records, staged.parts if is_finished else None, dates)
     states.mark_changing(run.store, dates)
-    adopt(run, RECORDS, records.schema, files, is_replaced)
+    commit_files(run.store, RECORDS, records.schema, files, replacing, task.comments)
     return own
 
 
 def write_rejects(run: Run, staged: Staged, dates: Sequence[date], kept: Collection[str]) -> None:
-    is_replaced = _replaced(dates, kept)
+    replacing = _replaced(dates, kept)
     if (
         staged.rejected
-        or any(map(is_replaced, run.store.slices(REJECTS)))
+        or any(partition in replacing for partition in run.store.slices(REJECTS))
         or not run.store.open(REJECTS)
     ):
         rejects = staged.rejects.withColumn("ingest_id", F.lit(run.id)).select(*REJECTS.columns)
         is_finished = staged.is_as_written or not staged.rejected
         files = _files(run, REJECTS, rejects, staged.reject_parts if is_finished else None, dates)
-        adopt(run, REJECTS, rejects.schema, files, is_replaced)
+        commit_files(run.store, REJECTS, rejects.schema, files, replacing)
 
 
 def rows_written(run: Run, table: Table) -> int:
@@ -105,11 +105,8 @@ def _files(
     return [NewFile(part, {"batch_date": dates[0], "ingest_id": run.id}) for part in parts]
 
 
-def _replaced(dates: Sequence[date], kept: Collection[str]) -> Slices:
-    days, ingests = set(dates), set(kept)
-    return lambda partition: (
-        partition["batch_date"] in days and partition["ingest_id"] not in ingests
-    )
+def _replaced(dates: Sequence[date], kept: Collection[str]) -> Partitions:
+    return Partitions({"batch_date": set(dates)}, outside={"ingest_id": set(kept)})
 
 
 def _check_types(run: Run, table: Table, records: DataFrame, holders: str) -> None:

@@ -23,6 +23,7 @@ from ..task.schema import KEY
 from ..tokens import numbers_masked, require_same_key
 from ..warehouse import large
 from ..warehouse.batches import finished_batches, label_feeds, stored_batches
+from ..warehouse.commits import Partitions
 from ..warehouse.place import Warehouse
 from ..warehouse.store import Row
 from ..warehouse.tables import LABELS
@@ -190,7 +191,7 @@ def _write(run: Run, staged: Staged, matches: DataFrame, day: date, logged: Sequ
     time = F.col("_time")
     times = times_by_date(labels, known_at(run.task, F.col("known_on"), time), time)
     reopen(run.store, times)
-    large.replace(run, LABELS, labels.drop("_time"), lambda part: part["ingest_id"] not in earlier)
+    large.replace(run, LABELS, labels.drop("_time"), Partitions(outside={"ingest_id": earlier}))
     of_records = [id for batch in stored_batches(run.store).values() for id in batch.origin_ids]
     commit.write_rejects(run, dating.of_one_date(staged, day), [day], [*earlier, *of_records])
     firsts, lasts = zip(NEVER, *times.values(), strict=True)

@@ -8,7 +8,6 @@ from datetime import date
 
 from pyspark.sql import functions as F
 
-from ...udfs.scorer_format import scorer_from_bytes
 from ...udfs.scoring import feature_columns
 from ..audit.job import audit_batch
 from ..errors import InputError
@@ -26,7 +25,7 @@ from ..warehouse.batches import (
     stored_batches,
 )
 from ..warehouse.place import Warehouse
-from ..warehouse.registry import model_detail, scorer_bytes
+from ..warehouse.registry import load_scorer, model_detail
 from ..warehouse.store import among
 from ..warehouse.tables import MONITORS
 from . import drift
@@ -87,7 +86,7 @@ def _drift(run: Run, batch: Batch, version: int) -> Iterator[Reading]:
     limits = run.task.monitor
     earlier = [own.rows for day, own in stored_batches(run.store).items() if day < batch.date]
     yield drift.of_size(batch.rows, earlier[-RECENT_NIGHTS:], limits)
-    scorer = scorer_from_bytes(scorer_bytes(run.store, version))
+    scorer = load_scorer(run.store, version)
     baseline = model_detail(run.store, version, "baseline")
     features = [feature for feature in scorer.features if feature.name not in limits.ignore]
     columns = [*(feature.name for feature in features), "anomaly_score", "probability"]

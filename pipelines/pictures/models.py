@@ -11,14 +11,13 @@ from ...udfs.encoding import as_sent
 from ...udfs.models.forest import Forest
 from ...udfs.models.network import Autoencoder, Network
 from ...udfs.scorer import Scorer
-from ...udfs.scorer_format import scorer_from_bytes
 from ...udfs.steps import sources, unmixed
 from ..errors import InputError
 from ..run import task_store
 from ..task import Task
 from ..train.cutoffs import MAD_OF_NORMAL
 from ..warehouse.place import Warehouse
-from ..warehouse.registry import model_detail, scorer_bytes
+from ..warehouse.registry import load_scorer, model_detail
 from .canvas import canvas, histograms, scatter
 from .records import Records
 
@@ -106,7 +105,7 @@ def latent_space(task: Task, version: int, records: Records, warehouse: Warehous
 
 
 def _scorer(task: Task, version: int, warehouse: Warehouse, kind: type) -> Scorer:
-    scorer = scorer_from_bytes(scorer_bytes(task_store(task, warehouse), version))
+    scorer = load_scorer(task_store(task, warehouse), version)
     if not isinstance(scorer.model, kind):
         raise InputError(f"This picture needs a model of the kind {kind.__name__}.")
     return scorer

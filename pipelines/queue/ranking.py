@@ -6,7 +6,6 @@ from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
 from ...udfs.reasons import Reasons
-from ...udfs.scorer_format import scorer_from_bytes
 from ...udfs.scoring import feature_columns, ticket
 from ..labels import live_records
 from ..run import Run
@@ -14,7 +13,7 @@ from ..scored import scored_records
 from ..task import Task
 from ..task.schema import KEY
 from ..warehouse.batches import Batch
-from ..warehouse.registry import scorer_bytes
+from ..warehouse.registry import load_scorer
 from ..warehouse.store import Row
 from .settled import settled_entities
 
@@ -73,7 +72,7 @@ def _explained(
     run: Run, records: DataFrame, riskiest: DataFrame, version: int
 ) -> list[tuple[Row, Row]]:
     """By rank, each record with its entry. `scores` has reasons only for those that are flagged."""
-    task, scorer = run.task, scorer_from_bytes(scorer_bytes(run.store, version))
+    task, scorer = run.task, load_scorer(run.store, version)
     shown = F.struct(
         _key(task).alias("key"),
         (F.col(task.time) if task.time else F.lit(None)).cast("string").alias("time"),

@@ -13,8 +13,8 @@ from ..labels import live_records
 from ..run import Run
 from ..seen import seen_in_training
 from ..warehouse import direct, large
-from ..warehouse.adoption import NewFile
 from ..warehouse.batches import Batch
+from ..warehouse.commits import NewFile
 from ..warehouse.place import Place
 from ..warehouse.registry import ModelCard
 from ..warehouse.store import among

@@ -3,14 +3,13 @@
 from pyspark.sql import DataFrame
 
 from ...udfs.reasons import Reasons
-from ...udfs.scorer_format import scorer_from_bytes
 from ...udfs.scoring import with_results
 from ..cluster import ready_executors
 from ..errors import InputError, nearest
 from ..run import task_store
 from ..task import Task
 from ..warehouse.place import Warehouse
-from ..warehouse.registry import find_model, scorer_bytes
+from ..warehouse.registry import find_model, load_scorer
 
 
 def score_frame(
@@ -20,7 +19,7 @@ def score_frame(
     store = task_store(task, warehouse)
     version = find_model(store, model_version).model_version
     ready_executors(records.sparkSession.sparkContext)
-    scorer = scorer_from_bytes(scorer_bytes(store, version))
+    scorer = load_scorer(store, version)
     present = {name.lower() for name in records.columns}
     needed = [
         feature.name

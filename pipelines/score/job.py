@@ -13,7 +13,6 @@ from pyspark.sql.types import StructType
 from ...udfs.file_scoring import Scoring
 from ...udfs.reasons import Reasons
 from ...udfs.scorer import NEITHER, side_of
-from ...udfs.scorer_format import scorer_from_bytes
 from ...udfs.scoring import feature_columns
 from ..errors import InputError, NightscoreError, listed
 from ..history.spans import stale_notes
@@ -23,10 +22,10 @@ from ..task import Task
 from ..task.recipe import RECIPE
 from ..task.schema import KEY
 from ..warehouse import large, states
-from ..warehouse.adoption import adopt
 from ..warehouse.batches import Batch, batches_between, find_batch, flag_count
+from ..warehouse.commits import Partitions, commit_files
 from ..warehouse.place import Warehouse
-from ..warehouse.registry import ModelCard, find_model, model_detail, scorer_bytes
+from ..warehouse.registry import ModelCard, find_model, load_scorer, model_detail
 from ..warehouse.store import Row, Store, among
 from ..warehouse.tables import RECORDS, SCORE_HISTORY, SCORES
 from .feeds import Feeds
@@ -95,10 +94,7 @@ def scored_slices(store: Store, day: date) -> list[Row]:
 
 
 def _without_group(run: Run, batch: Batch, model: ModelCard) -> int | None:
-    sides = (
-        model.group_at_decision
-        and scorer_from_bytes(scorer_bytes(run.store, model.model_version)).sides
-    )
+    sides = model.group_at_decision and load_scorer(run.store, model.model_version).sides
     if not sides:
         return None
     # Matched as the scorer matches them, since Spark folds letter case otherwise.
@@ -145,23 +141,20 @@ def _write(
     ).scores()
     states.mark_changing(run.store, [batch.date])
     stale_runs = {part["run_id"] for part in stale}
-
-    def is_stale(part: Row) -> bool:
-        return part["batch_date"] == batch.date and part["run_id"] in stale_runs
-
+    replacing = Partitions({"batch_date": {batch.date}, "run_id": stale_runs})
     if stale:
         log.info("Moving %s decisions to score_history", f"{_rows(stale):,}")
         replaced = large.read(run.spark, run.store, SCORES).where(
             f"batch_date = '{batch.date}' AND {among('run_id', stale_runs)}"
         )
         large.replace(
-            run, SCORE_HISTORY, replaced.withColumn("replaced_by", F.lit(run.id)), is_stale
+            run, SCORE_HISTORY, replaced.withColumn("replaced_by", F.lit(run.id)), replacing
         )
     origin = {"model_version": pa.int32(), "ingest_id": pa.string(), "run_id": pa.string()}
     schema = from_arrow_schema(
         pa.schema([("batch_date", pa.date32()), *scoring.schema, *origin.items()])
     )
-    adopt(run, SCORES, schema, files, is_stale)
+    commit_files(run.store, SCORES, schema, files, replacing, run.task.comments)
 
 
 def _scoring(run: Run, batch: Batch, model: ModelCard) -> Scoring:
@@ -175,7 +168,7 @@ def _scoring(run: Run, batch: Batch, model: ModelCard) -> Scoring:
     batch.require(task.definitions([KEY, *task.stake[0]]))
     stored = large.schema(run.store, RECORDS)
     return Scoring(
-        scorer_from_bytes(scorer_bytes(run.store, model.model_version)),
+        load_scorer(run.store, model.model_version),
         Reasons(task.reasons.count, task.reasons.words),
         to_arrow_schema(StructType([stored[name] for name in task.record_key]), timezone="UTC"),
         *task.stake,

@@ -7,10 +7,9 @@ import numpy as np
 from pyspark.sql import functions as F
 
 from ...udfs.scorer import Scorer
-from ...udfs.scorer_format import scorer_from_bytes
 from ..run import Run
 from ..seen import seen_in_training
-from ..warehouse.registry import ModelCard, scorer_bytes
+from ..warehouse.registry import ModelCard, load_scorer
 from .evaluation import resampled
 from .outcomes import Outcomes
 from .sample import draw_sample, take_census
@@ -31,7 +30,7 @@ def challenge(run: Run, source: Source, scorer: Scorer, champion: ModelCard) -> 
     census = take_census(rows, run.task)
     if min(census.rows) < FEWEST_OF_A_LABEL:
         return about | {"obstacle": f"only {min(census.rows)} records of one label are new to both"}
-    scorers = scorer, scorer_from_bytes(scorer_bytes(run.store, champion.model_version))
+    scorers = scorer, load_scorer(run.store, champion.model_version)
     columns = [column for own in scorers for column in own.inputs]
     sample = draw_sample(rows, run.task, columns, census)
     plain = run.task.decision.model_copy(update={"review_cost": None})

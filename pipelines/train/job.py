@@ -1,7 +1,6 @@
 """The train job."""
 
 import logging
-from dataclasses import asdict
 from datetime import UTC, date, datetime
 from importlib.metadata import version
 
@@ -125,7 +124,13 @@ def _origin(run: Run, source: Source, fold: Fold) -> Row:
     return {
         "trained_at": datetime.now(UTC),
         "sample": {"labelled": source.census.rows, "rates": source.sample.rates, **sizes},
-        "split": {**asdict(source.split), "seen": source.seen},
+        "split": {
+            "method": source.split.method,
+            "validation_from": source.split.validation_from,
+            "validation_until": source.split.validation_until,
+            "test_from": source.split.test_from,
+            "seen": source.seen,
+        },
         "ingests": {str(batch.date): batch.ingest_ids for batch in source.batches},
         "task": run.task.model_dump(mode="json", exclude={"spark"}),  # it may hold secrets
         "records_version": run.store.versions_read[RECORDS.name],

@@ -1,21 +1,20 @@
 """A large table's files, for executors to read by themselves where that is certainly right."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 from urllib.parse import unquote
 
 from pyspark import RDD, SparkContext
 
 from ...udfs.stretches import Stretch
-from .adoption import Slices
-from .store import Store
+from .store import Row, Store
 from .tables import Table
 
 ROWS_PER_TASK = 600_000
 
 
-def stretches(store: Store, table: Table, is_wanted: Slices) -> list[Stretch] | None:
+def stretches(store: Store, table: Table, is_wanted: Callable[[Row], bool]) -> list[Stretch] | None:
     """None if the files alone do not give the rows, as with deletion vectors or column mapping."""
     delta = store.open(table)
     if not delta or delta.protocol().min_reader_version > 1:

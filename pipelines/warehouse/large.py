@@ -9,7 +9,7 @@ from delta import DeltaTable
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.types import StructType
 
-from .adoption import NewFile, Slices, adopt
+from .commits import NewFile, Partitions, commit_files
 from .store import Store, among
 from .tables import Table
 
@@ -29,7 +29,7 @@ def schema(store: Store, table: Table) -> StructType:
 
 
 def written(run: "Run", table: Table, rows: DataFrame) -> list[NewFile]:
-    """The rows as files in scratch space, fit to be adopted."""
+    """The rows as files in scratch space, ready to be committed."""
     folder = run.scratch / uuid.uuid4().hex
     rows.write.partitionBy(*table.partitioned_by).parquet(folder.for_spark)
     files = []
@@ -41,9 +41,10 @@ def written(run: "Run", table: Table, rows: DataFrame) -> list[NewFile]:
     return files
 
 
-def replace(run: "Run", table: Table, rows: DataFrame, is_replaced: Slices) -> None:
+def replace(run: "Run", table: Table, rows: DataFrame, replacing: Partitions) -> None:
     """In one commit, put `rows` in place of some partitions."""
-    adopt(run, table, rows.schema, written(run, table, rows), is_replaced)
+    files = written(run, table, rows)
+    commit_files(run.store, table, rows.schema, files, replacing, run.task.comments)
 
 
 def compact(spark: SparkSession, store: Store, table: Table, values: Iterable[object]) -> None:

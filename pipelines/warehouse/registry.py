@@ -3,11 +3,15 @@
 import json
 from dataclasses import dataclass, fields
 from datetime import UTC, date, datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError, listed
+from .migrations import migrate_scorer
 from .store import Row, Store
 from .tables import MODELS
+
+if TYPE_CHECKING:
+    from ...udfs.scorer import Scorer
 
 
 @dataclass(frozen=True)
@@ -34,14 +38,11 @@ class ModelCard:
     definitions: dict[str, Any]
 
 
-_JSON_COLUMNS = {name for name, (_, about) in MODELS.columns.items() if about.startswith("JSON")}
-
-
 def model_cards(store: Store) -> list[ModelCard]:
     rows = store.rows(MODELS, columns=[field.name for field in fields(ModelCard)])
     decoded: list[Row] = [
         {
-            name: json.loads(value or "null") if name in _JSON_COLUMNS else value
+            name: json.loads(value or "null") if name in MODELS.json_columns else value
             for name, value in row.items()
         }
         for row in rows
@@ -60,8 +61,11 @@ def find_model(store: Store, version: int | None = None) -> ModelCard:
     raise InputError(f"There is no model version {version}. There are: {versions}.")
 
 
-def scorer_bytes(store: Store, version: int) -> bytes:
-    return store.rows(MODELS, f"model_version = {version:d}", ["scorer"])[0]["scorer"]
+def load_scorer(store: Store, version: int) -> Scorer:
+    from ...udfs.scorer_format import scorer_from_bytes  # listing models needs no Numba
+
+    (model,) = store.rows(MODELS, f"model_version = {version:d}", ["scorer"])
+    return scorer_from_bytes(model["scorer"], migrate_scorer)
 
 
 def model_detail(store: Store, version: int, column: str) -> Any:
@@ -74,7 +78,7 @@ def model_detail(store: Store, version: int, column: str) -> Any:
 def add_model(store: Store, columns: Row) -> int:
     """Store the next version. A task's first is its champion."""
     version = max((card.model_version for card in model_cards(store)), default=0) + 1
-    row = {name: json.dumps(v) if name in _JSON_COLUMNS else v for name, v in columns.items()}
+    row = {name: json.dumps(v) if name in MODELS.json_columns else v for name, v in columns.items()}
     row |= {"model_version": version, "is_champion": version == 1}
     store.write(MODELS, [row | {"promoted_at": datetime.now(UTC) if version == 1 else None}])
     return version

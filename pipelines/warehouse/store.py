@@ -9,8 +9,9 @@ import pyarrow as pa
 from deltalake import DeltaTable, QueryBuilder, Schema, write_deltalake
 
 from ..errors import InputError
+from .migrations import absent_columns, format_version, migrate_table
 from .place import Place
-from .tables import FORMAT_PROPERTY, FORMAT_VERSION, Table
+from .tables import ALL_TABLES, Table
 
 Row = dict[str, Any]
 
@@ -22,11 +23,16 @@ def open_table(place: Place) -> DeltaTable | None:
     return _of_known_format(place, DeltaTable(place.uri, storage_options=place.options))
 
 
-def _of_known_format(path: Place, table: DeltaTable) -> DeltaTable:
-    version = int(table.metadata().configuration.get(FORMAT_PROPERTY, FORMAT_VERSION))
-    if version > FORMAT_VERSION:
+def _of_known_format(path: Place, delta: DeltaTable) -> DeltaTable:
+    known = next((table.version for table in ALL_TABLES if table.name == path.name), 1)
+    version = format_version(delta)
+    if version > known:
         raise InputError(f"{path} has format version {version}. Upgrade Nightscore to open it.")
-    return table
+    return delta
+
+
+def delta_schema(fields: Sequence[Row]) -> Schema:
+    return Schema.from_json(json.dumps({"type": "struct", "fields": fields}))
 
 
 @dataclass
@@ -64,7 +70,10 @@ class Store:
         """The table is `t`. If there is none, there are no rows."""
         if not (delta := self.open(table)):
             return []
-        return pa.table(QueryBuilder().register("t", delta).execute(sql).read_all()).to_pylist()
+        nulls = "".join(f", NULL AS {column['name']}" for column in absent_columns(delta, table))
+        engine = QueryBuilder().register("stored", delta)
+        found = engine.execute(f"WITH t AS (SELECT *{nulls} FROM stored) {sql}")
+        return pa.table(found.read_all()).to_pylist()
 
     def columns(self, table: Table) -> list[str]:
         delta = self.open(table)
@@ -94,8 +103,10 @@ class Store:
         self, table: Table, rows: Sequence[Mapping] | pa.Table, replacing: str | None = None
     ) -> None:
         """Add rows to a small table, in the one commit that removes those they replace."""
-        self.confirm_turn()
-        delta = self.latest(table) or self._create(table)
+        given = rows.column_names if isinstance(rows, pa.Table) else set().union(*rows)
+        if unstated := sorted(set(given) - table.columns.keys()):
+            raise ValueError(f'The table {table.name} has no column "{unstated[0]}".')
+        delta = self.writable(table, table.fields)
         schema = pa.schema(delta.schema().to_arrow())
         if isinstance(rows, Sequence):
             data = pa.Table.from_pylist(rows, schema)
@@ -111,20 +122,23 @@ class Store:
         if delta := self.latest(table):
             self.versions_written[table.name] = delta.version()
 
-    def _create(self, table: Table) -> DeltaTable:
-        fields = [
-            {"name": name, "type": type, "nullable": True, "metadata": {"comment": comment}}
-            for name, (type, comment) in table.columns.items()
-        ]
+    def writable(self, table: Table, fields: Sequence[Row]) -> DeltaTable:
+        """The table in today's format. If there is none, it is created with these columns."""
+        self.confirm_turn()
+        if delta := self.latest(table):
+            migrate_table(delta, table)
+            return delta
         self.path(table).make_folder()
-        return DeltaTable.create(
+        self.opened[table.name] = DeltaTable.create(
             self.path(table).uri,
-            Schema.from_json(json.dumps({"type": "struct", "fields": fields})),
+            delta_schema(fields),
+            partition_by=list(table.partitioned_by),
             storage_options=self.path(table).options,
             description=table.about,
             configuration=table.properties,
             raise_if_key_not_exists=False,
         )
+        return self.opened[table.name]
 
 
 def quoted(value: Any) -> str:

@@ -1,25 +1,49 @@
-"""Every table's columns and what they mean."""
+"""The stored schema: every table's columns, what they mean, and its format version."""
 
 from dataclasses import dataclass, field
 from typing import Any
 
 FORMAT_PROPERTY = "nightscore.formatVersion"
-FORMAT_VERSION = 1
+JSON = "json"  # a type of ours, which Delta stores as a string
 RETENTION_DAYS = 30
 
 
 @dataclass(frozen=True)
 class Table:
-    """`columns` gives each one's Delta type and comment. A task's own columns come on top."""
+    """`columns` gives each one's Delta type and comment. A task's own columns come on top.
+
+    A change to the columns or to what they hold takes the next `version`; see migrations.py.
+    """
 
     name: str
     about: str
     columns: dict[str, tuple[Any, str]] = field(hash=False)
     partitioned_by: tuple[str, ...] = ()
+    version: int = 1
+
+    @property
+    def json_columns(self) -> set[str]:
+        return {name for name, (type, _) in self.columns.items() if type == JSON}
 
     @property
     def comments(self) -> dict[str, str]:
-        return {name: comment for name, (_, comment) in self.columns.items()}
+        return {
+            name: f"{about} As JSON." if type == JSON else about
+            for name, (type, about) in self.columns.items()
+        }
+
+    @property
+    def fields(self) -> list[dict[str, Any]]:
+        """The columns as a Delta log describes them."""
+        return [
+            {
+                "name": name,
+                "type": "string" if type == JSON else type,
+                "nullable": True,
+                "metadata": {"comment": self.comments[name]},
+            }
+            for name, (type, _) in self.columns.items()
+        ]
 
     @property
     def properties(self) -> dict[str, str]:
@@ -28,8 +52,8 @@ class Table:
         return {
             "delta.logRetentionDuration": f"interval {logged_days} days",
             "delta.deletedFileRetentionDuration": f"interval {RETENTION_DAYS} days",
-            FORMAT_PROPERTY: str(FORMAT_VERSION),
-            # A checkpoint takes a Spark job of several seconds, and a short log is quick to read.
+            FORMAT_PROPERTY: str(self.version),
+            # A short log is quick to read.
             "delta.checkpointInterval": "50",
             # Queries prune by partition, and statistics on every column would slow each write.
             "delta.dataSkippingNumIndexedCols": "2",
@@ -106,7 +130,7 @@ INGESTS = Table(
         "source_file": _ORIGIN["source_file"],
         "path": ("string", "Where the file was read from."),
         "sha256": ("string", "The hash of the file's unpacked bytes."),
-        "definitions": ("string", "JSON: how each column was defined when it was cleaned."),
+        "definitions": (JSON, "How each column was defined when it was cleaned."),
         "cleaning": ("string", "A hash of the task's settings for reading and cleaning."),
         "token_check": ("string", "Tells the key of its tokens from any other."),
         "first_time": (
@@ -115,7 +139,7 @@ INGESTS = Table(
         ),
         "last_time": ("long", "The time of the last record that it holds or labels, in µs."),
         "history": ("string", "A hash of the files that its history features were computed from."),
-        "rebuilt_from": ("string", "JSON: the ingests that held its rows before `rebuild`."),
+        "rebuilt_from": (JSON, "The ingests that held its rows before `rebuild`."),
         "ingested_at": ("timestamp", "When the ingest ended."),
     },
 )
@@ -134,25 +158,26 @@ MODELS = Table(
         "group_at_decision": ("string", "The protected column that it reads to decide, if any."),
         "threshold": ("double", "A record is flagged from this value on."),
         "threshold_on": ("string", "`probability`, `expected_loss`, `anomaly_score` or `votes`."),
-        "protected_features": ("string", "JSON: the features made from protected columns."),
-        "metrics": ("string", "JSON: quality on the test rows."),
-        "challenge": ("string", "JSON: it and the champion of its day, on rows new to both."),
-        "baseline": ("string", "JSON: the bins and counts that monitors compare a batch with."),
-        "curves": ("string", "JSON: points of the ROC, precision-recall and calibration curves."),
-        "importance": ("string", "JSON: each feature's mean absolute contribution."),
-        "fitting": ("string", "JSON: what fitting chose, such as rounds, and each epoch's loss."),
-        "group_counts": ("string", "JSON: outcomes by protected group, for a promotion's gate."),
-        "sample": ("string", "JSON: rows drawn and the sampling rate, for each label."),
-        "split": ("string", "JSON: the rule that gave each record its role."),
-        "ingests": ("string", "JSON: the ingests trained on, by batch."),
-        "definitions": ("string", "JSON: how each feature's column was defined."),
-        "task": ("string", "JSON: the task, with every default filled in."),
+        "protected_features": (JSON, "The features made from protected columns."),
+        "metrics": (JSON, "Quality on the test rows."),
+        "challenge": (JSON, "It and the champion of its day, on rows new to both."),
+        "baseline": (JSON, "The bins and counts that monitors compare a batch with."),
+        "curves": (JSON, "Points of the ROC, precision-recall and calibration curves."),
+        "importance": (JSON, "Each feature's mean absolute contribution."),
+        "fitting": (JSON, "What fitting chose, such as rounds, and each epoch's loss."),
+        "group_counts": (JSON, "Outcomes by protected group, for a promotion's gate."),
+        "sample": (JSON, "Rows drawn and the sampling rate, for each label."),
+        "split": (JSON, "The rule that gave each record its role."),
+        "ingests": (JSON, "The ingests trained on, by batch."),
+        "definitions": (JSON, "How each feature's column was defined."),
+        "task": (JSON, "The task, with every default filled in."),
         "records_version": ("long", "The Delta version of `records` that was trained on."),
-        "libraries": ("string", "JSON: the version of each library used."),
+        "libraries": (JSON, "The version of each library used."),
         "scorer": ("binary", "What scores: a NumPy .npz archive of JSON and plain arrays."),
         "booster": ("binary", "For XGBoost, its own model as UBJSON, for checking the scorer."),
         **_RUN,
     },
+    version=2,  # its scorers may be of version 2
 )
 SCORES = Table(
     "scores",
@@ -248,7 +273,7 @@ QUEUE = Table(
         "flagged": ("long", "How many of those are flagged."),
         "reasons": (_REASONS, "Those of its riskiest record, flagged or not."),
         "riskiest": (_list_of(_RISKIEST), "Its riskiest records, each with its key and reasons."),
-        "rule": ("string", "JSON: the task's `queue` settings when it was made."),
+        "rule": (JSON, "The task's `queue` settings when it was made."),
         **_MODEL,
         "ingest_id": ("string", "The batch's latest ingest when it was ranked."),
         **_RUN,
@@ -284,7 +309,7 @@ TRIALS = Table(
         "ci_low": ("double", "The low end of the 95% interval."),
         "ci_high": ("double", "The high end of the 95% interval."),
         "note": ("string", "Why it failed or, beside `seconds`, what fitting had to say."),
-        "curves": ("string", "JSON, beside `roc_auc`: the fold's curves, as in `models`."),
+        "curves": (JSON, "Beside `roc_auc`: the fold's curves, as in `models`."),
         "fingerprint": ("string", "A hash of the recipe and the rows, by which a study resumes."),
         **_RUN,
     },
@@ -303,8 +328,8 @@ RUNS = Table(
         "rows_read": ("long", "Rows that the job took in."),
         "rows_written": ("long", "Rows that it wrote to its main table."),
         "rows_rejected": ("long", "Input rows that could not be read."),
-        "versions_read": ("string", "JSON: the Delta version of each table read."),
-        "versions_written": ("string", "JSON: the Delta version of each table written."),
+        "versions_read": (JSON, "The Delta version of each table read."),
+        "versions_written": (JSON, "The Delta version of each table written."),
         "error": ("string", "Why the run failed, or the gates that it breached."),
     },
 )

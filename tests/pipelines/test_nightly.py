@@ -27,6 +27,7 @@ from nightscore.pipelines import (
 from nightscore.pipelines.ingest import commit
 from nightscore.pipelines.run import running, task_store
 from nightscore.pipelines.warehouse import large
+from nightscore.pipelines.warehouse.commits import Partitions
 from nightscore.pipelines.warehouse.tables import RUNS, SCORES
 
 MONTHS = [date(2026, month, 1) for month in range(1, 13)]
@@ -105,7 +106,8 @@ def test_spark_delta_rs_polars_and_duckdb_read_every_table(spark, year):
         assert_all_read(spark, path)
         delta = DeltaTable(path)
         assert delta.protocol().min_reader_version == 1
-        assert delta.metadata().configuration["nightscore.formatVersion"] == "1"
+        version = delta.metadata().configuration["nightscore.formatVersion"]
+        assert version == ("2" if path.name == "models" else "1")
         assert all(field.metadata.get("comment") for field in delta.schema().fields)
 
 
@@ -124,7 +126,7 @@ def test_a_large_table_with_over_100_commits(spark, warehouse):
         stamps = {"batch_date": JAN, "ingest_id": "a", "model_version": 1, "run_id": f"r{number}"}
         rows = spark.range(1).withColumns({name: F.lit(value) for name, value in stamps.items()})
         with running("test", task_of(), warehouse) as run:
-            large.replace(run, SCORES, rows, lambda part: False)
+            large.replace(run, SCORES, rows, Partitions({"run_id": ()}))
     assert (
         assert_all_read(spark, warehouse / "loans" / "scores") == len(store.slices(SCORES)) == 105
     )

@@ -46,7 +46,7 @@ def parse(line: str) -> dict[str, Any] | None:
     """The line's object, or None if it holds anything else."""
     try:
         value = _DECODER.decode(line)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
     return value if isinstance(value, dict) else None
 

@@ -64,7 +64,7 @@ def test_a_replaced_batch_makes_those_in_reach_stale_until_they_are_rebuilt(back
     assert stale(warehouse) == DAYS[2:5]
     assert "2026-01-03 to 2026-01-05 are stale" in summary.notes[-1]
     with pytest.MonkeyPatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(job, "adopt", lambda *_: 1 / 0)
+        patch.setattr(job, "commit_files", lambda *_: 1 / 0)
         pipelines.rebuild_history(TASK, warehouse)
     rebuilt = pipelines.rebuild_history(TASK, warehouse)
     assert (rebuilt.rebuilt, rebuilt.rescored, stale(warehouse)) == (DAYS[2:5], [DAYS[2]], [])
