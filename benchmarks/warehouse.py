@@ -35,7 +35,7 @@ class Bench:
     folder: Path
 
     @classmethod
-    def trained(cls, shape: Shape, folder: Path) -> "Bench":
+    def trained(cls, shape: Shape, folder: Path) -> Bench:
         bench = cls(shape, folder)
         bench.ingest(TRAINED_ON, TRAINING_ROWS, FIRST_OF_TRAINING)
         pipelines.train_model(bench.task, folder)

@@ -51,7 +51,7 @@ def audit(
         outcome.breaches += summary.breaches
 
 
-def audit_lines(summary: "AuditSummary") -> Iterator[str]:
+def audit_lines(summary: AuditSummary) -> Iterator[str]:
     if not summary.attributes:
         yield f"Audit     {' '.join(summary.notes)}"
         return

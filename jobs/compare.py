@@ -31,7 +31,7 @@ def compare(
         outcome.tell(summary, _lines(summary))
 
 
-def _lines(summary: "CompareSummary") -> Iterator[str]:
+def _lines(summary: CompareSummary) -> Iterator[str]:
     folds = f"the mean of {summary.folds} folds" if summary.folds > 1 else "one split"
     yield f"Study     {summary.study}: {folds} ({summary.split}), with 95% intervals"
     yield from _table(summary.standings, summary.shown)
@@ -48,7 +48,7 @@ def _lines(summary: "CompareSummary") -> Iterator[str]:
     yield f"Page      {summary.page}"
 
 
-def _table(standings: "list[Standing]", shown: list[str]) -> list[str]:
+def _table(standings: list[Standing], shown: list[str]) -> list[str]:
     columns = [name for name in (*shown, "seconds") if any(name in s.metrics for s in standings)]
     rows = [
         [place, s.recipe, *(_figure(s.metrics.get(name), name in columns[:2]) for name in columns)]
@@ -57,7 +57,7 @@ def _table(standings: "list[Standing]", shown: list[str]) -> list[str]:
     return aligned(["", "recipe", *columns], rows)
 
 
-def _figure(figure: "Figure | None", with_interval: bool) -> str:
+def _figure(figure: Figure | None, with_interval: bool) -> str:
     if not figure:
         return "-"
     if figure.ci_low is None:

@@ -36,7 +36,7 @@ def explain(
         outcome.tell(found, _lines(found))
 
 
-def _lines(found: "Explanation") -> Iterator[str]:
+def _lines(found: Explanation) -> Iterator[str]:
     score, model, source = found.score, found.model, found.input
     values = [
         f"{n.replace('_', ' ')} {score[n]:.4g}"

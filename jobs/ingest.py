@@ -44,7 +44,7 @@ def ingest(
             outcome.tell(summary, ingest_lines(summary))
 
 
-def ingest_lines(summary: "IngestSummary") -> Iterator[str]:
+def ingest_lines(summary: IngestSummary) -> Iterator[str]:
     first, *later = summary.batch_dates
     dates = f"{len(later) + 1:,} batches, {first} to {later[-1]}" if later else first
     if summary.ingest_id:
@@ -59,7 +59,7 @@ def ingest_lines(summary: "IngestSummary") -> Iterator[str]:
     yield from details(summary.notes)
 
 
-def _label_lines(summary: "LabelSummary") -> Iterator[str]:
+def _label_lines(summary: LabelSummary) -> Iterator[str]:
     if summary.ingest_id:
         yield (
             f"Labels    {summary.known_on}: {summary.rows_read:,} rows read, {summary.labels:,} "

@@ -26,18 +26,18 @@ def models(
         outcome.tell({"models": cards}, aligned(HEADINGS, map(_row, cards)) if cards else none)
 
 
-def recipe(card: "ModelCard") -> str:
+def recipe(card: ModelCard) -> str:
     is_added = card.mitigation not in ("none", card.model_name)
     return card.model_name + f" with {card.mitigation}" * is_added
 
 
-def marks(card: "ModelCard") -> list[str]:
+def marks(card: ModelCard) -> list[str]:
     """What a model must not be listed without."""
     reads = [f"decides by {card.group_at_decision}"] * bool(card.group_at_decision)
     return reads + [f"uses {name}" for name in card.protected_features]
 
 
-def _row(card: "ModelCard") -> list[object]:
+def _row(card: ModelCard) -> list[object]:
     quality = (card.metrics.get(name) for name in ("roc_auc", "average_precision"))
     unit = "" if card.threshold_on == "probability" else f" {card.threshold_on.replace('_', ' ')}"
     return [

@@ -33,7 +33,7 @@ def monitor(
         outcome.breaches += summary.breaches
 
 
-def monitor_lines(summary: "MonitorSummary") -> Iterator[str]:
+def monitor_lines(summary: MonitorSummary) -> Iterator[str]:
     counts = [
         f"{summary.statuses[s]} {w}" for s, w in STATUS_WORDS.items() if s in summary.statuses
     ]

@@ -48,7 +48,7 @@ def nightly(
         outcome.tell({"nights": [*filter(None, nights.values())], "no_input": skipped}, [])
 
 
-def night_lines(summary: "NightSummary") -> Iterator[str]:
+def night_lines(summary: NightSummary) -> Iterator[str]:
     yield from ingest_lines(summary.ingest)
     if summary.train:
         yield from train_lines(summary.train)

@@ -32,5 +32,5 @@ def report(
         outcome.tell(summary, [*report_lines(summary), *details(summary.attention)])
 
 
-def report_lines(summary: "ReportSummary") -> list[str]:
+def report_lines(summary: ReportSummary) -> list[str]:
     return [f"Report    {summary.file}"]

@@ -40,7 +40,7 @@ def queue(
             )
 
 
-def queue_lines(summary: "QueueSummary", shown: int = 0) -> Iterator[str]:
+def queue_lines(summary: QueueSummary, shown: int = 0) -> Iterator[str]:
     from ..pipelines.queue.wording import reason_text
 
     entries, what = summary.entries, summary.entity or "record"

@@ -38,7 +38,7 @@ def score(
         outcome.tell({"batches": scored} if first else scored[0], lines)
 
 
-def score_lines(summary: "ScoreSummary") -> Iterator[str]:
+def score_lines(summary: ScoreSummary) -> Iterator[str]:
     yield (
         f"Scores    {summary.batch_date}: {summary.scores:,} by model {summary.model_version}, "
         f"{summary.flagged:,} flagged ({summary.flagged / summary.scores:.2%})"

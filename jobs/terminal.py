@@ -64,7 +64,7 @@ def command(job: str, as_json: bool) -> Iterator[Outcome]:
 @contextmanager
 def task_command(
     job: str, name: str, warehouse: str | None, overrides: list[str] | None, as_json: bool
-) -> Iterator[tuple["Task", Outcome]]:
+) -> Iterator[tuple[Task, Outcome]]:
     """A command on one task, which ends by saying where its tables are."""
     with command(job, as_json) as outcome:
         from ..pipelines import load_task

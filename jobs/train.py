@@ -40,7 +40,7 @@ def train(
         outcome.breaches += summary.breaches
 
 
-def train_lines(summary: "TrainSummary") -> Iterator[str]:
+def train_lines(summary: TrainSummary) -> Iterator[str]:
     model = summary.model
     standing = "the champion" if model.is_champion else "not promoted"
     about = ", ".join([recipe(model), standing, *marks(model)])
@@ -48,7 +48,7 @@ def train_lines(summary: "TrainSummary") -> Iterator[str]:
     yield from details([*_quality(model), *_against_champion(model), *summary.notes])
 
 
-def _quality(model: "ModelCard") -> Iterator[str]:
+def _quality(model: ModelCard) -> Iterator[str]:
     metrics, rule = (
         model.metrics,
         f"Flags from {model.threshold_on.replace('_', ' ')} {model.threshold:.4g}",
@@ -68,7 +68,7 @@ def _quality(model: "ModelCard") -> Iterator[str]:
         yield f"Disparate impact {metrics['disparate_impact']:.3f} ({low:.3f} to {high:.3f})"
 
 
-def _against_champion(model: "ModelCard") -> Iterator[str]:
+def _against_champion(model: ModelCard) -> Iterator[str]:
     if (found := model.challenge) and (auc := found.get("roc_auc")):
         yield (
             f"On {found['rows']:,} rows new to both: ROC AUC {auc['challenger']:.4f} against "

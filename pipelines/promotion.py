@@ -49,7 +49,7 @@ def _of_fairness(run: Run, model: ModelCard, excused_by: ModelCard | None) -> It
     )
 
 
-def _failed_checks(run: Run, model: ModelCard) -> "dict[tuple[str, ...], Finding] | None":
+def _failed_checks(run: Run, model: ModelCard) -> dict[tuple[str, ...], Finding] | None:
     """Judged by the task's present limits, on the counts taken when the model was trained."""
     import pandas as pd
 

@@ -28,7 +28,7 @@ class Run:
 
     task: Task
     store: Store
-    parent: "Run | None" = None
+    parent: Run | None = None
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
     batch_date: date | None = None
     rows_read: int | None = None
@@ -38,7 +38,7 @@ class Run:
     cleanup: ExitStack = field(default_factory=ExitStack)
 
     @cached_property
-    def spark(self) -> "SparkSession":
+    def spark(self) -> SparkSession:
         """Started on first use, so that bad input is refused without waiting for a JVM."""
         from .session import spark_session
 
@@ -66,7 +66,7 @@ def task_store(task: Task, warehouse: Warehouse) -> Store:
 
 
 @contextmanager
-def running(job: str, task: Task, warehouse: "Warehouse | Run") -> Iterator[Run]:
+def running(job: str, task: Task, warehouse: Warehouse | Run) -> Iterator[Run]:
     """Run a job on a warehouse, or as a stage of a run that already has its turn."""
     if isinstance(warehouse, Run):
         run = Run(task, replace(warehouse.store, versions_read={}, versions_written={}), warehouse)

@@ -65,12 +65,12 @@ def _attach(connection: duckdb.DuckDBPyConnection, name: str, path: Place) -> No
         connection.execute(f'CREATE VIEW "{task}"."{own}" AS FROM "{name}"')
 
 
-def query_frame(sql: str, warehouse: Warehouse = None) -> "pd.DataFrame":
+def query_frame(sql: str, warehouse: Warehouse = None) -> pd.DataFrame:
     with query(sql, warehouse) as reader:
         return reader.read_all().to_pandas()
 
 
-def sample_records(task: Task, warehouse: Warehouse = None, rows: int = 100_000) -> "pd.DataFrame":
+def sample_records(task: Task, warehouse: Warehouse = None, rows: int = 100_000) -> pd.DataFrame:
     """A fair sample to look at, with the labels that came in the files."""
     return query_frame(
         f'FROM "{task.name}".records USING SAMPLE reservoir({rows:d} ROWS) REPEATABLE (0)',

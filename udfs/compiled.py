@@ -3,14 +3,12 @@
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def compiled(function: Function) -> Function:
+def compiled[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile once per machine, or once per process from a zip or with no writable cache."""
     dispatcher: Any = numba.njit(nogil=True)(function)
     if Path(function.__code__.co_filename).exists():

@@ -27,7 +27,7 @@ class Sides:
     """For a mitigation that needs the group: how the records of each side are scored instead."""
 
     group: Feature  # its first category is the reference group, and the rest are protected
-    scorers: "tuple[Scorer, ...]"  # for REFERENCE and for PROTECTED
+    scorers: tuple[Scorer, ...]  # for REFERENCE and for PROTECTED
 
 
 def side_of(group: Feature, records: pd.DataFrame) -> np.ndarray:
@@ -80,7 +80,7 @@ class Scorer:
         scores = {"margin": margin, "probability": probability, "chance": chance, "flag": flag}
         return pd.DataFrame(scores)
 
-    def by_side(self, records: pd.DataFrame) -> "Iterator[tuple[Scorer, slice | np.ndarray]]":
+    def by_side(self, records: pd.DataFrame) -> Iterator[tuple[Scorer, slice | np.ndarray]]:
         """Each scorer with the positions of its records. Those of neither side stay with this."""
         if not self.sides:
             yield self, slice(None)

@@ -15,7 +15,7 @@ class Count(NamedTuple):
     rows: Any
 
     @property
-    def misses(self) -> "Count":
+    def misses(self) -> Count:
         return Count(self.rows - self.hits, self.rows)
 
 
@@ -25,10 +25,10 @@ class Estimate(NamedTuple):
     high: Any = np.nan
 
     @classmethod
-    def normal(cls, value: Any, standard_error: Any) -> "Estimate":
+    def normal(cls, value: Any, standard_error: Any) -> Estimate:
         return cls(value, value - Z * standard_error, value + Z * standard_error)
 
-    def times(self, factor: Any) -> "Estimate":
+    def times(self, factor: Any) -> Estimate:
         return Estimate(*(part * factor for part in self))
 
 

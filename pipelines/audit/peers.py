@@ -37,7 +37,7 @@ class Gap(NamedTuple):
     n: np.ndarray
     peers_n: np.ndarray
 
-    def less(self, other: "Gap") -> "Gap":
+    def less(self, other: Gap) -> Gap:
         return Gap(
             self.own - other.own,
             self.peers - other.peers,

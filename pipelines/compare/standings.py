@@ -21,7 +21,7 @@ class Figure:
     ci_high: float | None = None
 
     @classmethod
-    def of(cls, rows: Sequence[Row]) -> "Figure":
+    def of(cls, rows: Sequence[Row]) -> Figure:
         mean = float(np.mean([row["value"] for row in rows]))
         if rows[0].get("standard_error") is None:
             return cls(mean)
@@ -39,7 +39,7 @@ class Standing:
     error: str | None = None
 
     @classmethod
-    def of(cls, recipe: str, folds: Sequence[Sequence[Row]]) -> "Standing":
+    def of(cls, recipe: str, folds: Sequence[Sequence[Row]]) -> Standing:
         """A recipe that failed on any fold has no figures, since the others ran on all."""
         by_metric: dict[str, list[Row]] = {}
         for row in (row for fold in folds for row in fold):

@@ -1,5 +1,6 @@
 """Decides what an ingest may do to the dates that it brings rows for."""
 
+import datetime
 import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -19,7 +20,7 @@ Period = Literal["day", "month"]
 class IngestOptions:
     """`date` defaults to today in UTC. With `by_time`, each row's own time gives its batch."""
 
-    date: "date | None" = None
+    date: datetime.date | None = None
     replace: bool = False
     append: bool = False
     allow_repeat: bool = False

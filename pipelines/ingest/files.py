@@ -6,7 +6,7 @@ import re
 import uuid
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 from pyarrow import parquet
 
@@ -22,7 +22,6 @@ from .inputs import Input
 from .opening import File, Wanted, open_file
 
 log = logging.getLogger(__name__)
-Result = TypeVar("Result")
 
 PIECE_BYTES = 128 * MIB
 
@@ -69,7 +68,7 @@ def named_apart(files: Iterable[File], taken: Iterable[str] = ()) -> list[File]:
     return named
 
 
-def on_executors(
+def on_executors[Result](
     run: Run, work: Callable[..., Result], calls: Sequence[tuple[File, tuple]], doing: str
 ) -> list[Result]:
     """Make each call in a Spark task of its own."""

@@ -43,7 +43,7 @@ class File:
     def name(self) -> str:
         return self.recipe.source_file
 
-    def named(self, name: str) -> "File":
+    def named(self, name: str) -> File:
         return replace(self, recipe=replace(self.recipe, source_file=name))
 
     @property

@@ -25,7 +25,7 @@ class Bins:
     counts: list[int]
 
     @classmethod
-    def of(cls, values: np.ndarray, is_missing: np.ndarray, is_categorical: bool = False) -> "Bins":
+    def of(cls, values: np.ndarray, is_missing: np.ndarray, is_categorical: bool = False) -> Bins:
         known = values[~np.isnan(values)]
         if is_categorical:
             common = np.argsort(-np.bincount(known.astype(int)), kind="stable")[:OWN_BINS]

@@ -21,7 +21,7 @@ class Axis:
     label: Callable[[float], str] = figure
 
     @classmethod
-    def over(cls, values: Sequence[float], start: float, end: float, label: Any = figure) -> "Axis":
+    def over(cls, values: Sequence[float], start: float, end: float, label: Any = figure) -> Axis:
         """With round ticks, the outer two of which take in all the values."""
         low, high = min(values), max(values)
         rough = ((high - low) or abs(high) or 1) / 4

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 DRAWN = 4
 
 
-def write_study_page(run: Run, study: "CompareSummary") -> str:
+def write_study_page(run: Run, study: CompareSummary) -> str:
     measured = [own for own in study.standings if study.rank_by in own.metrics]
     figures = [
         own.metrics[study.rank_by]

@@ -20,7 +20,7 @@ GROUP_TYPES = ("code", "category", "boolean")
 NUMBERS = ("number", "integer")
 
 
-def check(task: "Task") -> None:
+def check(task: Task) -> None:
     _check_history(task)
     _check_column_names(task)
     _check_tokens(task)
@@ -28,7 +28,7 @@ def check(task: "Task") -> None:
     check_recipe(task)
 
 
-def _check_history(task: "Task") -> None:
+def _check_history(task: Task) -> None:
     for entity, history in task.history.items():
         if not (measures := list(history.measures(task.amount))):
             raise ValueError(f"history.{entity}: give a measure, as in {{count: [1d, 7d]}}")
@@ -42,7 +42,7 @@ def _check_history(task: "Task") -> None:
             raise ValueError(f'history: "{name}" is a history feature itself')
 
 
-def _check_tokens(task: "Task") -> None:
+def _check_tokens(task: Task) -> None:
     def spellings(name: str) -> set[str]:
         return set(map(bare, task.columns[name].from_ or (name,)))
 
@@ -54,7 +54,7 @@ def _check_tokens(task: "Task") -> None:
             )
 
 
-def _check_column_names(task: "Task") -> None:
+def _check_column_names(task: Task) -> None:
     taken = RESERVED | {f"{name}_band" for name, column in task.columns.items() if column.bands}
     taken |= RESERVED_BESIDE_KEY & set(task.key) | task.history_columns.keys()
     if clash := sorted(taken & task.columns.keys()):
@@ -71,7 +71,7 @@ def _check_column_names(task: "Task") -> None:
         uncomputed.discard(name)
 
 
-def _check_roles(task: "Task") -> None:
+def _check_roles(task: Task) -> None:
     columns = task.stored_columns
     roles = {
         "key": (task.key, None),

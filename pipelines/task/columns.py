@@ -155,7 +155,7 @@ class Column(Section):
         )
         return self.about or source + " It is stored as a token." * self.token
 
-    def band_column(self, name: str) -> "Column":
+    def band_column(self, name: str) -> Column:
         """The derived column that holds the bands of this one, which is called `name`."""
         tests = [*(f"< {edge!r}D" for edge in self.bands), f">= {self.bands[-1]!r}D"]
         pairs = zip(tests, self.band_names, strict=True)

@@ -15,13 +15,13 @@ MAKE_UP_ROWS = ("smote", "cluster_centroids")
 MOST_GRID_POINTS = 100_000
 
 
-def check_recipe(task: "Task") -> None:
+def check_recipe(task: Task) -> None:
     for objections in _features, _money, _autoencoder, _tuning, _mitigation:
         for objection in objections(task):
             raise ValueError(objection)
 
 
-def _features(task: "Task") -> Iterator[str]:
+def _features(task: Task) -> Iterator[str]:
     for name in task.features.include:
         if objection := task.objection(name):
             yield f'features: "{name}" cannot be a feature: {objection}'
@@ -39,7 +39,7 @@ def _features(task: "Task") -> Iterator[str]:
         )
 
 
-def _money(task: "Task") -> Iterator[str]:
+def _money(task: Task) -> Iterator[str]:
     losses = [getattr(task.model.params, "loss", ""), *task.tune.params.get("loss", ())]
     is_by_amount = any(str(loss).endswith("by_amount") for loss in losses)
     if is_by_amount and task.imbalance.name in MAKE_UP_ROWS:
@@ -54,7 +54,7 @@ def _money(task: "Task") -> Iterator[str]:
         yield "loss_given_default needs the task's amount"
 
 
-def _autoencoder(task: "Task") -> Iterator[str]:
+def _autoencoder(task: Task) -> Iterator[str]:
     if task.model.name != "autoencoder":
         if task.decision.z_score:
             yield "decision.z_score is for the autoencoder's anomaly score"
@@ -72,7 +72,7 @@ def _autoencoder(task: "Task") -> Iterator[str]:
         yield "the autoencoder explains a flag by each feature's error, which PCA would mix up"
 
 
-def _tuning(task: "Task") -> Iterator[str]:
+def _tuning(task: Task) -> Iterator[str]:
     if task.tune.metric == "total_cost" and not task.decision.review_cost:
         yield "tune.metric: total_cost needs decision.review_cost"
     if "monotone" in task.tune.params:
@@ -88,7 +88,7 @@ def _tuning(task: "Task") -> Iterator[str]:
             yield f"tune.params make a grid of {points:,} settings. Use tune.search: random"
 
 
-def _mitigation(task: "Task") -> Iterator[str]:
+def _mitigation(task: Task) -> Iterator[str]:
     chosen, name = task.mitigation, task.mitigation.name
     if chosen.attribute and chosen.attribute not in task.protected:
         advice = nearest(chosen.attribute, task.protected)

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import yaml
 from pydantic import ValidationError
@@ -14,7 +14,6 @@ from ..errors import InputError, nearest
 from .schema import Task
 from .section import Section
 
-AnySection = TypeVar("AnySection", bound=Section)
 CONF = Path(__file__).parents[2] / "conf"
 _SHORT_FORMS = {
     "columns": "type",
@@ -87,7 +86,9 @@ def parse_task(text: str, path: Path, overrides: Iterable[str] = ()) -> Task:
     return validated(Task, settings, path.name)
 
 
-def validated(section: type[AnySection], settings: Any, where: str) -> AnySection:
+def validated[AnySection: Section](
+    section: type[AnySection], settings: Any, where: str
+) -> AnySection:
     try:
         return section.model_validate(settings or {})
     except ValidationError as error:

@@ -19,7 +19,7 @@ class Fold:
     method: str  # of the split
 
     @classmethod
-    def of(cls, sample: Sample, split: Split) -> "Fold":
+    def of(cls, sample: Sample, split: Split) -> Fold:
         return cls(sample, split.roles(sample), split.method)
 
     @cached_property

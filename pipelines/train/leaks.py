@@ -28,7 +28,7 @@ def refuse_leaks(task: Task, fold: Fold) -> None:
         if feature.name in task.features.allow_leak:
             continue
         columns = [part.values[:, at] for part in parts]
-        if (auc := min(map(_auc_of_gaps, columns, parts))) >= BY_BEING_MISSING:
+        if (auc := min(map(_auc_of_gaps, columns, parts, strict=True))) >= BY_BEING_MISSING:
             leaks.append(f'"{feature.name}", by being missing (ROC AUC {auc:.3f})')
         elif (auc := _auc_alone(feature, columns, parts)) >= BY_VALUE:
             leaks.append(f'"{feature.name}" (ROC AUC {auc:.3f})')

@@ -17,7 +17,7 @@ class Matrix:
     side: np.ndarray  # of the mitigation
 
     @classmethod
-    def of(cls, values: np.ndarray, label: np.ndarray) -> "Matrix":
+    def of(cls, values: np.ndarray, label: np.ndarray) -> Matrix:
         """Rows that all count alike, and have no group."""
         ones = np.ones(len(label))
         return cls(values, label, ones, ones, ones, np.full(len(label), NEITHER))
@@ -25,21 +25,21 @@ class Matrix:
     def __len__(self) -> int:
         return len(self.label)
 
-    def __add__(self, other: "Matrix") -> "Matrix":
+    def __add__(self, other: Matrix) -> Matrix:
         pairs = ([getattr(rows, field.name) for rows in (self, other)] for field in fields(self))
         return Matrix(*map(np.concatenate, pairs))
 
-    def take(self, rows: np.ndarray) -> "Matrix":
+    def take(self, rows: np.ndarray) -> Matrix:
         return Matrix(*(getattr(self, field.name)[rows] for field in fields(self)))
 
-    def at_most(self, most: int | None) -> "Matrix":
+    def at_most(self, most: int | None) -> Matrix:
         """So many rows, with the rare label kept first."""
         if not most or len(self) <= most:
             return self
         favourable, adverse = np.bincount(self.label, minlength=2)
         return self.take(spaced(self.label, quotas((favourable, adverse), most)))
 
-    def in_proportion(self, most: int, adverse_times: float = 1) -> "Matrix":
+    def in_proportion(self, most: int, adverse_times: float = 1) -> Matrix:
         """Rows whose labels mix as the population's do, or with its odds multiplied."""
         return self.take(in_proportion(self.label, self.stands_for, most, adverse_times))
 

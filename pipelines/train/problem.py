@@ -29,7 +29,7 @@ class Encoding:
     group: Feature | None
 
     @classmethod
-    def learn(cls, task: Task, fit: Sample) -> "Encoding":
+    def learn(cls, task: Task, fit: Sample) -> Encoding:
         features = learn_categories(declared_features(task), fit.records, task.prepare.pool_above)
         return cls(features, learn_stake(task, fit.records), learn_sides(task, fit.records))
 

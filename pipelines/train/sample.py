@@ -49,7 +49,7 @@ class Sample:
         """How many records each row stands for."""
         return 1 / np.array(self.rates)[self.label]
 
-    def part(self, rows: np.ndarray) -> "Sample":
+    def part(self, rows: np.ndarray) -> Sample:
         label, time, lot = (array[rows] for array in (self.label, self.time, self.lot))
         return Sample(self.records.loc[rows], label, time, lot, self.rates)
 

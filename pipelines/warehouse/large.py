@@ -28,7 +28,7 @@ def schema(store: Store, table: Table) -> StructType:
     return StructType.fromJson(json.loads(delta.schema().to_json())) if delta else StructType()
 
 
-def written(run: "Run", table: Table, rows: DataFrame) -> list[NewFile]:
+def written(run: Run, table: Table, rows: DataFrame) -> list[NewFile]:
     """The rows as files in scratch space, ready to be committed."""
     folder = run.scratch / uuid.uuid4().hex
     rows.write.partitionBy(*table.partitioned_by).parquet(folder.for_spark)
@@ -41,7 +41,7 @@ def written(run: "Run", table: Table, rows: DataFrame) -> list[NewFile]:
     return files
 
 
-def replace(run: "Run", table: Table, rows: DataFrame, replacing: Partitions) -> None:
+def replace(run: Run, table: Table, rows: DataFrame, replacing: Partitions) -> None:
     """In one commit, put `rows` in place of some partitions."""
     files = written(run, table, rows)
     commit_files(run.store, table, rows.schema, files, replacing, run.task.comments)

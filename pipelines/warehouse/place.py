@@ -21,7 +21,7 @@ Warehouse = str | Path | None
 class Place:
     address: str  # an absolute path, or s3://bucket/key
 
-    def __truediv__(self, name: str) -> "Place":
+    def __truediv__(self, name: str) -> Place:
         return Place(f"{self.address.rstrip('/')}/{name}")
 
     def __str__(self) -> str:
@@ -32,7 +32,7 @@ class Place:
         return self.address.rpartition("/")[2]
 
     @property
-    def parent(self) -> "Place":
+    def parent(self) -> Place:
         return Place(self.address.rpartition("/")[0])
 
     @property

@@ -136,7 +136,9 @@ def _without_numbers(
         at: (reason, name, value and (shape if name in hidden else masked)(value))
         for at, (reason, name, value) in faults.items()
     }
-    return replace(rows, raw=lambda own: [*map(raw, own.tolist(), rows.raw(own))]), safe
+    return replace(
+        rows, raw=lambda own: [*map(raw, own.tolist(), rows.raw(own), strict=True)]
+    ), safe
 
 
 def _rejects(rows: Rows, first_row: int, faults: dict[int, tuple], tally: Tally) -> dict:

@@ -54,7 +54,7 @@ def without_own_number(texts: pa.Array, numbers: pa.Array, own_tokens: pa.Array)
         return re.sub("[ -]?".join(map(re.escape, plain)), own, text, flags=re.IGNORECASE)
 
     columns = (own.filter(may_quote).cast(pa.string()) for own in (texts, numbers, own_tokens))
-    changed = [*map(cleared, *(own.to_pylist() for own in columns))]
+    changed = [*map(cleared, *(own.to_pylist() for own in columns), strict=True)]
     return pc.replace_with_mask(texts, may_quote, pa.array(changed, pa.string()))
 
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 class Committee:
     """A member votes to flag when its margin is above `cut`. The weights add up to 1."""
 
-    members: "tuple[Model, ...]"
+    members: tuple[Model, ...]
     weights: np.ndarray
     cut: float = 0
 

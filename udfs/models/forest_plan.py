@@ -60,7 +60,7 @@ class _Column(NamedTuple):
     lookup: np.ndarray = np.empty(0, np.uint8)
 
 
-def plan(forest: "Forest") -> Plan:
+def plan(forest: Forest) -> Plan:
     """Lay a forest out for the kernel."""
     nodes, first_leaf, trees = _in_preorder(forest)
     columns: list[_Column] = []
@@ -81,7 +81,7 @@ def plan(forest: "Forest") -> Plan:
     return Plan(_packed(columns), splits, trees)
 
 
-def _in_preorder(forest: "Forest") -> tuple[np.ndarray, np.ndarray, Trees]:
+def _in_preorder(forest: Forest) -> tuple[np.ndarray, np.ndarray, Trees]:
     """The inner nodes in pre-order, the leftmost leaf under every node, and the trees."""
     left, right = forest.left.tolist(), forest.right.tolist()
     inner, leaves, split_starts, leaf_starts = [], [], [0], [0]
@@ -103,14 +103,14 @@ def _in_preorder(forest: "Forest") -> tuple[np.ndarray, np.ndarray, Trees]:
     return np.array(inner, np.int64), first_leaf, trees
 
 
-def _depth(forest: "Forest") -> int:
+def _depth(forest: Forest) -> int:
     depth, level = 0, forest.roots
     while len(inner := level[forest.left[level] >= 0]):
         depth, level = depth + 1, np.concatenate([forest.left[inner], forest.right[inner]])
     return depth
 
 
-def _rank_columns(forest: "Forest", nodes: np.ndarray, columns: list[_Column]) -> np.ndarray:
+def _rank_columns(forest: Forest, nodes: np.ndarray, columns: list[_Column]) -> np.ndarray:
     """Add the columns for one feature's numeric splits, and return their tests."""
     thresholds, ranks = np.unique(forest.threshold[nodes], return_inverse=True)
     column, cut = np.divmod(ranks, THRESHOLDS_PER_BYTE)
@@ -122,7 +122,7 @@ def _rank_columns(forest: "Forest", nodes: np.ndarray, columns: list[_Column]) -
     return tests
 
 
-def _set_columns(forest: "Forest", nodes: np.ndarray, columns: list[_Column]) -> np.ndarray:
+def _set_columns(forest: Forest, nodes: np.ndarray, columns: list[_Column]) -> np.ndarray:
     """Add the columns for one feature's categorical splits, and return their tests."""
     starts = forest.category_starts
     sets = [forest.categories[starts[node] : starts[node + 1]] for node in nodes]

@@ -45,7 +45,7 @@ class Learned:
     facts: dict[str, Any] = field(default_factory=dict)  # how the fit went, for the model card
     # The rest is for mitigations.
     steps: tuple[Step, ...] = ()  # between the problem's columns and the model
-    sides: "tuple[Learned, ...]" = ()  # what the reference and the protected side get instead
+    sides: tuple[Learned, ...] = ()  # what the reference and the protected side get instead
     cutoff: Cutoff | Blend | None = None  # in place of the task's own rule
     library_chance: Callable[[np.ndarray], np.ndarray] | None = None  # of a flag, by that cutoff
     is_drawn: bool = False

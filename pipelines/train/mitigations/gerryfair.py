@@ -23,7 +23,7 @@ def fit(plain: Plain) -> Learned:
     # Costs are shares of the rows, so the margins are scaled back up to about 1.
     weights = len(rows) * np.array([rule.b0.coef_ - rule.b1.coef_ for rule in rules])
     biases = len(rows) * np.array([rule.b0.intercept_ - rule.b1.intercept_ for rule in rules])
-    members = tuple(map(Linear, weights[:, None], biases[:, None]))
+    members = tuple(map(Linear, weights[:, None], biases[:, None], strict=True))
     return Learned(
         Committee(members, np.full(len(rules), 1 / len(rules))),
         lambda x: len(rows) * np.mean([r.b0.predict(x) - r.b1.predict(x) for r in rules], axis=0),
