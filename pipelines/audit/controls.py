@@ -47,7 +47,7 @@ def _log_odds(
     """Each group's coefficient and its standard error. One too small to have any is left out."""
 
     def is_usable(rows: np.ndarray) -> bool:
-        return rows.sum() >= fewest and 0 < favourable[rows].mean() < 1
+        return bool(rows.sum() >= fewest and 0 < favourable[rows].mean() < 1)
 
     usable = [at for at, pair in enumerate(pairs) if is_usable(pair.own) and is_usable(pair.other)]
     found = [(np.nan, np.nan)] * len(pairs)

@@ -76,4 +76,5 @@ def _halves(is_member: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _with_interval(auc: float, is_member: np.ndarray) -> Estimate:
-    return Estimate(*np.clip(Estimate.normal(auc, auc_error(auc, *np.bincount(is_member))), 0, 1))
+    error = auc_error(auc, *np.bincount(is_member).tolist())
+    return Estimate(*np.clip(Estimate.normal(auc, error), 0, 1))

@@ -36,7 +36,7 @@ class Matrix:
         """So many rows, with the rare label kept first."""
         if not most or len(self) <= most:
             return self
-        favourable, adverse = np.bincount(self.label, minlength=2)
+        favourable, adverse = np.bincount(self.label, minlength=2).tolist()
         return self.take(spaced(self.label, quotas((favourable, adverse), most)))
 
     def in_proportion(self, most: int, adverse_times: float = 1) -> Matrix:

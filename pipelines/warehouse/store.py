@@ -103,7 +103,7 @@ class Store:
         self, table: Table, rows: Sequence[Mapping] | pa.Table, replacing: str | None = None
     ) -> None:
         """Add rows to a small table, in the one commit that removes those they replace."""
-        given = rows.column_names if isinstance(rows, pa.Table) else set().union(*rows)
+        given = set().union(*rows) if isinstance(rows, Sequence) else rows.column_names
         if unstated := sorted(set(given) - table.columns.keys()):
             raise ValueError(f'The table {table.name} has no column "{unstated[0]}".')
         delta = self.writable(table, table.fields)
