@@ -2,12 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
+from scipy.optimize import fmin_l_bfgs_b
 
 from ....udfs.scorer import PROTECTED, REFERENCE
 from ....udfs.steps import Prototypes, Step
 from ...errors import InputError
+from ...task.mitigation_params import LfrParams
 from ..matrix import Matrix
 from ..methods.method import Learned, Problem
 from ..quantiles import quantile_map
@@ -38,19 +42,37 @@ def fair_representation(plain: Plain) -> Learned:
             f"mitigation: lfr on {rows.values.shape[1]:,} columns needs params.maxfun of "
             f"{needed:,}, which is slow. Keep fewer with prepare.select or prepare.components."
         )
-    dataset = as_dataset(rows)
-    dataset.features = rows.values
-    settings = params.model_dump(exclude={"maxfun"})
-    library = aif360("algorithms.preprocessing.lfr")
-    found = library.LFR(**AIF360_SIDES, **settings, seed=plain.problem.seed)
-    step = Prototypes(np.array(found.fit(dataset, maxfun=params.maxfun).prototypes))
+    library = aif360("algorithms.preprocessing.lfr").lfr_helpers
+    weights, prototypes = _fit_lfr(library.LFR_optim_objective, rows, params, plain.problem.seed)
+    step = Prototypes(prototypes)
     base = plain.fit(_with_rows(plain.problem, lambda rows: _after(step, rows)))
-    mixed = library.lfr_helpers.get_xhat_y_hat
+    mixed = library.get_xhat_y_hat
     return replace(
         base,
         steps=(step,),
-        library_margin=lambda x: base.library_margin(mixed(step.points, found.w, x)[1]),
+        library_margin=lambda x: base.library_margin(mixed(step.points, weights, x)[1]),
     )
+
+
+def _fit_lfr(
+    loss: Any, rows: Matrix, params: LfrParams, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Minimise aif360's loss. Its own `LFR.fit` passes an option that SciPy 1.18 has dropped."""
+    k, width = params.k, rows.values.shape[1]
+    groups = [rows.take(rows.side == side) for side in (PROTECTED, REFERENCE)]
+    features, favourable = [group.values for group in groups], [1 - group.label for group in groups]
+    loss.steps = 0  # it counts its calls there
+    found, *_ = fmin_l_bfgs_b(
+        partial(loss, k=k, A_x=params.Ax, A_y=params.Ay, A_z=params.Az, verbose=0),
+        np.random.RandomState(seed).uniform(size=k + k * width),
+        args=(*features, *favourable),
+        approx_grad=True,
+        bounds=[(0, 1)] * k + [(None, None)] * (k * width),
+        epsilon=1e-5,
+        maxfun=params.maxfun,
+        maxiter=5000,
+    )
+    return found[:k], found[k:].reshape(k, width)
 
 
 def repaired(plain: Plain, fit: Callable[[Problem], Learned] | None = None) -> Learned:
