@@ -29,6 +29,7 @@ setup(
         "numba>=0.68",
         "numpy>=2.5,<3",  # Numba 0.68 holds it below 2.6
         "obstore>=0.12",
+        "openpyxl>=3.1",
         "pandas>=2.3,<3",  # PySpark 4.3 warns that it does not fully support pandas 3
         "platformdirs>=4",
         "pyarrow>=27",
@@ -59,7 +60,6 @@ setup(
             "hypothesis",
             "moto[s3]",
             "nbclient",
-            "openpyxl",
             "playwright",
             "polars",
             "pyright[nodejs]",

@@ -51,6 +51,7 @@ def ingest_lines(summary: IngestSummary) -> Iterator[str]:
         yield (
             f"Ingest    {dates}: {summary.rows_read:,} rows read, "
             f"{summary.records:,} records, {summary.rejects:,} rejects"
+            + (f", in place of {summary.replaced:,} records" if summary.replaced else "")
         )
     else:
         yield f"Ingest    {dates}: these files are stored already, so nothing changed"
@@ -69,6 +70,10 @@ def _label_lines(summary: LabelSummary) -> Iterator[str]:
     else:
         yield f"Labels    {summary.known_on}: these files are stored already, so nothing changed"
     yield from _first("Rejected", summary.faults)
+    if summary.known_already:
+        yield from details(
+            [f"{summary.known_already:,} were known already, so are not stored again."]
+        )
     yield from details(summary.notes)
 
 

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from ..udfs.masking import CARD_NUMBER, masked
+
 
 class NightscoreError(Exception):
     """A failure whose message says all that a user needs."""
@@ -31,7 +33,7 @@ def root_cause(error: BaseException) -> str:
     """One line. Spark wraps a task's failure in stack traces, whose last exception is the cause."""
     text = f"{type(error).__name__}: {error}".strip()
     causes = re.findall(r"^(?:Caused by: |: )?([\w.]*(?:Error|Exception): .+)", text, re.MULTILINE)
-    return (causes or text.splitlines())[-1 if causes else 0][:500]
+    return masked(causes[-1] if causes else text.splitlines()[0], CARD_NUMBER)[:500]
 
 
 def nearest(name: str, known: Iterable[str]) -> str:

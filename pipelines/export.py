@@ -63,6 +63,8 @@ def _write_csv(reader: pa.RecordBatchReader, path: Path) -> None:
 
 
 def _for_csv(column: pa.Array) -> pa.Array:
+    if pa.types.is_dictionary(column.type):
+        column = column.dictionary_decode()
     if pa.types.is_nested(column.type) or pa.types.is_binary(column.type):
         values = [None if v is None else json.dumps(_as_json(v)) for v in column.to_pylist()]
         return pa.array(values, pa.string())
@@ -70,8 +72,11 @@ def _for_csv(column: pa.Array) -> pa.Array:
 
 
 def _inert(text: pa.Array) -> pa.Array:
-    """A spreadsheet would run text that starts like a formula, unless an apostrophe leads it."""
-    guarded = pc.replace_substring_regex(text, r"^(\s*[=+\-@]|[\t\r])", r"'\1")
+    """A spreadsheet would run text that starts like a formula, unless an apostrophe leads it.
+
+    Text that has one already gets another, so that `ingest --labels` can always take one off.
+    """
+    guarded = pc.replace_substring_regex(text, r"^('*\s*[=+\-@]|[\t\r])", r"'\1")
     return pc.if_else(pc.match_substring_regex(text, r"^[+-][\d.]+$"), text, guarded)
 
 

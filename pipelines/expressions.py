@@ -10,6 +10,7 @@ from pyspark.errors import PySparkException
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
+from ..udfs.masking import masked
 from .errors import InputError
 
 # Spark calls these deterministic, but their values change with the day, the file or the session.
@@ -63,4 +64,4 @@ def expression_faults(what: str) -> Iterator[None]:
     except (PySparkException, Py4JJavaError) as error:
         if not (fault := _DATA_FAULT.search(str(error))):
             raise
-        raise InputError(f"{what} fails on some row: {spark_says(fault[0])}") from None
+        raise InputError(f"{what} fails on some row: {masked(spark_says(fault[0]))}") from None

@@ -13,6 +13,8 @@ from .warehouse.batches import Batch, label_feeds
 from .warehouse.store import Store, among
 from .warehouse.tables import LABELS, RECORDS
 
+REVIEW = "review"  # the `source` of a reviewer's verdict
+
 
 def live_records(run: Run, batches: Collection[Batch]) -> DataFrame:
     """The batches' records, with the labels that came in their files."""
@@ -29,8 +31,13 @@ def labels_as_of(store: Store, night: date) -> date:
 
 def known_until(run: Run, as_of: date) -> date:
     """Where feeds list adverse outcomes only, silence is good news only up to the last of them."""
+    last = _last_adverse_feed(run)
+    return min(as_of, last) if last else as_of
+
+
+def _last_adverse_feed(run: Run) -> date | None:
     feeds = label_feeds(run.store) if run.task.label.adverse_only else []
-    return min(as_of, max(feed["batch_date"] for feed in feeds)) if feeds else as_of
+    return max((feed["batch_date"] for feed in feeds if feed["content"] == "labels"), default=None)
 
 
 def label_columns(run: Run) -> list[str]:
@@ -51,7 +58,7 @@ def with_labels(run: Run, records: DataFrame, batches: Collection[Batch], as_of:
     if late := latest_labels(run, batches, as_of):
         records = records.join(late.drop("_known_on"), ["batch_date", *task.record_key], "left")
         records = records.withColumn("label", F.coalesce("_late", "label")).drop("_late")
-    if task.label.adverse_only and label_feeds(run.store):
+    if _last_adverse_feed(run):
         records = records.withColumn("label", F.coalesce("label", F.lit(0)))
     if days := task.label.matures_after_days:
         is_mature = F.datediff(F.lit(known_until(run, as_of)), born(task)) >= days

@@ -49,7 +49,7 @@ def _of_fairness(run: Run, model: ModelCard, excused_by: ModelCard | None) -> It
     )
 
 
-def _failed_checks(run: Run, model: ModelCard) -> dict[tuple[str, ...], Finding] | None:
+def _failed_checks(run: Run, model: ModelCard) -> dict[tuple, Finding] | None:
     """Judged by the task's present limits, on the counts taken when the model was trained."""
     import pandas as pd
 
@@ -60,4 +60,4 @@ def _failed_checks(run: Run, model: ModelCard) -> dict[tuple[str, ...], Finding]
     if not counts or run.task.protected.keys() - set(counts["attribute"]):
         return None
     failed = findings(measure_groups(pd.DataFrame(counts), run.task, notes=[]))
-    return {(f.attribute, f.group_name, f.metric): f for f in failed if f.subject == "model"}
+    return {f.check: f for f in failed if f.subject == "model"}

@@ -1,7 +1,7 @@
 """Read-only SQL over the warehouse, in DuckDB's dialect and with no JVM."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -34,8 +34,8 @@ def query(sql: str, warehouse: Warehouse = None) -> Iterator[pa.RecordBatchReade
     named = {name: path for name, path in tables.items() if set(name.lower().split(".")) <= words}
     with duckdb.connect() as connection:
         try:
-            statements = connection.extract_statements(sql)
-            if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
+            sql = _with_tasks_quoted(sql, named)
+            if not _is_one_query(connection.extract_statements(sql)):
                 raise InputError("Give one SELECT query. `sql` only reads the warehouse.")
             is_browsing = bool(words & {"show", "information_schema"})
             for name, path in (tables if is_browsing else named).items():
@@ -51,6 +51,34 @@ def query(sql: str, warehouse: Warehouse = None) -> Iterator[pa.RecordBatchReade
             raise InputError(message) from None
 
 
+def _with_tasks_quoted(sql: str, tables: Iterable[str]) -> str:
+    """A task may be named `full` or `2024`, which need quotes, or `temp`, which needs a catalog."""
+    text = sql.encode()
+    for start, _ in reversed(duckdb.tokenize(sql)):
+        head = text[start : start + 600].decode(errors="ignore")
+        found = re.match(r'(\w+)\s*\.\s*"?(\w+)', head)
+        is_inside_a_name = text[start - 1 : start].isalnum() or text[:start].endswith(b".")
+        if (
+            found
+            and not is_inside_a_name
+            and f"{found[1]}.{found[2]}".lower() in map(str.lower, tables)
+        ):
+            task = found[1].encode()
+            text = text[:start] + b'memory."' + task + b'"' + text[start + len(task) :]
+    return text.decode()
+
+
+def _is_one_query(statements: list[duckdb.Statement]) -> bool:
+    if len(statements) != 1:
+        return False
+    if statements[0].type.name != "MULTI":
+        return statements[0].type == duckdb.StatementType.SELECT
+    # DuckDB runs a PIVOT as several statements, the first of which lists its columns.
+    text = statements[0].query
+    start = next(at for at, kind in duckdb.tokenize(text) if kind == duckdb.token_type.keyword)
+    return text.encode()[start:].lower().startswith((b"select", b"from", b"with", b"pivot"))
+
+
 def _folders(place: Place) -> list[str]:
     folders = (file.base_name for file in place.listing() if not file.is_file)
     return [name for name in folders if re.match(TASK_NAME, name)]
@@ -61,8 +89,8 @@ def _attach(connection: duckdb.DuckDBPyConnection, name: str, path: Place) -> No
         files = fs.SubTreeFileSystem(path.location.path, path.location.filesystem)
         task, own = name.split(".")
         connection.register(name, table.to_pyarrow_dataset(filesystem=files))
-        connection.execute(f'CREATE SCHEMA IF NOT EXISTS "{task}"')
-        connection.execute(f'CREATE VIEW "{task}"."{own}" AS FROM "{name}"')
+        connection.execute(f'CREATE SCHEMA IF NOT EXISTS memory."{task}"')
+        connection.execute(f'CREATE VIEW memory."{task}"."{own}" AS FROM "{name}"')
 
 
 def query_frame(sql: str, warehouse: Warehouse = None) -> pd.DataFrame:

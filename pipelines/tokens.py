@@ -4,7 +4,8 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ..udfs.cleaning.tokens import masked, token
+from ..udfs.cleaning.tokens import token
+from ..udfs.masking import masked
 from .errors import InputError
 from .run import task_store
 from .task import Task

@@ -136,7 +136,7 @@ def read_without_spark(task, path, piece_bytes=2**30):
     with tempfile.TemporaryDirectory() as scratch:
         good, bad = Path(scratch, "records"), Path(scratch, "rejects")
         for input in find_inputs([path], []):
-            if not (file := open_file(input, task.source, record_columns(task), Place(scratch))):
+            if not (file := open_file(input, task.source, record_columns(task, day=JAN))):
                 continue
             with reading(input):
                 for piece in survey(file.input.location, file.recipe.layout, piece_bytes).pieces:

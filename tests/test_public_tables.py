@@ -75,7 +75,11 @@ def test_hmda(spark, warehouse):
         rate = audits.loc["observed", group, "favourable_rate"]
         assert (rate.n, rate.value) == (applicants, pytest.approx(1 - denied / applicants))
     assert round(audits.value["observed", black, "disparate_impact"], 4) == 0.8754
-    assert audits.n["model", :, "favourable_rate"].sum() == 15_674
+    assert audits.n["model", :, "favourable_rate"].sum() == 15_674 - 1816  # purchased
+    unknown_tracts = rows[rows.census_tract.isna()].filter(regex="^tract_")
+    assert (unknown_tracts.shape, unknown_tracts.count().sum()) == ((33, 6), 0)
+    assert rows.tract_owner_occupied_units.min() == 0
+    assert audits.status["observed", black, "adverse_rate_ratio"] == "fail"
     leaky = load_task("hmda", ["features=[income, interest_rate, denial_reason_1]"])
     with pytest.raises(
         InputError, match=r'by "interest_rate", by being missing .*; "denial_reason_1"'

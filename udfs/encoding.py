@@ -1,5 +1,6 @@
 """Turns records into the numbers that a model reads, the same way in training and scoring."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,11 +9,21 @@ import pandas as pd
 import pyarrow as pa
 
 LARGEST = np.finfo(np.float32).max
+# Three zeros after a mark may be thousands.
+_WHOLE = re.compile(r"\+?(-?)0*(\d+)(?:[.,](?!000$)0+)?", re.ASCII)
+_FRACTION = re.compile(r"(-?\d+\.\d*[1-9])0*", re.ASCII)
+
+
+def category_key(value: str) -> str:
+    """What the spellings of one category share: `Car` is `car`, and `05` and `5.0` are `5`."""
+    if number := _WHOLE.fullmatch(value) or _FRACTION.fullmatch(value):
+        return "".join(number.groups())
+    return value.casefold()
 
 
 @dataclass(frozen=True)
 class Feature:
-    """One input column. A category becomes its position in `categories`, whatever its case."""
+    """One input column. A category becomes its position in `categories`, however spelled."""
 
     name: str
     stored_as: str  # its Spark type in `records`
@@ -27,7 +38,12 @@ class Feature:
     @cached_property
     def _positions(self) -> dict[str, int]:
         categories = self.categories or ()
-        return {category: 0 if self.is_pooled else at for at, category in enumerate(categories)}
+        exact = {category: 0 if self.is_pooled else at for at, category in enumerate(categories)}
+        return {category_key(category): at for category, at in exact.items()} | exact
+
+    def _position(self, value: str) -> float:
+        position = self._positions.get(value.casefold())
+        return self._positions.get(category_key(value), np.nan) if position is None else position
 
     def encode(self, column: pd.Series) -> np.ndarray:
         """Float32 values: NaN where one is missing, or is a category unknown to training."""
@@ -35,7 +51,7 @@ class Feature:
             with np.errstate(over="ignore"):
                 return np.clip(column.to_numpy(np.float32, na_value=np.nan), -LARGEST, LARGEST)
         codes, distinct = pd.factorize(column)
-        positions = [self._positions.get(value.casefold(), np.nan) for value in distinct]
+        positions = [self._position(value) for value in distinct]
         # A null has the code -1, which picks the NaN at the end.
         return np.array([*positions, np.nan], np.float32)[codes]
 

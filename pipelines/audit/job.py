@@ -128,8 +128,12 @@ def _audited_rows(
     if limits.where or limits.proxies or (limits.controls and not is_segmented):
         columns += [*task.record_key, *limits.controls, *names_in(limits.where or "")]
         columns += task.stored_columns if limits.proxies else ()
+    is_hmda = task.source.format == "hmda"
+    columns += ["action_taken"] if is_hmda else []
     as_of = as_of or labels_as_of(run.store, batches[-1].date)
     rows = with_labels(run, scored_records(run, batches, columns), batches, as_of)
+    if is_hmda:  # nobody applied to the buyer of a loan, and it need not report their groups
+        rows = rows.where(f"action_taken IS DISTINCT FROM {peers.PURCHASED}")
     if not limits.where:
         return rows
     records = rows.drop(*SCORED)  # a condition on the decisions would bias their audit

@@ -1,6 +1,8 @@
 """From each group's counts to its metrics. docs/fairness.md has their formulas."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +14,7 @@ from . import intervals
 from .groups import reference_groups
 from .intervals import Count, Estimate, difference, rate, ratio, share
 from .significance import fisher, two_sided
-from .sums import BANDS, OBSERVED, OF_MODEL, audited_attributes
+from .sums import AGAINST_BEST, BANDS, OBSERVED, OF_MODEL, audited_attributes, is_unknown
 from .verdicts import GROUP, Metric, judged
 
 Sums = dict[str, np.ndarray]  # by name, with a value for each group
@@ -45,11 +47,44 @@ def measure_groups(counts: pd.DataFrame, task: Task, notes: list[str]) -> pa.Tab
         for metric in metrics(task, own, other, everyone):
             if ":" in metric.name and is_segmented:
                 continue
-            has_limit = metric.at_least is not None or metric.at_most is not None
-            wanted = (metric.n > 0) | has_limit
+            wanted = (metric.n > 0) | metric.has_limit
             wanted &= is_compared | (metric.reference_n is None)
             found.append(judged(described, metric, task.audit, wanted))
+        found += _against_best(task, subject, described, among.to_numpy(), own)
     return pa.concat_tables(found)
+
+
+def _against_best(
+    task: Task, subject: str, groups: pa.Table, among: np.ndarray, own: Sums
+) -> Iterator[pa.Table]:
+    """The judged metrics again, against the group that fares best, where that is not the reference.
+
+    So no choice of reference hides a gap. The best is the known group whose rate is surely highest.
+    """
+    if subject == "model":
+        comparisons = [
+            (Count(own["flagged"], own["scored"]).misses, partial(_of_outcomes, is_judged=True)),
+            (Count(own["false_alarms"], own["deserving"]).misses, _of_opportunity),
+        ]
+    else:
+        favourable = Count(own["adverse"], own["labelled"]).misses
+        comparisons = [(favourable, partial(_of_outcomes, is_judged=task.kind == "denial"))]
+    names, references = (groups[name].to_numpy() for name in ("group_name", "reference_group"))
+    is_known = ~np.isin(names, [name for name in set(names) if is_unknown(name)])
+    for favourable, metrics in comparisons:
+        may_be_best = is_known & (favourable.rows >= task.audit.min_rows)
+        surely = pd.Series(np.where(may_be_best, rate(favourable).low, -1))
+        best = surely.groupby(among).transform("idxmax").to_numpy(int)
+        wanted = may_be_best[best] & (names[best] != references) & (names[best] != names)
+        chosen = np.flatnonzero(wanted & (favourable.rows > 0))
+        pairs = groups.take(chosen).drop_columns("reference_group")
+        pairs = pairs.append_column("reference_group", groups["group_name"].take(best[chosen]))
+        group, other = (
+            Count(*(part[rows] for part in favourable)) for rows in (chosen, best[chosen])
+        )
+        for metric in metrics(task, group, other):
+            if metric.has_limit:
+                yield judged(pairs, replace(metric, name=metric.name + AGAINST_BEST), task.audit)
 
 
 def _of_labels(task: Task, own: Sums, other: Sums, everyone: Sums) -> Iterator[Metric]:
@@ -71,7 +106,7 @@ def _of_outcomes(task: Task, group: Count, reference: Count, is_judged: bool) ->
     limits, is_fraud = task.audit, task.kind == "fraud"
     tested = group.rows, reference.rows, fisher(group, reference)
     impact = limits.min_disparate_impact if is_judged and not is_fraud else None
-    flag_ratio = limits.max_flag_ratio if is_judged and is_fraud else None
+    flag_ratio = task.max_flag_ratio if is_judged else None
     gap, z = difference(group, reference), intervals.z_score(group, reference)
     yield Metric("favourable_rate", rate(group), group.rows)
     yield Metric("disparate_impact", ratio(group, reference), *tested, at_least=impact)
@@ -96,20 +131,27 @@ def _mean_difference(own: Sums, other: Sums, everyone: Sums) -> Metric:
     return Metric("standardized_mean_difference", estimate, n, m, two_sided(share(gap, error)))
 
 
+def _of_opportunity(task: Task, group: Count, reference: Count) -> Iterator[Metric]:
+    """Of favourable decisions, among those who deserved one."""
+    tested = group.rows, reference.rows, fisher(group, reference)
+    yield Metric(
+        "equal_opportunity_difference", difference(group, reference), *tested, task.audit.floor
+    )
+
+
 def _of_errors(
     task: Task, own: Sums, other: Sums, everyone: Sums, parity: np.ndarray
 ) -> Iterator[Metric]:
     alarms, other_alarms = (Count(sums["false_alarms"], sums["deserving"]) for sums in (own, other))
     missed, other_missed = (Count(sums["missed"], sums["cases"]) for sums in (own, other))
     n, m = alarms.rows + missed.rows, other_alarms.rows + other_missed.rows
-    opportunity = difference(alarms.misses, other_alarms.misses)
-    tested = alarms.rows, other_alarms.rows, fisher(alarms, other_alarms)
+    (opportunity,) = _of_opportunity(task, alarms.misses, other_alarms.misses)
     errors = share(
         everyone["false_alarms"] + everyone["missed"], everyone["deserving"] + everyone["cases"]
     )
     yield Metric("false_positive_rate", rate(alarms), alarms.rows)
     yield Metric("false_negative_rate", rate(missed), missed.rows)
-    yield Metric("equal_opportunity_difference", opportunity, *tested, task.audit.floor)
+    yield opportunity
     yield Metric(
         "equalized_odds_difference",
         intervals.larger_gap((alarms, other_alarms), (missed, other_missed)),
@@ -118,7 +160,7 @@ def _of_errors(
     )
     yield Metric(
         "responsibility_score",
-        Estimate(responsibility(1 - errors, parity, opportunity.value)),
+        Estimate(responsibility(1 - errors, parity, opportunity.estimate.value)),
         n,
         m,
     )

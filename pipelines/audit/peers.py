@@ -8,6 +8,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from ...udfs.arrow import pc
 from ..errors import InputError
 from ..task import Task
 from .groups import in_one_spelling, reference_groups
@@ -49,9 +50,8 @@ class Gap(NamedTuple):
 
 
 def against_peers(rows: DataFrame, task: Task, lender: str, notes: list[str]) -> pa.Table:
-    sums: Any = in_one_spelling(
-        _sums(_with_peers(rows, lender, notes), task), "denial_n", ["is_own"]
-    )
+    compared, has_enough_peers = _with_peers(rows, lender, notes)
+    sums: Any = in_one_spelling(_sums(compared, task), "denial_n", ["is_own"])
     references = reference_groups(sums, task, notes, "denial_n")
     named = sums[["attribute", "group_name"]].drop_duplicates(ignore_index=True)
     sums = sums.set_index(["is_own", "attribute", "group_name"])
@@ -72,7 +72,12 @@ def against_peers(rows: DataFrame, task: Task, lender: str, notes: list[str]) ->
             for m in _metrics(f"{outcome}_gap", within, at_most=0)
         ]
     lending = _metrics("minority_tract_share", gap("tract", "group_name"), at_least=0)
-    return pa.concat_tables(found + [judged(groups, m, task.audit, is_tracts) for m in lending])
+    measured = pa.concat_tables(found + [judged(groups, m, task.audit, is_tracts) for m in lending])
+    if has_enough_peers:
+        return measured
+    notes.append("Most of its markets have one peer, which is too few to pass it against.")
+    status = pc.replace_substring(measured["status"], "pass", "insufficient_data")
+    return measured.set_column(measured.column_names.index("status"), "status", status)
 
 
 def _metrics(name: str, gap: Gap, **limit: float) -> list[Metric]:
@@ -87,8 +92,11 @@ def _metrics(name: str, gap: Gap, **limit: float) -> list[Metric]:
     ]
 
 
-def _with_peers(rows: DataFrame, lender: str, notes: list[str]) -> DataFrame:
-    """Peers' rows are weighted so that each market counts for them as it does for the lender."""
+def _with_peers(rows: DataFrame, lender: str, notes: list[str]) -> tuple[DataFrame, bool]:
+    """Peers' rows are weighted so that each market counts for them as it does for the lender.
+
+    The second result says whether most of its compared applications have several peers.
+    """
     applications = rows.where(F.col("action_taken") != PURCHASED).withColumns(
         {
             "_market": F.coalesce(F.concat(F.lit("metro "), "derived_msa_md"), "county_code"),
@@ -112,7 +120,9 @@ def _with_peers(rows: DataFrame, lender: str, notes: list[str]) -> DataFrame:
         f"which hold {covered:,} of its {total:,} applications."
     )
     weights = rows.sparkSession.createDataFrame(chosen.drop(columns="count"))
-    return applications.join(F.broadcast(weights), ["_market", "_lender"], "inner")
+    has_several = is_peer.groupby(volumes["_market"]).transform("sum") > 1
+    has_enough = 2 * volumes["count"][is_own & has_several].sum() > covered
+    return applications.join(F.broadcast(weights), ["_market", "_lender"], "inner"), has_enough
 
 
 def _sums(rows: DataFrame, task: Task) -> pd.DataFrame:

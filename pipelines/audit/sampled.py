@@ -10,7 +10,7 @@ import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from ...udfs.encoding import Feature
+from ...udfs.encoding import Feature, category_key
 from ...udfs.scoring import feature_columns, uniform_sql
 from ..task import Task
 from ..train.features import declared
@@ -49,11 +49,11 @@ def pairs(
 ) -> Iterator[Pair]:
     """`names` are each attribute's groups, as the audit spells them."""
     for attribute in task.protected:
-        group = sample[task.group_column(attribute)].fillna(UNKNOWN).str.lower().to_numpy()
+        group = sample[task.group_column(attribute)].fillna(UNKNOWN).map(category_key).to_numpy()
         reference = references[attribute]
         for name in names[attribute]:
-            if name != reference and (own := group == name.lower()).any():
-                yield Pair(attribute, name, reference, own, group == reference.lower())
+            if name != reference and (own := group == category_key(name)).any():
+                yield Pair(attribute, name, reference, own, group == category_key(reference))
 
 
 def pair_rows(

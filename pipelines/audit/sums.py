@@ -1,10 +1,18 @@
 """What is added up for each group, in SQL that Spark and DuckDB both run."""
 
+import re
 from itertools import pairwise
 
 from ..task import Task
 
 UNKNOWN, AND = "unknown", " & "
+AGAINST_BEST = "_against_best"  # ends the name of a metric whose reference is the best-off group
+_NO_GROUP = re.compile(
+    r"(^| & )(n/?a|none|null|missing|u)($| & )|unknown|undisclosed|unspecified|declined|refused"
+    r"|prefer not|free form text"
+    r"|not.(available|applicable|provided|stated|specified|reported|known)",
+    re.IGNORECASE,
+)
 BANDS = {f"{low:g}-{high:g}": low for low, high in pairwise([0, 0.01, 0.05, 0.2, 0.5, 1])}
 # Only records that the model never saw are compared with their labels.
 _IS_FAIR = "label IS NOT NULL AND NOT seen_in_training"
@@ -51,6 +59,11 @@ IN_GROUP = {
     name: f"cast(coalesce(sum(CASE WHEN {condition} THEN {term} END), 0) AS double)"
     for name, (term, condition) in (_OBSERVED | _OF_MODEL).items()
 }
+
+
+def is_unknown(group: str) -> bool:
+    """Whether a name only says that the group is not known, as HMDA's "Race Not Available" does."""
+    return bool(_NO_GROUP.search(group))
 
 
 def audited_attributes(task: Task) -> dict[str, tuple[str, ...]]:

@@ -10,6 +10,7 @@ from ...udfs.arrow import pc
 from ..task.limits import Audit
 from .intervals import Estimate
 from .significance import q_values
+from .sums import AGAINST_BEST, is_unknown
 
 GROUP = pa.schema(
     dict.fromkeys(("subject", "segment", "attribute", "group_name", "reference_group"), pa.string())
@@ -30,6 +31,10 @@ class Metric:
     at_least: float | None = None
     at_most: float | None = None
 
+    @property
+    def has_limit(self) -> bool:
+        return self.at_least is not None or self.at_most is not None
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -49,15 +54,29 @@ class Finding:
     q_value: float | None
 
     @property
+    def check(self) -> tuple:
+        """What was judged, against whichever group."""
+        metric = self.metric.removesuffix(AGAINST_BEST)
+        return (
+            self.subject,
+            self.segment,
+            self.model_version,
+            self.attribute,
+            self.group_name,
+            metric,
+        )
+
+    @property
     def sentence(self) -> str:
         value, low, high = (
             "unbounded" if x is None else f"{x:.3f}"
             for x in (self.value, self.ci_low, self.ci_high)
         )
         where = "" if self.segment == "all" else f", {self.segment}"
+        metric = self.metric.removesuffix(AGAINST_BEST).replace("_", " ")
         return (
             f"{self.subject}{where}, {self.attribute} {self.group_name} against "
-            f"{self.reference_group}: {self.metric.replace('_', ' ')} {value} ({low} to {high})"
+            f"{self.reference_group}: {metric} {value} ({low} to {high})"
         )
 
 
@@ -77,7 +96,7 @@ def judged(groups: pa.Table, metric: Metric, limits: Audit, wanted: Any = True) 
     fails = ((high < floor) | (low > ceiling)) & (q <= limits.false_discovery_rate)
     passes = (low >= floor) & (high <= ceiling)
     status = np.select([is_small, fails, np.isnan(value), passes], [3, 1, 3, 0], 2)
-    has_no_limit = np.full(len(n), metric.at_least is None and metric.at_most is None)
+    has_no_limit = np.full(len(n), not metric.has_limit)
     numbers = {"value": value, "ci_low": low, "ci_high": high, "p_value": p, "q_value": q}
     return pa.table(
         {
@@ -92,6 +111,15 @@ def judged(groups: pa.Table, metric: Metric, limits: Audit, wanted: Any = True) 
 
 
 def findings(rows: pa.Table) -> list[Finding]:
-    """The most significant first."""
+    """The most significant first, but those about unknown groups after all others.
+
+    A check that fails against the reference is not listed again for failing against the best.
+    """
     failed = rows.filter(pc.field("status") == "fail").sort_by("q_value")
-    return [Finding(**row) for row in failed.select([f.name for f in fields(Finding)]).to_pylist()]
+    found = [Finding(**row) for row in failed.select([f.name for f in fields(Finding)]).to_pylist()]
+    by_check = {
+        finding.check: finding
+        for finding in sorted(found, key=lambda finding: not finding.metric.endswith(AGAINST_BEST))
+    }
+    listed = [finding for finding in found if by_check[finding.check] is finding]
+    return sorted(listed, key=lambda finding: is_unknown(finding.group_name))

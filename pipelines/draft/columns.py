@@ -4,16 +4,21 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+import numpy as np
 import pyarrow as pa
 
+from ...udfs.cleaning.cells import clean
 from ...udfs.cleaning.rule import Rule, Spelling
-from ...udfs.names import NameIndex, snake_case
+from ...udfs.names import NameIndex, spelled_out
 from ...udfs.reading.source import Rows
 from ..ingest.inputs import reading
 from ..ingest.spelling import find_spelling
 from ..task.checks import RESERVED, RESERVED_BESIDE_KEY
+from ..task.columns import Column
+from ..task.load import validated
+from .guess import Guess
 from .sample import TableSample
-from .types import Guess, guess_column
+from .types import guess_column
 
 
 @dataclass
@@ -21,37 +26,53 @@ class DraftColumn:
     name: str
     header: str  # as the file spells it
     cells: pa.Array
+    is_typed: pa.Array
     guess: Guess
 
+    @property
+    def rule(self) -> Rule:
+        column = validated(Column, self.guess.settings, f"columns.{self.name}")
+        return column.rule(self.header)
+
+    def numbers(self, spelling: Spelling) -> np.ndarray:
+        """Its values, as the guess so far would have them cleaned."""
+        return clean(self.cells, self.rule, spelling, self.is_typed).values.drop_null().to_numpy()
+
     def entry(self, header: NameIndex) -> dict:
+        """It says `from` unless the name alone finds this header, and could find no other."""
         is_found = header.find(self.name) == header.find(self.header)
-        return self.guess.settings | ({} if is_found else {"from": self.header})
+        return self.guess.settings | (
+            {} if is_found and not header.has_twin(self.header) else {"from": self.header}
+        )
 
 
 def draft_columns(sample: TableSample, label: int, key: Iterable[int]) -> dict[int, DraftColumn]:
     """By position in the header, leaving out the label."""
     columns, taken, key = {}, set(RESERVED), set(key)
     for position, (header, cells) in enumerate(zip(sample.names, sample.columns, strict=True)):
-        if position != label:
-            name = plain = snake_case(header)
+        # A separator at the end of each line makes a column with no name and no value.
+        is_nothing = header == f"column_{position + 1}" and cells.null_count == len(cells)
+        if position != label and not is_nothing:
+            name = plain = spelled_out(header)
             reserved = RESERVED_BESIDE_KEY if position in key else ()
-            while name in taken or name in reserved or _is_band_of(name, taken):
+            while name in taken or name in reserved or _is_added_to(name, taken):
                 name += "_own"
             taken.add(name)
-            columns[position] = DraftColumn(name, header, cells, guess_column(plain, cells))
+            columns[position] = DraftColumn(
+                name, header, cells, sample.is_typed[position], guess_column(plain, cells)
+            )
     return columns
 
 
 def sample_spelling(sample: TableSample, columns: dict[int, DraftColumn]) -> Spelling:
-    rules = [
-        (position, Rule(column.header, column.guess.type, unit=column.guess.settings.get("unit")))
-        for position, column in columns.items()
-    ]
-    rows = Rows(len(sample.columns[0]), dict(enumerate(sample.columns)), raw=lambda _: [])
+    rules = [(position, column.rule) for position, column in columns.items()]
+    cells, is_typed = (dict(enumerate(part)) for part in (sample.columns, sample.is_typed))
+    rows = Rows(len(sample.columns[0]), cells, raw=lambda _: [], is_typed=is_typed)
     with reading(sample.input):
         return find_spelling([rows], sample.layout, rules, sample.source)
 
 
-def _is_band_of(name: str, names: set[str]) -> bool:
-    """Whether one of two names is the other's with `_band`, which banding would also write."""
-    return re.sub(r"_band$", "", name) in names or f"{name}_band" in names
+def _is_added_to(name: str, names: set[str]) -> bool:
+    """Whether one of two names is what bands or special codes would add to the other."""
+    added = {f"{name}_band", f"{name}_special", re.sub(r"_(band|special)$", "", name)}
+    return not added.isdisjoint(names)

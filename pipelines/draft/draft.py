@@ -1,19 +1,23 @@
 """Puts the guesses about a table together into a task's settings."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from ...udfs.cleaning.rule import TIME_TYPES, Spelling
-from ...udfs.names import NameIndex
+from ...udfs.names import NameIndex, snake_case
 from ..errors import InputError, listed
+from ..task.columns import BIRTH
 from .columns import DraftColumn, draft_columns, sample_spelling
+from .guess import Guess
 from .history import draft_history
 from .label import guess_kind, guess_label
-from .protected import AGE_BANDS, BIRTH, as_groups, looks_protected
+from .protected import AGE_BANDS, as_groups, looks_protected
 from .sample import TableSample
-from .types import Guess, as_number
+from .special_codes import special_codes
+from .stand_ins import stands_in_as
+from .types import as_number
 
 _CLOCK = re.compile(r"^(time|timestamp|step|epoch|unix_?time)$|_(timestamp|epoch)$")
 
@@ -42,12 +46,24 @@ class Roles:
 
 
 class Draft:
-    def __init__(self, sample: TableSample, roles: Roles, time_unit: str | None = None) -> None:
-        self.sample, self.roles, self.time_unit = sample, roles, time_unit
+    def __init__(self, sample: TableSample, roles: Roles, given: Mapping[str, Any]) -> None:
+        """`given` holds the settings of `--set`, which no guess may contradict."""
+        self.sample, self.roles, self.time_unit = sample, roles, given.get("time_unit")
         label = sample.position(roles.label)
         self.label = guess_label(sample, label, roles.adverse)
         self.columns = draft_columns(sample, label, map(sample.position, roles.key))
         self.derived: dict[str, Guess] = {}
+        stated = given.get("columns")
+        stated = (
+            {snake_case(name): entry for name, entry in stated.items()}
+            if isinstance(stated, dict)
+            else {}
+        )
+        for column in self.columns.values():
+            if entry := stated.get(column.name):
+                entry = entry if isinstance(entry, dict) else {"type": entry}
+                is_retyped = entry.get("type", column.guess.type) != column.guess.type
+                column.guess = Guess(entry) if is_retyped else Guess(column.guess.settings | entry)
 
     def settings(self) -> dict[str, Any]:
         key, entity = (self._identifiers(names) for names in (self.roles.key, self.roles.entity))
@@ -56,10 +72,12 @@ class Draft:
         spelling = sample_spelling(self.sample, self.columns)
         if time and time.guess.type == "timestamp":
             self._derive(f"{time.name}_hour", f"hour(`{time.name}`)", "the hour of the day, in UTC")
-        protected = self._protected(spelling, time)
+        self._mark_special_codes(spelling, time)
+        stand_ins = self._stand_ins()
+        protected = self._protected(spelling, time, stand_ins)
         header = NameIndex(self.sample.names)
         columns = {column.name: column.entry(header) for column in self.columns.values()}
-        clocks = self._clocks(time)
+        excluded = [*self._clocks(time), *stand_ins]
         kind = self.roles.kind or guess_kind(self.label)
         past = draft_history(entity, time, amount, kind, self.time_unit) if entity and time else {}
         settings = {
@@ -74,7 +92,7 @@ class Draft:
             "columns": columns | {name: guess.settings for name, guess in self.derived.items()},
             "protected": protected,
             "history": past.get("history"),
-            "features": clocks and {"exclude": clocks},
+            "features": excluded and {"exclude": excluded},
         }
         return {key: value for key, value in settings.items() if value}
 
@@ -125,7 +143,8 @@ class Draft:
             if not (len(present) and (number := as_number("", present))):
                 raise InputError(
                     f'--{role}: "{name}" must be a {" or a ".join(types)}, '
-                    f"but holds {listed(present[:3].to_pylist()) or 'nothing'}."
+                    f"but holds {listed(present[:3].to_pylist()) or 'nothing'}. "
+                    f"Give its type and format with --set columns.{column.name}=..."
                 )
             column.guess = number
         return column
@@ -148,13 +167,38 @@ class Draft:
         self.derived[name] = Guess({"type": "integer", "sql": sql, **settings}, [why])
         return name
 
-    def _protected(self, spelling: Spelling, time: DraftColumn | None) -> dict[str, str | None]:
+    def _mark_special_codes(self, spelling: Spelling, time: DraftColumn | None) -> None:
+        for column in self.columns.values():
+            guess = column.guess
+            if (
+                column is not time
+                and guess.type == "number"
+                and (codes := special_codes(column.numbers(spelling)))
+            ):
+                guess.settings.setdefault("special", codes)
+                guess.why.append(f"{', '.join(codes)} taken as special codes, not as numbers")
+
+    def _stand_ins(self) -> list[str]:
+        """Those that would be features, and that the user has not asked to audit by."""
+        asked, names = {self._column(name).name for name in self.roles.references}, []
+        for column in self.columns.values():
+            what = stands_in_as(column.name)
+            if what and column.name not in asked and column.guess.type not in ("text", *TIME_TYPES):
+                column.guess.why.append(
+                    f"{what}, a stand-in for a protected group, so not a feature"
+                )
+                names.append(column.name)
+        return names
+
+    def _protected(
+        self, spelling: Spelling, time: DraftColumn | None, stand_ins: Sequence[str]
+    ) -> dict[str, str | None]:
         asked = {self._column(name).name: group for name, group in self.roles.references.items()}
         protected: dict[str, str | None] = {}
         for column in self.columns.values():
             name, guess = column.name, column.guess
             if name not in asked and (
-                guess.type == "text" or not looks_protected(name, column.cells)
+                guess.type == "text" or name in stand_ins or not looks_protected(name, column.cells)
             ):
                 continue
             if guess.type in TIME_TYPES:
@@ -170,10 +214,10 @@ class Draft:
             elif column.cells.null_count == len(column.cells):
                 raise InputError(f'--protect: "{name}" is empty in the sample.')
             else:
-                guess.why[:] = (
-                    [] if name in asked else ["looks protected, so audited and not a feature"]
-                )
-                protected[name] = as_groups(name, guess, column.cells, spelling, asked.get(name))
+                guess.why[:] = [why for why in guess.why if "not a feature" not in why]
+                if name not in asked:
+                    guess.why.append("looks protected, so audited and not a feature")
+                protected[name] = as_groups(column, spelling, asked.get(name))
         return protected
 
     def _clocks(self, time: DraftColumn | None) -> list[str]:

@@ -1,7 +1,6 @@
 """The init job."""
 
 import logging
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +11,6 @@ from ..ingest.inputs import find_inputs
 from ..task.columns import Source
 from ..task.load import apply_override, parse_task, validated
 from ..tokens import numbers_masked
-from ..warehouse.place import Place
 from .draft import Draft, Roles
 from .sample import sample_table
 from .writing import task_text
@@ -39,11 +37,11 @@ def draft_task(
     for override in overrides:
         apply_override(given, override)
     source = validated(Source, given.get("source"), "--set source")
-    with tempfile.TemporaryDirectory() as scratch, numbers_masked():
+    with numbers_masked():
         first = find_inputs([path], [])[0]
         log.info("Reading a sample of %s", first.name)
-        sample = sample_table(first, source, roles.named, Place(scratch))
-        draft = Draft(sample, roles, given.get("time_unit"))
+        sample = sample_table(first, source, roles.named)
+        draft = Draft(sample, roles, given)
         settings = draft.settings()
     for override in overrides:
         apply_override(settings, override)

@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Sequence
 
 from ...udfs.cleaning.cells import FALSE_WORDS, TRUE_WORDS
-from ...udfs.cleaning.rule import NEVER_A_VALUE
+from ...udfs.cleaning.rule import NEVER_A_NUMBER
 from ...udfs.names import snake_case
 from ..errors import InputError, listed, nearest
+from .guess import Guess, value_counts
 from .sample import TableSample
-from .types import Guess, value_counts
 
 MOST_VALUES = 20
 CLEARLY_RARER = 0.4
@@ -57,7 +57,7 @@ def _outcomes(sample: TableSample, position: int) -> Counter[str]:
     spellings: dict[str, str] = {}
     for cells in sample.whole_column(position):
         for value, count in value_counts(cells).most_common():
-            if value.lower() not in NEVER_A_VALUE:
+            if value.lower() not in NEVER_A_NUMBER:
                 counts[spellings.setdefault(_plain(value).lower(), _plain(value))] += count
         if len(counts) > MOST_VALUES:
             break

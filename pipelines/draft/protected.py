@@ -6,15 +6,16 @@ import numpy as np
 import pyarrow as pa
 
 from ...udfs.arrow import pc
-from ...udfs.cleaning.cells import clean
-from ...udfs.cleaning.rule import Rule, Spelling
+from ...udfs.cleaning.rule import Spelling
 from ..errors import InputError, nearest
-from ..task.columns import Column
-from .types import Guess, as_category, value_counts
+from ..task.columns import BIRTH, Column
+from .columns import DraftColumn
+from .guess import value_counts
+from .types import as_category
 
 AGE_BANDS = [26, 40, 62]
+AGE_LIMITS = {"min": 1, "max": 120, "outside": "missing"}  # anything else is a code
 MOST_CODES = 25
-BIRTH = re.compile(r"birth|(^|_)(dob|born|yob)($|_)")
 _WORDS = re.compile(
     r"gender|ethnic|marital|marriage|married|religio|nationality|citizen|disabilit|disabled"
     r"|pregnan|veteran|hispanic|minority|national_?origin|family_?status|personal_?status"
@@ -49,17 +50,16 @@ def looks_protected(name: str, cells: pa.Array) -> bool:
     )
 
 
-def as_groups(
-    name: str, guess: Guess, cells: pa.Array, spelling: Spelling, asked: str | None
-) -> str:
+def as_groups(column: DraftColumn, spelling: Spelling, asked: str | None) -> str:
     """Change a guess into a column of groups. Returns the reference: as asked, or the largest."""
-    if guess.type == "number":
-        sizes = _numeric_groups(name, guess, cells, spelling)
+    name, guess, cells = column.name, column.guess, column.cells
+    if guess.type in ("number", "integer"):
+        sizes = _numeric_groups(column, spelling)
         if asked and "bands" in guess.settings and re.fullmatch(r"-?\d+(\.\d+)?", asked):
             band = np.searchsorted(guess.settings["bands"], float(asked), side="right")
             asked = Column.model_validate(guess.settings).band_names[band]
     else:
-        guess.settings = as_category(cells).settings | {"type": "category"}
+        guess.settings = as_category(name, cells).settings | {"type": "category"}
         missing = guess.settings.get("missing", [])
         sizes = {value: n for value, n in value_counts(cells).items() if value not in missing}
     spelled = {group.lower(): group for group in sorted(sizes, key=sizes.__getitem__)}
@@ -68,16 +68,18 @@ def as_groups(
     return spelled[(asked or max(sizes, key=sizes.__getitem__)).lower()]
 
 
-def _numeric_groups(name: str, guess: Guess, cells: pa.Array, spelling: Spelling) -> dict[str, int]:
-    rule = Rule(
-        name, "number", tuple(guess.settings.get("missing", ())), unit=guess.settings.get("unit")
-    )
-    numbers = clean(cells, rule, spelling).values.drop_null().to_numpy()
+def _numeric_groups(column: DraftColumn, spelling: Spelling) -> dict[str, int]:
+    guess, numbers = column.guess, column.numbers(spelling)
+    is_age = re.search("age|alter|edad|idade", column.name) and 18 <= np.median(numbers) <= 90
+    if is_age:
+        guess.settings |= AGE_LIMITS
+        numbers = column.numbers(spelling)
     distinct, counts = np.unique(numbers, return_counts=True)
     is_whole = not (distinct % 1).any()
-    is_age = re.search("age|alter|edad|idade", name) and 18 <= np.median(numbers) <= 90
     if is_whole and len(distinct) <= MOST_CODES and not is_age:
         guess.settings["type"] = "code"
+        if special := guess.settings.pop("special", None):
+            guess.settings["missing"] = [*guess.settings.get("missing", ()), *special]
         return {f"{code:.0f}": int(count) for code, count in zip(distinct, counts, strict=True)}
     quartiles = np.unique(np.quantile(numbers, [0.25, 0.5, 0.75], method="lower")).tolist()
     edges = AGE_BANDS if is_age else [int(edge) if is_whole else edge for edge in quartiles]

@@ -2,22 +2,24 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import pyarrow as pa
 from deltalake import DeltaTable, QueryBuilder
-from pyarrow import parquet
 
 from ...udfs.arrow import NO_TEXT, pc
+from ...udfs.cleaning.cells import unwrapped
+from ...udfs.cleaning.numbers import ACCOUNTING_ZERO
+from ...udfs.cleaning.rule import SAS_MISSING
 from ...udfs.names import NameIndex
 from ...udfs.reading.readers import read_rows
-from ...udfs.reading.source import Layout, Piece
+from ...udfs.reading.source import Layout, Piece, Rows
 from ..errors import InputError, nearest
 from ..ingest.inputs import Input, reading
 from ..ingest.layout import top_rows, widest_row
 from ..ingest.opening import laid_out
 from ..task.columns import Source
-from ..warehouse.place import Place
+from ..warehouse.store import quoted
 
 MOST_ROWS = 200_000
 MOST_CELLS = 10_000_000
@@ -29,6 +31,7 @@ class TableSample:
     layout: Layout
     source: Source
     columns: list[pa.Array]  # trimmed, and null where empty
+    is_typed: list[pa.Array]  # the cells that the file holds as numbers
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -45,37 +48,53 @@ class TableSample:
                 yield _trimmed(rows.cells[position])
 
 
-def sample_table(input: Input, source: Source, named: Sequence[str], scratch: Place) -> TableSample:
+def sample_table(input: Input, source: Source, named: Sequence[str]) -> TableSample:
     """`named` starts with the label. A file with no header has it named by number."""
     if input.kind == "delta":
-        input = _head_of_delta(input, scratch)
-    opened, layout = laid_out(input, source, named, scratch)
+        input = _head_of_delta(input)
+    opened, layout = laid_out(input, source, named)
     is_numbered = re.fullmatch(r"(column_)?\d+", named[0])
     if is_numbered and layout.format == "delimited" and named[0] not in layout.names:
         width = len(widest_row(top_rows(opened.location, source)).cells)
         names = tuple(f"column_{number}" for number in range(1, width + 1))
         source = source.model_copy(update={"names": names})
-        opened, layout = laid_out(input, source, names, scratch)
-    positions, blocks, count = range(len(layout.names)), [], 0
+        opened, layout = laid_out(input, source, names)
+    positions, blocks, typed, count = range(len(layout.names)), [], [], 0
     with reading(opened):
         for rows in read_rows(Piece(opened.location), layout, positions):
             blocks.append([_trimmed(rows.cells[position]) for position in positions])
+            typed.append([_is_typed(rows, position) for position in positions])
             count += len(blocks[-1][0])
             if count >= min(MOST_ROWS, MOST_CELLS / len(positions)):
                 break
     if not count:
         raise InputError(f"{input.name} has no rows that fit its header.")
-    columns = [pa.concat_arrays(parts) for parts in zip(*blocks, strict=True)]
-    return TableSample(opened, layout, source, columns)
+    columns, is_typed = (
+        [pa.concat_arrays(parts) for parts in zip(*of_blocks, strict=True)]
+        for of_blocks in (blocks, typed)
+    )
+    return TableSample(opened, layout, source, columns, is_typed)
 
 
 def _trimmed(cells: pa.Array) -> pa.Array:
-    text = pc.utf8_trim_whitespace(cells.cast(pa.string()))
-    return pc.if_else(pc.equal(text, ""), NO_TEXT, text)
+    text = cells.cast(pa.string())
+    text = unwrapped(pc.if_else(pc.match_substring_regex(text, ACCOUNTING_ZERO), "0", text))
+    return pc.if_else(pc.is_in(text, pa.array(["", SAS_MISSING])), NO_TEXT, text)
 
 
-def _head_of_delta(table: Input, scratch: Place) -> Input:
-    engine = QueryBuilder().register("t", DeltaTable(table.path))
-    head = pa.table(engine.execute(f"SELECT * FROM t LIMIT {MOST_ROWS}").read_all())
-    parquet.write_table(head, str(scratch / "head.parquet"))
-    return replace(table, location=(scratch / "head.parquet").location, kind="parquet")
+def _is_typed(rows: Rows, position: int) -> pa.Array:
+    cells = rows.cells[position]
+    return rows.is_typed.get(position, pa.repeat(cells.type != pa.string(), len(cells)))
+
+
+def _head_of_delta(table: Input) -> Input:
+    conditions = [
+        '"'
+        + name.replace('"', '""')
+        + '"'
+        + (" IS NULL" if value is None else f" = {quoted(value)}")
+        for name, value in table.partition.items()
+    ]
+    sql = f"SELECT * FROM t WHERE {' AND '.join(conditions) or 'true'} LIMIT {MOST_ROWS}"
+    engine = QueryBuilder().register("t", DeltaTable(table.table_path))
+    return table.with_rows(pa.table(engine.execute(sql).read_all()))

@@ -1,8 +1,6 @@
 """Guesses a column's type and missing values from its cells."""
 
 import re
-from collections import Counter
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -10,14 +8,15 @@ import pyarrow as pa
 
 from ...udfs.arrow import pc
 from ...udfs.cleaning.cells import FALSE_WORDS, TRUE_WORDS
-from ...udfs.cleaning.dates import to_timestamps
 from ...udfs.cleaning.numbers import plain_numbers
-from ...udfs.cleaning.rule import NEVER_A_VALUE
+from ...udfs.cleaning.rule import NEVER_A_NUMBER, NEVER_A_VALUE
 from ...udfs.cleaning.tokens import has_check_digit
+from ...udfs.encoding import category_key
+from .dates import as_time
+from .guess import MOST_SENTINELS, Guess, share_of, value_counts
 
 # So few odd cells are typos, which should be rejects and not change the column's type.
 STRAY_SHARE = 0.002
-MOST_SENTINELS = 4
 MOST_LISTED = 20
 _IDENTIFIER = re.compile(r"(^|_)(id|uuid|guid|identifier|ssn|iban)($|_)|^(customer|user|member)id$")
 _PERHAPS_IDENTIFIER = re.compile(
@@ -25,22 +24,12 @@ _PERHAPS_IDENTIFIER = re.compile(
 )
 _CARD = re.compile(r"card|(^|_)(pan|cc|ccn|ccnum)($|_)")
 _CODE = re.compile(r"(^|_)(zip|zipcode|postcode|postal|mcc|code)($|_)")
-
-
-@dataclass
-class Guess:
-    """A column's entry in the task, and why."""
-
-    settings: dict[str, Any]
-    why: list[str] = field(default_factory=list)
-
-    @property
-    def type(self) -> str:
-        return self.settings["type"]
+_PLACE = re.compile(r"region|continent|country|nation|market|territory|zone|(^|_)(geo|area)")
+_REGIONS = {"emea", "apac", "latam", "apj", "amer", "mena", "eu", "europe", "asia"}
 
 
 def guess_column(name: str, cells: pa.Array) -> Guess:
-    is_missing = pc.is_in(pc.utf8_lower(cells), pa.array(NEVER_A_VALUE))
+    is_missing = pc.is_in(pc.utf8_lower(cells), pa.array(NEVER_A_NUMBER))
     present = cells.filter(pc.invert(is_missing)).drop_null()
     if not len(present):
         return Guess({"type": "text"}, ["empty in the sample, so not a feature"])
@@ -48,37 +37,39 @@ def guess_column(name: str, cells: pa.Array) -> Guess:
         return Guess({"type": "text", "token": "true"}, ["card numbers, so stored as tokens"])
     if _is_identifier(name, present):
         return Guess({"type": "text"}, ["an identifier, so not a feature"])
-    return _as_time(name, present) or as_number(name, present) or as_category(cells)
+    return as_time(name, present) or as_number(name, present) or as_category(name, cells)
 
 
-def as_category(cells: pa.Array) -> Guess:
-    """Each value under its commonest spelling, so that another letter case is the same value."""
+def as_category(name: str, cells: pa.Array) -> Guess:
+    """Each value under its commonest spelling, so that another spelling is the same value."""
     counts = value_counts(cells)
-    spelled = {value.lower(): value for value, _ in reversed(counts.most_common())}
+    spelled = {category_key(value): value for value, _ in reversed(counts.most_common())}
     if len(spelled) > max(50, counts.total() / 2):
         return Guess({"type": "text"}, ["mostly distinct text, so not a feature"])
-    # `None` is often an answer, and NA may be one among other two-letter codes.
-    real = (
-        {"none", "na"}
-        if all(len(value) == 2 for value in spelled) and len(spelled) > 3
-        else {"none"}
-    )
+    real = {"none", "na"} if _is_na_a_value(name, set(spelled)) else {"none"}  # None is an answer
     missing = [spelled.pop(word) for word in NEVER_A_VALUE if word in spelled and word not in real]
-    settings: dict[str, Any] = {"type": "category", **({"missing": missing} if missing else {})}
     if len(spelled) == 2 and spelled.keys() & TRUE_WORDS and spelled.keys() & FALSE_WORDS:
         return Guess({"type": "boolean"})
+    settings: dict[str, Any] = {"type": "category", **({"missing": missing} if missing else {})}
+    why = [f"{', '.join(missing)} taken as missing"] if missing else []
+    if "na" in spelled:
+        why.append("NA taken as a value")
     if len(spelled) <= MOST_LISTED:
-        settings |= {"allowed": sorted(spelled.values()), "outside": "keep"}
-    return Guess(settings)
+        # As pandas orders them, which is what the codes of an imported model go by.
+        is_numeric = all(key.isdecimal() for key in spelled)
+        order = sorted(spelled, key=int if is_numeric else spelled.__getitem__)
+        settings |= {"allowed": [spelled[key] for key in order], "outside": "keep"}
+    return Guess(settings, why)
 
 
-def value_counts(cells: pa.Array) -> Counter[str]:
-    values, counts = cells.drop_null().value_counts().flatten()
-    return Counter(dict(zip(values.to_pylist(), counts.to_pylist(), strict=True)))
-
-
-def _share(mask: pa.Array) -> float:
-    return pc.mean(pc.fill_null(mask, False)).as_py()
+def _is_na_a_value(name: str, values: set[str]) -> bool:
+    """It may be North America, Namibia, or one among other two-letter codes."""
+    others = values - {*NEVER_A_VALUE}
+    if others & _REGIONS:
+        return True
+    if _PLACE.search(name) and all(len(value) <= 5 and value.isalpha() for value in others):
+        return True
+    return len(others) > 1 and all(len(value) == 2 and value.isalpha() for value in others)
 
 
 def _is_card_number(name: str, present: pa.Array) -> bool:
@@ -93,7 +84,7 @@ def _is_identifier(name: str, present: pa.Array) -> bool:
     distinct = len(present.unique())
     if _IDENTIFIER.search(name) and distinct > 2:
         return True
-    if _share(pc.ascii_is_decimal(present)) < 1:
+    if share_of(pc.ascii_is_decimal(present)) < 1:
         return False
     lengths = pc.utf8_length(present).to_numpy()
     if lengths.max() > 15 or (lengths.min() >= 9 and _PERHAPS_IDENTIFIER.search(name)):
@@ -105,35 +96,36 @@ def _is_identifier(name: str, present: pa.Array) -> bool:
     return bool(counts_rows or _PERHAPS_IDENTIFIER.search(name))
 
 
-def _as_time(name: str, present: pa.Array) -> Guess | None:
-    head = present[:2000]
-    if _share(pc.ascii_is_decimal(head)) > 0.5 and not re.search(
-        r"date|day|dob|(^|_)dt($|_)", name
-    ):
-        return None
-    readings = [to_timestamps(head, order, None) for order in ("day_first", "month_first")]
-    if _share(pc.coalesce(*readings).is_valid()) < 0.9:
-        return None
-    return Guess({"type": "timestamp" if _share(pc.match_substring(head, ":")) else "date"})
+def _has_accountants_zeros(present: pa.Array) -> bool:
+    """Money in an accounting format, which never writes a zero in digits."""
+    is_money = share_of(pc.match_substring_regex(present, r"^\(.*\d.*\)$|[$€£¥₹]"))
+    return bool(is_money) and not share_of(pc.match_substring_regex(present, r"^\D*0[^1-9]*$"))
 
 
 def as_number(name: str, present: pa.Array) -> Guess | None:
     settings: dict[str, Any] = {"type": "number"}
-    if _share(pc.ends_with(present, "%")) > 0.9:
+    if share_of(pc.ends_with(present, "%")) > 0.9:
         settings["unit"] = "%"
         present = pc.utf8_rtrim(present, "% ")
     odd = present.filter(plain_numbers(present, ".").is_null())
     odd = value_counts(odd.filter(plain_numbers(odd, ",").is_null()))
     numbers = len(present.unique()) - len(odd)
-    words = [value for value, _ in odd.most_common() if not re.search(r"\d", value)]
+    words = [value for value, _ in odd.most_common() if not re.search(r"^[^#]*\d", value)]
     # A band such as ">60" says something, and would be lost as a missing value.
     is_mostly_numbers = numbers > (2 * len(words) + 2 if words else 0)
     sentinels = words[:MOST_SENTINELS] if is_mostly_numbers else []
     if odd.total() - sum(odd[word] for word in sentinels) > STRAY_SHARE * len(present):
         return None
-    if _share(pc.match_substring_regex(present, r"^0\d+$")) or (
-        _CODE.search(name) and _share(pc.ascii_is_decimal(present)) == 1
+    if share_of(pc.match_substring_regex(present, r"^0\d+$")) or (
+        _CODE.search(name) and share_of(pc.ascii_is_decimal(present)) == 1
     ):
         return None
-    why = [f"a number, but for {', '.join(sentinels)}"] if sentinels else []
+    why = []
+    if _has_accountants_zeros(present) and (
+        dashes := [s for s in sentinels if s in "-\u2013\u2014"]
+    ):
+        settings["recode"] = dict.fromkeys(dashes, "0")
+        sentinels = [word for word in sentinels if word not in dashes]
+        why.append("a dash taken as zero")
+    why += [f"a number, but for {', '.join(sentinels)}"] if sentinels else []
     return Guess(settings | ({"missing": sentinels} if sentinels else {}), why)

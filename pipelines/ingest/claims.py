@@ -53,6 +53,17 @@ def refuse_repeats(files: Sequence[File], elsewhere: Sequence[Row], options: Ing
         seen[file.sha256] = file.input.path
 
 
+def refuse_stragglers(brought: Mapping[date, int], batches: Mapping[date, Batch]) -> None:
+    """With --by-time, a few late rows must not take the place of a whole batch."""
+    for day, rows in brought.items():
+        if day in batches and 2 * rows < batches[day].rows:
+            raise InputError(
+                f"{day} has {batches[day].rows:,} records, which would give way to {rows:,}. "
+                f"Give --append to add those. To replace that batch, ingest its rows with "
+                f"--date {day} --replace."
+            )
+
+
 def dates_to_write(
     brought: Mapping[date, Sequence[File]],
     batches: Mapping[date, Batch],
@@ -69,8 +80,9 @@ def dates_to_write(
         if given <= stored or options.append:
             return not given <= stored
         raise InputError(
-            f"{batch.date} already has records, from {batch.files[0]['source_file']}. "
-            "Give --replace to put these files in their place, or --append to add them."
+            f"{batch.date} already has records, {batch.rows:,} from "
+            f"{batch.files[0]['source_file']}. Give --replace to put these files in their place, "
+            "or --append to add them."
         )
 
     return [day for day in brought if day not in batches or is_to_write(batches[day], brought[day])]

@@ -22,7 +22,7 @@ from ..warehouse.commits import NewFile, Partitions, commit_files
 from ..warehouse.store import Row
 from ..warehouse.tables import INGESTS, LABELS, RECORDS, REJECTS, SCORES, Table
 from .claims import cleaning
-from .derived import with_derived
+from .derived import with_derived, with_derived_label
 from .opening import File
 from .staged import Staged
 
@@ -44,6 +44,7 @@ def write_records(
     columns = list(dict.fromkeys([*leading, *task.stored_columns, "label"]))
     is_computed = task.history or any(column.expression for column in task.stored_columns.values())
     with expression_faults("A derived column"):
+        records = with_derived_label(records, task, staged.files)
         if task.history_columns:
             others = [b for b in stored_batches(run.store).values() if kept or b.date not in dates]
             own = with_spans(run, records, own, others)

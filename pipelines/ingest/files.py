@@ -1,25 +1,22 @@
 """Opens all of an ingest's files, and has the executors identify and cut them."""
 
-import hashlib
 import logging
-import re
-import uuid
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from pyarrow import parquet
-
-from ...udfs.cleaning.tokens import masked
+from ...udfs.masking import masked
 from ...udfs.reading.source import MIB, Location, UnreadableFile
-from ...udfs.reading.survey import Survey, parquet_pieces, survey
+from ...udfs.reading.survey import survey
 from ...udfs.staging import attempt
 from ..errors import InputError, listed
 from ..run import Run
 from ..task.columns import Source
 from ..warehouse.place import Place
+from .delta_source import open_table
+from .headers import Wanted
 from .inputs import Input
-from .opening import File, Wanted, open_file
+from .opening import File, open_file
 
 log = logging.getLogger(__name__)
 
@@ -37,9 +34,12 @@ def open_files(
     """The inputs that have rows, each with its hash and its pieces."""
     files, empty = [], []
     for input in inputs:
-        readable, known = _copy_of_delta(run, input) if input.kind == "delta" else (input, None)
-        if file := open_file(readable, source, columns, run.scratch):
-            files.append(replace(file, survey=known))
+        if input.kind == "delta":
+            file = open_table(run.spark, input, source, columns)
+        else:
+            file = open_file(input, source, columns)
+        if file:
+            files.append(file)
         else:
             empty.append(input.name)
     if not files and not may_be_empty:
@@ -52,7 +52,20 @@ def open_files(
     unknown = [file for file in files if not file.survey]
     calls = [(file, (file.input.location, file.recipe.layout, PIECE_BYTES)) for file in unknown]
     surveys = iter(on_executors(run, survey, calls, f"Checking {counted_files(files)}"))
-    return [file if file.survey else replace(file, survey=next(surveys)) for file in files]
+    files = [file if file.survey else replace(file, survey=next(surveys)) for file in files]
+    if cut := [file.name for file in files if file.survey and file.survey.may_be_cut_short]:
+        notes.append(f"The last line has no line end, so check that it is whole: {listed(cut, 3)}.")
+    refuse_changed(inputs)
+    return files
+
+
+def refuse_changed(inputs: Iterable[Input]) -> None:
+    """What was read of a file that is still being written is not what its hash stands for."""
+    if changed := [input.name for input in inputs if input.has_changed]:
+        raise InputError(
+            f"{listed(changed, 3)} changed while it was read, so nothing was stored. Run this "
+            "again once it is complete."
+        )
 
 
 def named_apart(files: Iterable[File], taken: Iterable[str] = ()) -> list[File]:
@@ -71,13 +84,18 @@ def named_apart(files: Iterable[File], taken: Iterable[str] = ()) -> list[File]:
 def on_executors[Result](
     run: Run, work: Callable[..., Result], calls: Sequence[tuple[File, tuple]], doing: str
 ) -> list[Result]:
-    """Make each call in a Spark task of its own."""
-    if not calls:
-        return []
-    context = run.spark.sparkContext
+    """Make each call in a Spark task of its own or, for a file in the driver's memory, here."""
+    is_here = [file.input.location.content is not None for file, _ in calls]
+    sent = [
+        (work, *arguments) for (_, arguments), here in zip(calls, is_here, strict=True) if not here
+    ]
+    context = run.spark.sparkContext if sent else None
     log.info(doing)
-    tasks = context.parallelize([(work, *arguments) for _, arguments in calls], len(calls))
-    results: list[Any] = tasks.map(attempt).collect()
+    answers = iter(context.parallelize(sent, len(sent)).map(attempt).collect() if context else ())
+    results: list[Any] = [
+        attempt((work, *arguments)) if here else next(answers)
+        for (_, arguments), here in zip(calls, is_here, strict=True)
+    ]
     for (file, _), result in zip(calls, results, strict=True):
         if isinstance(result, UnreadableFile):
             raise InputError(f"{file.input.name} {result}")
@@ -94,21 +112,3 @@ def parquet_files(folder: Place) -> list[Location]:
         for file in folder.listing()
         if file.extension == "parquet"
     ]
-
-
-def _copy_of_delta(run: Run, table: Input) -> tuple[Input, Survey]:
-    """Only a full Delta reader gets deleted rows and renamed columns right, so Spark copies it."""
-    from delta import DeltaTable
-
-    uri, copy = re.sub(r"^s3:", "s3a:", table.path), run.scratch / uuid.uuid4().hex
-    delta = DeltaTable.forPath(run.spark, uri)
-    identity, version = delta.detail().collect()[0].id, delta.history(1).collect()[0].version
-    log.info("Reading version %s of %s", version, table.name)
-    run.spark.read.format("delta").load(uri, versionAsOf=version).write.parquet(copy.for_spark)
-    parts, pieces, first_row = parquet_files(copy), [], 1
-    for part in parts:
-        pieces += parquet_pieces(part, PIECE_BYTES, first_row)
-        first_row += parquet.read_metadata(part.path, filesystem=part.filesystem).num_rows
-    fingerprint = hashlib.sha256(f"{identity} {version}".encode()).hexdigest()
-    first = pieces[0].location if pieces else parts[0]
-    return replace(table, location=first, kind="parquet"), Survey(fingerprint, tuple(pieces))

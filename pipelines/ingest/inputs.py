@@ -12,7 +12,7 @@ from typing import Literal
 from urllib.parse import unquote, urlsplit
 
 import pyarrow as pa
-from pyarrow import fs
+from pyarrow import fs, parquet
 
 from ...udfs.reading.source import CODECS, Format, Location, UnreadableFile
 from ..errors import InputError, NoSuchInput, listed, nearest
@@ -37,10 +37,32 @@ class Input:
     location: Location
     kind: Kind
     constants: dict[str, str | None] = field(default_factory=dict)  # from `name=value` folders
+    partition: dict[str, str | None] = field(default_factory=dict)  # of a Delta table, if only one
+    found_as: fs.FileInfo | None = field(default=None, compare=False)  # a file's size and time
+    filesystem: fs.FileSystem | None = field(default=None, compare=False)
 
     @property
     def name(self) -> str:
         return PurePosixPath(self.path).name
+
+    @property
+    def has_changed(self) -> bool:
+        if not (self.found_as and self.filesystem):
+            return False
+        now = self.filesystem.get_file_info(self.found_as.path)
+        return (now.size, now.mtime_ns) != (self.found_as.size, self.found_as.mtime_ns)
+
+    @property
+    def table_path(self) -> str:
+        return self.path.rsplit("/", len(self.partition))[0]
+
+    def with_rows(self, rows: pa.Table) -> Input:
+        """As a Parquet file in memory."""
+        content = pa.BufferOutputStream()
+        parquet.write_table(rows, content)
+        return replace(
+            self, location=Location.in_memory(content.getvalue().to_pybytes()), kind="parquet"
+        )
 
 
 @contextmanager
@@ -94,10 +116,40 @@ def _at(path: str, notes: list[str]) -> Iterator[Input]:
         advice = nearest(name, [file.base_name for file in _listing(filesystem, parent)])
         raise NoSuchInput(f"{path}: no such file or folder. {advice}")
     for match in matches:
-        if match.is_file:
+        if table := _in_delta_table(prefix, filesystem, match):
+            yield table
+        elif match.is_file:
             yield _input(prefix + match.path, Location(filesystem, match.path))
         else:
             yield from _in_folder(prefix, Location(filesystem, match.path), notes)
+
+
+def _in_delta_table(prefix: str, filesystem: fs.FileSystem, found: fs.FileInfo) -> Input | None:
+    """A partition's folder also holds deleted rows, so it is read through its table's log."""
+    if _kind(found.base_name) != "parquet" if found.is_file else "=" not in found.base_name:
+        return None
+    table, folders = found.path.rpartition("/")[0] if found.is_file else found.path, []
+    while "=" in table.rpartition("/")[2] and not _is_delta(filesystem, table):
+        table, _, name = table.rpartition("/")
+        folders.insert(0, name)
+    if not _is_delta(filesystem, table):
+        return None
+    if found.is_file:
+        raise InputError(
+            f"{prefix}{found.path} is one file of a Delta table, and may hold deleted rows. "
+            f"Give the table, {prefix}{table}, or the folder of one partition."
+        )
+    partition = dict(map(_name_and_value, folders))
+    return Input(prefix + found.path, Location(filesystem, table), "delta", partition=partition)
+
+
+def _is_delta(filesystem: fs.FileSystem, folder: str) -> bool:
+    return filesystem.get_file_info(f"{folder}/_delta_log").type == fs.FileType.Directory
+
+
+def _name_and_value(folder: str) -> tuple[str, str | None]:
+    name, value = map(unquote, folder.split("=", 1))
+    return name, None if value == "__HIVE_DEFAULT_PARTITION__" else value
 
 
 def _filesystem(path: str) -> tuple[fs.FileSystem, str]:
@@ -129,7 +181,7 @@ def _matching(filesystem: fs.FileSystem, pattern: str) -> list[fs.FileInfo]:
 
 def _in_folder(prefix: str, folder: Location, notes: list[str]) -> Iterator[Input]:
     filesystem = folder.filesystem
-    if filesystem.get_file_info(f"{folder.path}/_delta_log").type == fs.FileType.Directory:
+    if _is_delta(filesystem, folder.path):
         yield Input(prefix + folder.path, folder, "delta")
         return
     passed_over = []
@@ -138,8 +190,7 @@ def _in_folder(prefix: str, folder: Location, notes: list[str]) -> Iterator[Inpu
         if file.is_file and _kind(file.base_name):
             yield _input(prefix + file.path, location)
         elif not file.is_file and "=" in file.base_name:
-            name, value = map(unquote, file.base_name.split("=", 1))
-            constant = {name: None if value == "__HIVE_DEFAULT_PARTITION__" else value}
+            constant = dict([_name_and_value(file.base_name)])
             for input in _in_folder(prefix, location, notes):
                 yield replace(input, constants=constant | input.constants)
         else:
@@ -162,7 +213,9 @@ def _unzipped(input: Input, notes: list[str]) -> list[Input]:
 
 
 def _input(path: str, location: Location) -> Input:
-    return Input(path, location, _kind(path) or "delimited")
+    found = location.filesystem.get_file_info(location.path)
+    kind = _kind(path) or "delimited"
+    return Input(path, location, kind, found_as=found, filesystem=location.filesystem)
 
 
 def _kind(name: str) -> Kind | None:

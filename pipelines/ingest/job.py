@@ -7,20 +7,20 @@ from pathlib import Path
 
 from ..errors import NightscoreError, listed
 from ..history.spans import files_of, stale_notes
+from ..labels import live_records
 from ..run import Run, running, today
 from ..task import Task
 from ..tokens import numbers_masked, require_same_key
-from ..warehouse import large
 from ..warehouse.batches import Batch, label_feeds, stored_batches
 from ..warehouse.place import Warehouse
-from ..warehouse.store import among
 from ..warehouse.tables import RECORDS, REJECTS
 from . import commit, dating, label_files, wanted
-from .claims import IngestOptions, cleaning, dates_to_write, refuse_repeats
+from .claims import IngestOptions, cleaning, dates_to_write, refuse_repeats, refuse_stragglers
 from .duplicates import without_duplicates
 from .files import named_apart, open_files
 from .inputs import dated, find_inputs
 from .opening import File
+from .overlaps import refuse_overlap, refuse_same_start
 from .staged import Change, Fault, Staged, stage_files
 
 
@@ -32,6 +32,7 @@ class IngestSummary:
     rows_read: int = 0
     records: int = 0
     rejects: int = 0
+    replaced: int = 0  # stored records that gave way
     faults: list[Fault] = field(default_factory=list)
     changes: list[Change] = field(default_factory=list)
 
@@ -48,7 +49,7 @@ def ingest_files(
     dated_by = dating.dating_column(task) if options.by_time else None
     paths = [dated(path, options.date or today()) for path in paths]
     inputs, label_inputs = label_files.set_apart(task, find_inputs(paths, notes))
-    columns = wanted.record_columns(task, (dated_by,) if dated_by else ())
+    columns = wanted.record_columns(task, (dated_by,) if dated_by else (), options.date)
     with running("ingest", task, warehouse) as run, numbers_masked(task.tokens):
         if task.tokens:
             require_same_key(run.store)
@@ -82,10 +83,13 @@ class _Ingest:
         taken = [row["source_file"] for b in in_reach for row in b.files if self.options.append]
         files = named_apart(files, taken)
         if dated_by and self.options.by_time:
-            staged, brought = dating.by_period(
+            periods = dating.by_period(
                 self._staged(files, dated_by), dated_by, self.options.by_time
             )
+            staged, brought = periods.staged, periods.files
             dates = self._claimed(brought)
+            if self.options.replace:
+                refuse_stragglers({day: periods.records[day] for day in dates}, self.batches)
         else:
             brought = {day: files}
             if not (dates := self._claimed(brought)):
@@ -108,11 +112,15 @@ class _Ingest:
         files = {file.name: file for day in dates for file in brought[day]}
         elsewhere = [row for b in self.batches.values() if b.date not in brought for row in b.files]
         refuse_repeats(list(files.values()), elsewhere, self.options)
+        if not (self.run.task.key or self.options.allow_repeat):
+            refuse_same_start(list(files.values()))
         return dates
 
     def _unchanged(self, brought: dict[date, list[File]]) -> IngestSummary:
         if any(self.batches[day].cleaning != {cleaning(self.run.task)} for day in brought):
-            self.notes.append("The task has changed since; --replace cleans the files again.")
+            self.notes.append(
+                "The task or Nightscore has changed since; --replace cleans the files again."
+            )
         return IngestSummary(list(brought), self.notes)
 
     def _stored(
@@ -124,11 +132,10 @@ class _Ingest:
         if len(dates) < len(brought):
             staged = dating.only(staged, dates)
             self.notes.append(f"{len(brought) - len(dates):,} batches were stored already.")
+        stored = live_records(run, grown) if grown else None
+        if stored and not (task.key or self.options.allow_repeat):
+            refuse_overlap(staged, stored)
         if task.key:
-            stored = large.read(run.spark, run.store, RECORDS) if kept else None
-            stored = stored and stored.where(
-                f"{among('batch_date', dates)} AND {among('ingest_id', kept)}"
-            )
             staged = without_duplicates(staged, task.key, stored)
             staged.refuse_if_above(task.source.max_rejected)
         size = staged.rows // len(dates)
@@ -153,6 +160,7 @@ class _Ingest:
             records + rejects,
             records,
             rejects,
+            sum(self.batches[day].rows for day in dates if day in self.batches and not grown),
             staged.faults,
             staged.changes,
         )
@@ -162,10 +170,17 @@ def _absences(task: Task, files: Sequence[File], labels: dict[str, File]) -> lis
     notes = (
         [f"Labels by position from {listed(f.name for f in labels.values())}."] if labels else []
     )
-    unlabelled = [f.name for f in files if "label" in f.absent and f.input.path not in labels]
+    outcomes = task.label_sources or {"label"}
+    unlabelled = [f.name for f in files if outcomes & {*f.absent} and f.input.path not in labels]
     if unlabelled:
-        notes.append(f'No column "{task.label.column}", so no labels, in {listed(unlabelled, 3)}.')
-    absent = dict.fromkeys(name for file in files for name in file.absent if name != "label")
-    if empty := [name for name in absent if not task.columns[name].fallback]:
+        lacking = outcomes & {name for file in files for name in file.absent}
+        name = min(lacking) if task.derived_label else task.label.column
+        notes.append(f'No column "{name}", so no labels, in {listed(unlabelled, 3)}.')
+    absent = dict.fromkeys(
+        name for file in files for name in file.absent if name not in {"label", *outcomes}
+    )
+    if empty := [
+        name for name in absent if name in task.columns and not task.columns[name].fallback
+    ]:
         notes.append(f"Absent from a file, so left empty: {listed(empty)}.")
     return notes

@@ -6,16 +6,16 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from pathlib import Path
 
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
 from ...udfs.cleaning.rule import Rule
-from ...udfs.cleaning.tokens import masked
+from ...udfs.masking import masked
 from ...udfs.names import NameIndex
 from ..errors import InputError
 from ..history.moments import known_at, moment, times_by_date
 from ..history.spans import NEVER, stale_notes
-from ..labels import live_records
+from ..labels import REVIEW, late_labels, live_records
 from ..monitor.quality import reopen
 from ..run import Run, running, today
 from ..task import Task
@@ -30,8 +30,9 @@ from ..warehouse.tables import LABELS
 from . import commit, dating, wanted
 from .claims import IngestOptions, refuse_repeats
 from .files import named_apart, open_files
+from .headers import Wanted
 from .inputs import dated, find_inputs
-from .opening import File, Wanted
+from .opening import File
 from .staged import Fault, Staged, stage_files
 
 log = logging.getLogger(__name__)
@@ -47,6 +48,7 @@ class LabelSummary:
     labels: int = 0
     unmatched: int = 0
     still_unknown: int = 0
+    known_already: int = 0
     rejects: int = 0
     faults: list[Fault] = field(default_factory=list)
 
@@ -87,7 +89,8 @@ def ingest_labels(
         refuse_repeats(files, [row for row in logged if row["batch_date"] != day], options)
         staged = stage_files(run, files)
         staged.refuse_if_above(task.source.max_rejected)
-        matches = _matched(task, staged, live_records(run, batches)).cache()
+        matches = _matched(task, staged, live_records(run, batches))
+        matches = _marked_if_known(task, matches, late_labels(run, batches), day).cache()
         run.cleanup.callback(matches.unpersist)
         summary = _counted(task, staged, matches, LabelSummary(day, notes, run.id))
         _write(run, staged, matches, day, logged)
@@ -103,7 +106,14 @@ def _columns(task: Task) -> list[Wanted]:
         Wanted(Rule("of_row", "integer", required=True), ("source_row",)),
     ]
     # A feed may name a column as the first file did, or as the tables do.
-    key = [replace(column, names=(*column.names, column.rule.name)) for column in key]
+    key = [
+        replace(
+            column,
+            names=(*column.names, column.rule.name),
+            rule=replace(column.rule, may_be_guarded=True),
+        )
+        for column in key
+    ]
     only_adverse = task.label.adverse_only
     label = replace(wanted.label(task), optional=only_adverse, default=task.label.adverse[0])
     extras = {"batch_date": "date", "known_on": "date", "source": "text"}
@@ -117,8 +127,21 @@ def _columns(task: Task) -> list[Wanted]:
 def _check_label_column(task: Task, files: Sequence[File]) -> None:
     """Without its label column a feed is all adverse, so that must not come of a misspelling."""
     for file in files:
+        if "label" in file.absent and _is_review_sheet(file):
+            raise InputError(
+                f'{file.name}: its column of verdicts, "{task.label.column}", is missing.'
+            )
         if "label" in file.absent and NameIndex(file.unused).find("label"):
             raise InputError(f'{file.name}: name the column "label" "{task.label.column}" instead.')
+        if "label" in file.absent and (twins := NameIndex(file.unused).find(task.label.column)):
+            raise InputError(
+                f'{file.name}: "{file.unused[twins[0]]}" is not the label, "{task.label.column}". '
+                "Rename it, or leave it out."
+            )
+
+
+def _is_review_sheet(file: File) -> bool:
+    return bool(NameIndex(file.unused).find("queue_rank"))
 
 
 def _matched(task: Task, staged: Staged, records: DataFrame) -> DataFrame:
@@ -129,6 +152,7 @@ def _matched(task: Task, staged: Staged, records: DataFrame) -> DataFrame:
         staged.file_number.alias("_file"),
         F.col("source_row").alias("_row"),
         F.col("batch_date").alias("_named_batch"),
+        F.col("source").alias("_named_source"),
         F.coalesce("source", "source_file").alias("source"),
         "known_on",
         "label",
@@ -144,10 +168,45 @@ def _matched(task: Task, staged: Staged, records: DataFrame) -> DataFrame:
     )
 
 
+def _marked_if_known(
+    task: Task, matches: DataFrame, stored: DataFrame | None, day: date
+) -> DataFrame:
+    """Add `_is_known`, for the outcomes that a feed sends again. Those are no news."""
+    if not stored:
+        return matches.withColumn("_is_known", F.lit(False))
+    record = [*task.record_key, "batch_date"]
+    says = F.struct("label", "source")
+    # The label that stands, on each day on which there was one, and at last.
+    by_day = stored.groupBy(*record, "known_on").agg(F.max_by(says, "sequence").alias("_then"))
+    at_last = (
+        by_day.where(F.col("known_on") <= day)
+        .groupBy(*record)
+        .agg(F.max_by("_then", "known_on").alias("_last"))
+    )
+    rows = matches.withColumn("batch_date", F.col("_record.batch_date"))
+    rows = rows.join(by_day, [*record, "known_on"], "left").join(at_last, record, "left")
+    standing = F.when(F.col("known_on").isNull(), F.col("_last")).otherwise(F.col("_then"))
+    is_same_source = F.coalesce(
+        F.col("_named_source") == standing["source"], standing["source"] != REVIEW
+    )
+    is_same = F.coalesce((F.col("label") == standing["label"]) & is_same_source, F.lit(False))
+    # Within a day the last row wins. One with no day comes after all the record's others.
+    same_day = Window.partitionBy(*record, F.coalesce("known_on", F.lit(day)))
+    is_known = F.max_by(is_same, F.struct(F.isnotnull("label"), *_PLACE)).over(same_day)
+    is_alone = F.count_if(F.isnotnull("known_on")).over(Window.partitionBy(*record)) == 0
+    return rows.select(
+        *matches.columns, (is_known & (F.isnotnull("known_on") | is_alone)).alias("_is_known")
+    )
+
+
 def _counted(task: Task, staged: Staged, matches: DataFrame, summary: LabelSummary) -> LabelSummary:
     records, is_known = F.col("_records"), F.col("label").isNotNull()
     outcome = F.when(~is_known, "unknown").when(records == 0, "unmatched")
-    outcome = outcome.when(records == 1, "matched").when(records > 1, "ambiguous")
+    outcome = (
+        outcome.when(records > 1, "ambiguous")
+        .when(F.col("_is_known"), "known")
+        .otherwise("matched")
+    )
     key = F.concat_ws(", ", *(F.col(name).cast("string") for name in task.record_key))
     first = F.min(F.struct(*_PLACE, key, records))
     groups = matches.groupBy(outcome).agg(F.count("*"), first).collect()
@@ -168,6 +227,7 @@ def _counted(task: Task, staged: Staged, matches: DataFrame, summary: LabelSumma
         labels=counts.get("matched", 0),
         unmatched=counts.get("unmatched", 0),
         still_unknown=counts.get("unknown", 0),
+        known_already=counts.get("known", 0),
         rejects=staged.rejected,
         faults=staged.faults,
     )
@@ -177,7 +237,7 @@ def _write(run: Run, staged: Staged, matches: DataFrame, day: date, logged: Sequ
     log.info("Writing labels")
     earlier = {row["ingest_id"] for row in logged}
     place = F.col("_file").cast("bigint") * 2**32 + F.col("_row")
-    labels = matches.where("_records = 1 AND label IS NOT NULL").select(
+    labels = matches.where("_records = 1 AND label IS NOT NULL AND NOT _is_known").select(
         "_record.batch_date",
         *run.task.record_key,
         "label",
@@ -196,4 +256,16 @@ def _write(run: Run, staged: Staged, matches: DataFrame, day: date, logged: Sequ
     commit.write_rejects(run, dating.of_one_date(staged, day), [day], [*earlier, *of_records])
     firsts, lasts = zip(NEVER, *times.values(), strict=True)
     span = {"first_time": min(firsts), "last_time": max(lasts)} if run.task.history else {}
-    commit.log_files(run, [row | span for row in commit.log_rows(run, "labels", day, staged.files)])
+    rows = commit.log_rows(run, _content(staged, matches), day, staged.files)
+    commit.log_files(run, [row | span for row in rows])
+
+
+def _content(staged: Staged, matches: DataFrame) -> str:
+    """Verdicts alone are no feed: they say nothing of the records that nobody looked at."""
+    is_verdict = F.lower("source") == REVIEW
+    sheets = [at for at, file in enumerate(staged.files, 1) if _is_review_sheet(file)]
+    return (
+        "reviews"
+        if matches.where(~is_verdict & ~F.col("_file").isin(sheets)).isEmpty()
+        else "labels"
+    )

@@ -5,7 +5,6 @@ import csv
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
 
 import numpy as np
 
@@ -48,7 +47,8 @@ def find_layout(
         with open_parquet(location) as file:
             layout = Layout(format, tuple(file.schema_arrow.names))
     elif format == "json_lines":
-        layout = Layout(format, _json_keys(location, source.encoding), encoding=source.encoding)
+        keys = json_lines.all_keys(location, source.encoding)
+        layout = Layout(format, keys, encoding=source.encoding, keys=keys)
     else:
         layout = delimited_layout(top_rows(location, source), source, wanted)
     if len(layout.names) > MOST_COLUMNS:
@@ -84,17 +84,42 @@ def delimited_layout(top: list[TopRow], source: Source, wanted: Sequence[str]) -
     header = max(top, key=likeness)
     if source.names and 2 * likeness(header)[0] <= len(source.names):
         return headerless_layout(top, source.names, source.encoding)
-    return Layout("delimited", tuple(header.cells), header.separator, source.encoding, header.end)
+    rows = [row for row in top if row.separator == header.separator and row.end > header.end]
+    names, width = header.cells, _usual_width(rows) or len(header.cells)
+    if not any(names[width:]):  # the header alone ends in a separator
+        names = names[:width]
+    padding = _padding(rows, len(names))
+    return Layout("delimited", tuple(names), header.separator, source.encoding, header.end, padding)
 
 
 def headerless_layout(top: list[TopRow], names: Sequence[str], encoding: str) -> Layout:
-    fitting = Counter(row.separator for row in top if len(row.cells) == len(names))
+    width = len(names)
+    fitting = Counter(
+        row.separator for row in top if len(row.cells) >= width and not any(row.cells[width:])
+    )
     if not fitting:
         raise UnreadableFile(
             f"has no header, and rows of {len(widest_row(top).cells)} cells "
             f"where the task's source.names has {len(names)}."
         )
-    return Layout("delimited", tuple(names), fitting.most_common(1)[0][0], encoding, top[0].end)
+    separator = fitting.most_common(1)[0][0]
+    padding = _padding([row for row in top[1:] if row.separator == separator], width)
+    return Layout("delimited", tuple(names), separator, encoding, top[0].end, padding)
+
+
+def _usual_width(rows: list[TopRow]) -> int:
+    widths = Counter(len(row.cells) for row in rows)
+    return next((width for width, count in widths.items() if 2 * count > len(rows)), 0)
+
+
+def _padding(rows: list[TopRow], named: int) -> int:
+    """How many empty cells the rows have beyond the named ones.
+
+    It holds for the whole file, since a single row with one more has more likely been shifted.
+    """
+    width = _usual_width(rows)
+    beyond = (cell for row in rows if len(row.cells) == width for cell in row.cells[named:])
+    return 0 if any(beyond) else max(width - named, 0)
 
 
 def widest_row(top: list[TopRow]) -> TopRow:
@@ -118,16 +143,3 @@ def _split(head: bytes, start: int, separator: str, encoding: str) -> Iterator[T
             continue
         is_usual = widths[len(cells)] == max(widths.values())
         yield TopRow(separator, [cell.strip() for cell in cells], start + end, is_usual)
-
-
-def _json_keys(location: Location, encoding: str) -> tuple[str, ...]:
-    lines = (
-        line for block in islice(json_lines.line_blocks(location, encoding), 2) for line in block
-    )
-    objects = [json_lines.parse(line) for line in lines]
-    if not objects:
-        raise UnreadableFile("is empty.")
-    if 2 * objects.count(None) > len(objects):
-        raise UnreadableFile("is not JSON Lines. Write one object to a line, with no list around.")
-    keys = dict.fromkeys(key for members in objects for key in members or ())
-    return tuple({key.casefold(): key for key in keys}.values())

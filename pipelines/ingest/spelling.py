@@ -9,7 +9,8 @@ from typing import Any
 import pyarrow as pa
 
 from ...udfs.arrow import pc
-from ...udfs.cleaning.dates import YEAR_LAST
+from ...udfs.cleaning.cells import unwrapped
+from ...udfs.cleaning.dates import SERIAL, SERIAL_FORMAT, YEAR_LAST
 from ...udfs.cleaning.numbers import WRITTEN_WITH, tidied
 from ...udfs.cleaning.rule import NUMERIC_TYPES, TIME_TYPES, Rule, Spelling
 from ...udfs.reading.source import Layout, Rows, UnreadableFile
@@ -19,6 +20,11 @@ MOST_BLOCKS = 32
 FIRST_LOOK = 1000
 # A typo should be a reject, and not make the whole file look mixed.
 TOLERATED_SHARE = 0.01
+# Nor should it decide for many cells, so it takes so many votes, or one for every so many doubts.
+ENOUGH_VOTES, DOUBTS_PER_VOTE = 3, 30
+FEWEST_TO_OVERRULE = 10
+# Up to here, in 1982, a spreadsheet's date may as well be SAS's count of days from 1960.
+LAST_AMBIGUOUS_SERIAL = 30_000
 
 
 @dataclass
@@ -28,6 +34,7 @@ class _Evidence:
     setting: str
     choices: tuple[str, str]
     votes: Counter[str] = field(default_factory=Counter)
+    doubts: int = 0
     hints: Counter[str] = field(default_factory=Counter)  # count only where nothing votes
     examples: dict[str | None, str] = field(default_factory=dict)  # by choice, or None for a doubt
 
@@ -36,21 +43,27 @@ class _Evidence:
             self.examples.setdefault(choice, f'"{cells[0]}" in {name}')
             if choice:
                 self.votes[choice] += len(cells)
+            else:
+                self.doubts += len(cells)
 
     @property
     def is_in_doubt(self) -> bool:
-        return None in self.examples and not self.votes
+        votes = self.votes.total()
+        return votes < ENOUGH_VOTES and self.doubts > DOUBTS_PER_VOTE * votes
 
     def verdict(self, stated: str | None) -> Any:
+        """What the task states holds, unless the whole file is plainly written the other way."""
         advice = f'Set {self.setting} to "{self.choices[0]}" or "{self.choices[1]}".'
-        if self.votes:
-            winner, count = self.votes.most_common(1)[0]
-            if count >= (1 - TOLERATED_SHARE) * self.votes.total() or stated:
-                return stated if len(self.votes) > 1 and stated else winner
+        winner, count = self.votes.most_common(1)[0] if self.votes else (None, 0)
+        is_unanimous = count >= (1 - TOLERATED_SHARE) * self.votes.total()
+        if stated:
+            is_plain = is_unanimous and count >= FEWEST_TO_OVERRULE and count > self.doubts
+            return winner if is_plain else stated
+        if not is_unanimous:
             mixed = " and ".join(self.examples[choice] for choice in self.choices)
             raise UnreadableFile(f"mixes two spellings, as in {mixed}. {advice}")
-        if stated or not self.is_in_doubt:
-            return stated
+        if not self.is_in_doubt:
+            return winner
         if len(self.hints) == 1:
             return next(iter(self.hints))
         raise UnreadableFile(f"has {self.examples[None]}, which can be read two ways. {advice}")
@@ -59,30 +72,67 @@ class _Evidence:
 def find_spelling(
     blocks: Iterable[Rows], layout: Layout, rules: Sequence[tuple[int, Rule]], source: Source
 ) -> Spelling:
-    """Read on while in doubt. The task's settings decide only what the file leaves open."""
+    """Read on while in doubt."""
     decimal = _Evidence("source.decimal", (".", ","))
     order = _Evidence("source.date_order", ("day_first", "month_first"))
-    for rows in islice(blocks, MOST_BLOCKS):
-        texts = [(rule, rows.cells[at]) for at, rule in rules if rows.cells[at].type == pa.string()]
+    for number, rows in enumerate(islice(blocks, MOST_BLOCKS)):
+        if number == 0:
+            _refuse_ambiguous_columns(rows, layout, rules)
+        texts = [
+            (rule, _written(rows, at)) for at, rule in rules if rows.cells[at].type == pa.string()
+        ]
         for rule, cells in texts:
             if rule.type in TIME_TYPES and not rule.format:
-                _weigh_dates(pc.utf8_trim_whitespace(cells.unique()), rule.name, order)
+                _weigh_dates(unwrapped(cells), rule.name, order)
         for part in slice(FIRST_LOOK), slice(FIRST_LOOK, None):
             for rule, cells in texts:
                 if rule.type in NUMERIC_TYPES and (not part.start or decimal.is_in_doubt):
                     _weigh_numbers(cells[part], rule, layout, decimal)
-        if not (order.is_in_doubt or (decimal.is_in_doubt and not source.decimal)):
+        if (source.date_order or not order.is_in_doubt) and (
+            source.decimal or not decimal.is_in_doubt
+        ):
             break
     # Files with semicolons come from both camps, so there nothing is assumed.
     usual = None if layout.separator == ";" else "."
     return Spelling(decimal.verdict(source.decimal) or usual, order.verdict(source.date_order))
 
 
+def _written(rows: Rows, position: int) -> pa.Array:
+    """A cell that the file holds as a number says nothing of how the others are spelled."""
+    cells, is_typed = rows.cells[position], rows.is_typed.get(position)
+    return cells if is_typed is None else cells.filter(pc.invert(is_typed))
+
+
+def _refuse_ambiguous_columns(
+    rows: Rows, layout: Layout, rules: Sequence[tuple[int, Rule]]
+) -> None:
+    for position, rule in rules:
+        if (
+            "%" in (rule.unit or "")
+            and not layout.shows_percent
+            and rows.is_typed[position].true_count
+        ):
+            raise UnreadableFile(
+                f"does not tell whether the numbers in {rule.name} are fractions that it shows as "
+                "percentages. Save it as .xlsx or as CSV."
+            )
+        if rule.type in TIME_TYPES and not rule.format:
+            cells = unwrapped(rows.cells[position].unique().cast(pa.string()))
+            serials = cells.filter(pc.match_substring_regex(cells, SERIAL))
+            is_usual = 2 * len(serials) > len(cells.drop_null())
+            if is_usual and pc.max(serials).as_py() < str(LAST_AMBIGUOUS_SERIAL):
+                raise UnreadableFile(
+                    f'has "{serials[0]}" in {rule.name}, which can be read two ways. Set the '
+                    f'column\'s format to "{SERIAL_FORMAT}" for a spreadsheet, or to '
+                    '"days since 1960-01-01" for SAS.'
+                )
+
+
 def _weigh_numbers(cells: pa.Array, rule: Rule, layout: Layout, evidence: _Evidence) -> None:
     marked = cells.filter(pc.match_substring_regex(cells, r"[.,]"))
     if rule.unit:
         marked = pc.replace_substring(marked, rule.unit, "")
-    marked = tidied(pc.utf8_trim_whitespace(marked))
+    marked = tidied(unwrapped(marked))
     point, comma = (pc.match_substring_regex(marked, WRITTEN_WITH[mark]) for mark in ".,")
     evidence.add(".", rule.name, marked.filter(pc.and_not(point, comma)))
     evidence.add(",", rule.name, marked.filter(pc.and_not(comma, point)))

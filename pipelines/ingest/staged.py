@@ -14,7 +14,8 @@ from ...udfs.staging import stage
 from ..errors import InputError
 from ..run import Run
 from ..task.columns import SPARK_TYPES
-from .files import counted_files, on_executors, parquet_files
+from .delta_source import stage_table
+from .files import counted_files, on_executors, parquet_files, refuse_changed
 from .opening import File
 
 _ORIGIN = ["source_file string", "source_row bigint"]
@@ -87,14 +88,20 @@ def stage_files(
     records.make_folder()
     rejects.make_folder()
     calls: list[tuple[File, tuple]] = []
-    for file in files:
+    tallies: list[tuple[File, Tally]] = []
+    for number, file in enumerate(files):
         recipe = replace(file.recipe, key=key, is_masked=bool(run.task.tokens), dated_by=dated_by)
-        for piece in file.survey.pieces if file.survey else ():
-            part = f"{len(calls):06}.parquet"
+        if file.rows:
+            of_table = stage_table(file.rows, recipe, records, rejects, f"{number:06}")
+            tallies += [(file, tally) for tally in of_table]
+        for at, piece in enumerate(file.survey.pieces if file.survey else ()):
+            part = f"{number:06}-{at:06}.parquet"
             calls.append(
                 (file, (piece, recipe, (records / part).location, (rejects / part).location))
             )
-    tallies = on_executors(run, stage, calls, f"Cleaning {counted_files(files)}")
+    of_pieces = on_executors(run, stage, calls, f"Cleaning {counted_files(files)}")
+    tallies += zip((file for file, _ in calls), of_pieces, strict=True)
+    refuse_changed(file.input for file in files)
     types = {rule.name: SPARK_TYPES[rule.type] for rule, _ in files[0].recipe.inputs}
     record_schema = [*_ORIGIN, *(f"`{name}` {type}" for name, type in types.items())]
     reject_schema = [*_ORIGIN, *(f"{name} string" for name in REJECT_TEXTS)]
@@ -105,16 +112,16 @@ def stage_files(
         parquet_files(rejects),
         run.spark.read.schema(", ".join(record_schema)).parquet(records.literal),
         run.spark.read.schema(", ".join(reject_schema)).parquet(rejects.literal),
-        *_added_up([file for file, _ in calls], tallies),
+        *_added_up(tallies),
     )
 
 
 def _added_up(
-    files: Sequence[File], tallies: Sequence[Tally]
+    tallies: Sequence[tuple[File, Tally]],
 ) -> tuple[Counter[str], list[Fault], list[Change]]:
     rows, rejects, changes = Counter(), Counter(), Counter()
     examples: dict[tuple[str | None, str], tuple[str, int, str | None]] = {}
-    for file, tally in zip(files, tallies, strict=True):
+    for file, tally in tallies:
         rows[file.name] += tally.rows
         rejects += tally.rejects
         changes += tally.changes

@@ -5,6 +5,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from ..export import export
+from ..labels import REVIEW
 from ..task import Task
 from .job import QueueSummary
 from .wording import reason_text
@@ -22,7 +23,7 @@ def write_sheet(task: Task, queue: QueueSummary, path: Path) -> int:
             "batch_date": queue.batch_date,
         }
         | dict(zip(task.record_key, record["key"], strict=True))
-        | {task.label.column: None, "source": "review"}
+        | {task.label.column: None, "source": REVIEW}
         for entry in queue.entries
         for record in entry["riskiest"]
     ]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import date
 
+from ..audit.sums import AGAINST_BEST, is_unknown
 from ..warehouse.store import Row
 from .page import figure, percent, words
 
@@ -24,12 +25,19 @@ ALARMS = {
 
 
 def of_audit(audit: list[Row]) -> Iterator[str]:
-    """One sentence for each group, from its first finding, the most significant groups first."""
-    failed = [row for row in audit if row["status"] == "fail" and row["metric"] in GAPS]
+    """One sentence for each group, from its first finding. Known groups come first."""
+    failed = [
+        row | {"metric": row["metric"].removesuffix(AGAINST_BEST)}
+        for row in sorted(audit, key=lambda row: row["metric"].endswith(AGAINST_BEST))
+        if row["status"] == "fail" and row["metric"].removesuffix(AGAINST_BEST) in GAPS
+    ]
     by_group: dict[tuple, Row] = {}
     for row in sorted(failed, key=lambda row: list(GAPS).index(row["metric"])):
         by_group.setdefault((row["subject"], row["attribute"], row["group_name"]), row)
-    for row in sorted(by_group.values(), key=lambda row: row["q_value"])[:MOST_OF_A_KIND]:
+    ordered = sorted(
+        by_group.values(), key=lambda row: (is_unknown(row["group_name"]), row["q_value"])
+    )
+    for row in ordered[:MOST_OF_A_KIND]:
         gap = GAPS[row["metric"]].format(
             outcome="decision" if row["subject"] == "model" else "recorded outcome",
             value="many" if row["value"] is None else f"{row['value']:.2f}",

@@ -34,7 +34,7 @@ def panels(task: Task, audit: list[Row]) -> list[Panel]:
     is_fraud, by_panel = task.kind == "fraud", {}
     for row in audit:
         by_panel.setdefault((row["subject"], row["attribute"]), []).append(row)
-    limit = task.audit.max_flag_ratio if is_fraud else task.audit.min_disparate_impact
+    limit = task.max_flag_ratio if is_fraud else task.audit.min_disparate_impact
     found = []
     for (subject, attribute), rows in sorted(
         by_panel.items(), key=lambda own: (own[0][0], len(own[0][1].split("&")), own[0][1])
@@ -46,7 +46,8 @@ def panels(task: Task, audit: list[Row]) -> list[Panel]:
             if own["metric"] == "favourable_rate"
         }
         groups = [
-            own | {"rate": rates[own["group_name"]]["rate"]}
+            own
+            | {"rate": rates[own["group_name"]]["rate"], "failed": _failed(rows, own["group_name"])}
             for own in sorted(rows, key=lambda own: -own["n"])
             if own["metric"] == ("adverse_rate_ratio" if is_fraud else "disparate_impact")
         ]
@@ -60,7 +61,11 @@ def panels(task: Task, audit: list[Row]) -> list[Panel]:
             [1, limit, *(min(end, LARGEST_DRAWN) for end in ends if end is not None)], 5, 95
         )
         name, left_out = groups[0]["reference_group"], len(groups) - len(shown)
-        reference = rates.get(name, {"group_name": name, "n": 0})
+        reference = rates.get(name, {"group_name": name, "n": 0}) | {"failed": _failed(rows, name)}
         judged = limit if groups[0]["status"] else None
         found.append(Panel(subject, attribute, reference, drawn, small, left_out, judged, axis))
     return found
+
+
+def _failed(rows: list[Row], group: str) -> list[Row]:
+    return [row for row in rows if row["group_name"] == group and row["status"] == "fail"]

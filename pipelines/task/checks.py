@@ -56,6 +56,7 @@ def _check_tokens(task: Task) -> None:
 
 def _check_column_names(task: Task) -> None:
     taken = RESERVED | {f"{name}_band" for name, column in task.columns.items() if column.bands}
+    taken |= {f"{name}_special" for name, column in task.columns.items() if column.special}
     taken |= RESERVED_BESIDE_KEY & set(task.key) | task.history_columns.keys()
     if clash := sorted(taken & task.columns.keys()):
         raise ValueError(

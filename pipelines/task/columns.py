@@ -2,11 +2,13 @@
 
 import codecs
 import re
+from dataclasses import fields
 from itertools import pairwise
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from ...udfs.cleaning.rule import Rule
 from ...udfs.names import snake_case
 from .section import Section, Texts
 
@@ -18,6 +20,7 @@ SPARK_TYPES = {
     "integer": "bigint",
     "code": "bigint",
     "label": "int",
+    "special": "string",
     "category": "string",
     "text": "string",
     "boolean": "boolean",
@@ -25,7 +28,12 @@ SPARK_TYPES = {
     "timestamp": "timestamp",
 }
 YES, NO = ("1", "true", "yes"), ("0", "false", "no")
-_CLEANING = ("from_", "missing", "recode", "allowed", "min", "max", "format", "unit", "digits")
+BIRTH = re.compile(r"birth|(^|_)(dob|born|yob)($|_)")
+_AHEAD = re.compile(r"matur|expir|(^|_)(exp|due|end|until)($|_)")
+_CLEANING = (
+    *("from_", "missing", "special", "recode", "allowed", "min", "max"),
+    *("format", "two_digit_years", "unit", "digits"),
+)
 
 
 class Source(Section):
@@ -40,9 +48,9 @@ class Source(Section):
     sheet: str | None = None
     """The workbook's sheet. It is found unless given."""
     decimal: Literal[".", ","] | None = None
-    """`.` or `,`, for a file that does not show which."""
+    """`.` or `,`. It is [found](ingest.md#decimal-mark-and-date-order) unless given."""
     date_order: Literal["day_first", "month_first"] | None = None
-    """`day_first` or `month_first`, for a file that does not show which."""
+    """`day_first` or `month_first`. It is found unless given."""
     max_rejected: float = Field(0.01, ge=0, le=1)
     """Above this share of rejects, the whole batch is refused."""
 
@@ -66,8 +74,12 @@ class Column(Section):
     optional: bool = False
     """If true, a file may lack the column. It is then empty."""
     missing: Texts = ()
-    r"""Values that mean "missing" in this column. Empty cells always do. So do `NA`, `N/A`, `#N/A`,
-    `<NA>`, `NaN`, `NaT`, `null`, `None`, `\N` and `?`, except in text and categories."""
+    r"""Values that mean "missing" in this column. Empty cells and `.` always do. So do `NA`, `N/A`,
+    `#N/A`, `<NA>`, `NaN`, `NaT`, `null`, `None`, `\N`, `?` and SAS's `.A` to `.Z`, except in text
+    and categories."""
+    special: Texts = ()
+    """Codes among a column's numbers, such as a bureau's `[-9, -8, -7]`. The number is then
+    missing, and the category `<name>_special`, a feature too, keeps which code it was."""
     recode: dict[str, str] = {}
     """A mapping from written to stored values. Others pass through."""
     allowed: Texts = ()
@@ -81,7 +93,10 @@ class Column(Section):
     counted."""
     format: str | None = None
     """A `strptime` format, for dates in a spelling that is [not
-    recognised](ingest.md#files-as-they-are-saved)."""
+    recognised](ingest.md#files-as-they-are-saved). Or a count, as in `days since 1960-01-01` or
+    `seconds since 1970-01-01`."""
+    two_digit_years: Literal["past", "future"] | None = None
+    """Which [century](ingest.md#two-digit-years) such a year is in."""
     unit: str | None = None
     """Text to remove from each cell, such as `%`."""
     digits: Annotated[int, Field(gt=0, le=100)] | None = None
@@ -112,10 +127,10 @@ class Column(Section):
             )
         if self.token and (self.type != "text" or self.expression or self.allowed):
             raise ValueError("a token is of type text, read from the file, with no allowed values")
-        is_limited = self.bands or self.min is not None or self.max is not None
+        is_limited = self.bands or self.special or self.min is not None or self.max is not None
         if is_limited and self.type not in ("number", "integer"):
             raise ValueError(
-                f"min, max and bands are for a number or an integer, not a {self.type}"
+                f"min, max, special and bands are for a number or an integer, not a {self.type}"
             )
         if any(low >= high for low, high in pairwise(self.bands)):
             raise ValueError("bands must rise, such as [26, 40, 62]")
@@ -147,6 +162,12 @@ class Column(Section):
         middle = [f"{low} to {end}" for low, end in zip(edges, ends, strict=False)]
         return [f"under {edges[0]}", *middle, f"{edges[-1]} and over"]
 
+    def rule(self, name: str, **more: Any) -> Rule:
+        """Its settings, in the form that the cleaner takes."""
+        settings = self.model_dump(include={field.name for field in fields(Rule)})
+        settings |= {"missing": self.missing + self.special, **more}
+        return Rule(name, **settings)
+
     def comment(self, name: str) -> str:
         source = (
             f"Derived as {self.sql}"
@@ -167,7 +188,8 @@ class Column(Section):
 
     def meaning(self, name: str) -> dict[str, Any]:
         """The settings that decide what a stored value means."""
-        settings = {"type", "missing", "recode", "unit", "digits", "token", "sql", "fallback"}
+        settings = {"type", "missing", "recode", "unit", "digits", "token"}
+        settings |= {"special", "sql", "fallback"}
         if self.outside == "missing":
             settings |= {"allowed", "min", "max"}
         meaning = self.model_dump(mode="json", include=settings, exclude_defaults=True)
@@ -175,9 +197,20 @@ class Column(Section):
         return meaning if source == name else {**meaning, "from": source}
 
 
+class SpecialColumn(Column):
+    """The category that keeps which of its special codes another column had."""
+
+    of: str
+
+    @property
+    def uses(self) -> set[str]:
+        return {self.of}
+
+
 class Label(Section):
     column: str
-    """The outcome's column. A file may lack it."""
+    """The outcome's column: the file's, or a [derived one](labels.md#derived-from-other-columns). A
+    file may lack it."""
     adverse: Texts = YES
     """The values that become label 1."""
     favourable: Texts = NO
@@ -211,6 +244,11 @@ class Label(Section):
     def meaning(self) -> dict[str, Any]:
         adverse, favourable = (sorted(map(str.lower, v)) for v in (self.adverse, self.favourable))
         return {"column": snake_case(self.column), "adverse": adverse, "favourable": favourable}
+
+
+def usual_century(name: str) -> Literal["past", "future"] | None:
+    """Where a column's name says which way its two-digit years lie."""
+    return "past" if BIRTH.search(name) else "future" if _AHEAD.search(name) else None
 
 
 def names_in(expression: str) -> set[str]:

@@ -19,9 +19,10 @@ class Audit(Section):
     sample_rows: int = Field(100_000, ge=100)
     """The sample for those two. All else counts every row."""
     min_disparate_impact: Share = 0.8
-    """The limit on the ratio of favourable rates."""
-    max_flag_ratio: float = Field(1.25, gt=1)
-    """For a fraud task instead, the limit on the ratio of flag rates."""
+    """The limit on the ratio of favourable rates, but not for fraud."""
+    max_flag_ratio: Annotated[float, Field(gt=1)] | None = None
+    """The limit on the ratio of adverse rates: 1.25 for fraud and otherwise 1.5, unless given.
+    Those are Nightscore's defaults, and no law's."""
     max_difference: Share | None = 0.1
     """The limit on how far a group may fall below the reference in the two differences. `null` sets
     none."""

@@ -1,5 +1,6 @@
 """Reads a task file, applies `--set`, and words whatever is wrong with it."""
 
+import math
 import os
 import re
 from collections.abc import Iterable
@@ -26,6 +27,11 @@ _SHORT_FORMS = {
 _RANGE = re.compile(r"(?P<stem>.*?)(?P<first>\d{1,4})\.\.(?P=stem)(?P<last>\d{1,4})")
 
 
+MOST_BYTES, MOST_DEPTH, MOST_COLUMNS = 4 * 2**20, 30, 20_000
+# What its aliases may make of a file, in characters, with ten for each value.
+MOST_EXPANDED = 4 * MOST_BYTES
+
+
 class TextLoader(yaml.SafeLoader):
     """Leaves typing to the schema, since YAML would make `No` false and `010` eight."""
 
@@ -34,15 +40,38 @@ class TextLoader(yaml.SafeLoader):
         for start, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
     }
 
+    def __init__(self, text: str) -> None:
+        super().__init__(text)
+        self.depth, self.expanded, self.sizes = 0, 0, {}
+
+    def compose_node(self, parent: yaml.Node | None, index: int) -> yaml.Node | None:
+        """Count as it goes, since a few aliases can stand for more than memory holds."""
+        event: Any = self.peek_event()
+        before, self.depth = self.expanded, self.depth + 1
+        if self.depth > MOST_DEPTH:
+            raise _at(event.start_mark, f"it is nested over {MOST_DEPTH} deep, which is the limit")
+        node = super().compose_node(parent, index)
+        self.depth -= 1
+        if isinstance(event, yaml.AliasEvent):
+            self.expanded += self.sizes.get(id(node), math.inf)  # with none, it holds itself
+        else:
+            self.expanded += 10 + len(getattr(event, "value", ""))
+            self.sizes[id(node)] = self.expanded - before
+        if self.expanded > MOST_EXPANDED:
+            raise _at(event.start_mark, "its aliases stand for over 16 MiB, which is the limit")
+        return node
+
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict:
         seen = set()
         for key, _ in node.value:
             if str(key.value) in seen:
-                raise yaml.MarkedYAMLError(
-                    None, None, f'"{key.value}" is given twice', key.start_mark
-                )
+                raise _at(key.start_mark, f'"{key.value}" is given twice')
             seen.add(str(key.value))
         return super().construct_mapping(node, deep)
+
+
+def _at(mark: yaml.Mark, problem: str) -> yaml.YAMLError:
+    return yaml.MarkedYAMLError(None, None, problem, mark)
 
 
 def load_task(task: str | Path, overrides: Iterable[str] = ()) -> Task:
@@ -59,6 +88,8 @@ def read_settings(path: Path) -> dict[str, Any]:
 
 def _text(path: Path) -> str:
     try:
+        if path.stat().st_size > MOST_BYTES:
+            raise InputError(f"{path.name} is over 4 MiB, which is the limit. Is it a task file?")
         return path.read_text("utf-8-sig")
     except (OSError, UnicodeError) as error:
         raise InputError(f"{path} cannot be read as UTF-8 text: {error}") from None
@@ -122,6 +153,8 @@ def _sent(name: str) -> Path | None:
 def _parse(text: str, where: str) -> Any:
     try:
         return yaml.load(text, TextLoader)
+    except RecursionError:  # aliases of aliases
+        raise InputError(f"{where}: bad YAML: it is nested too deep.") from None
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         line = f", line {mark.line + 1}" if mark else ""
@@ -141,6 +174,8 @@ def _spelled_out(columns: Any, path: Path) -> dict[str, Any]:
             if not name or name in spelled:
                 raise InputError(f'{path.name}: columns: "{key}" needs a name of its own.')
             spelled[name] = column
+        if len(spelled) > MOST_COLUMNS:
+            raise InputError(f"{path.name}: columns: the limit is {MOST_COLUMNS:,}.")
     return spelled
 
 

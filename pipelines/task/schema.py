@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from ...udfs.names import NameIndex, snake_case
+from ...udfs.names import snake_case, spelled_out
 from .checks import check
-from .columns import Column, Label, Source
+from .columns import Column, Label, Source, SpecialColumn
 from .history import ABOUT, History, HistoryColumn, Queue
 from .limits import Audit, Gates, Monitor, Retrain
 from .recipe import (
@@ -104,10 +104,14 @@ class Task(Section):
 
     @cached_property
     def stored_columns(self) -> dict[str, Column]:
-        """The declared columns, each followed by its bands, and then the history features."""
+        """The declared columns, each with its special codes and bands, and the history features."""
         stored: dict[str, Column] = {}
         for name, column in self.columns.items():
             stored[name] = column
+            if column.special:
+                about = f"The special code that {name} had in place of a number."
+                codes = {"type": "category", "of": name, "about": about}
+                stored[f"{name}_special"] = SpecialColumn.model_validate(codes)
             if column.bands:
                 stored[f"{name}_band"] = column.band_column(name)
         return {**stored, **self.history_columns}
@@ -135,6 +139,10 @@ class Task(Section):
     @property
     def has_adverse_rates(self) -> bool:
         return any(history.adverse_rate for history in self.history.values())
+
+    @property
+    def max_flag_ratio(self) -> float:
+        return self.audit.max_flag_ratio or (1.25 if self.kind == "fraud" else 1.5)
 
     @property
     def tokens(self) -> list[str]:
@@ -166,15 +174,50 @@ class Task(Section):
     @cached_property
     def feature_names(self) -> tuple[str, ...]:
         """Those named, or else all that are fit to be features."""
-        set_apart = {*self.key, *self.entity, self.time}
+        left_out = {*self.key, *self.entity, self.time, *self.features.exclude}
+        left_out |= {
+            f"{name}_special"
+            for name in left_out
+            if name in self.columns and self.columns[name].special
+        }
+        left_out |= {f"{name}_band" for name, column in self.columns.items() if column.bands}
         usual = [
             name
-            for name, column in (self.columns | self.history_columns).items()
-            if column.type in FEATURE_TYPES and name not in set_apart and not self.objection(name)
+            for name, column in self.stored_columns.items()
+            if column.type in FEATURE_TYPES and name not in left_out and not self.objection(name)
         ]
         return tuple(
             name for name in self.features.include or usual if name not in self.features.exclude
         )
+
+    @property
+    def derived_label(self) -> str | None:
+        """The column that the label names, if that is a derived one."""
+        name = spelled_out(self.label.column)
+        return name if name in self.columns and self.columns[name].sql else None
+
+    @cached_property
+    def label_sources(self) -> set[str]:
+        """The columns of the file that a derived label is made from."""
+        lineage = self._lineage(self.derived_label) if self.derived_label else ()
+        return {name for name in lineage if not self.stored_columns[name].sql}
+
+    @cached_property
+    def columns_with_roles(self) -> set[str]:
+        named = (
+            self.time,
+            self.queue.entity,
+            *self.key,
+            *self.entity,
+            *self.stake[0],
+            *self.protected,
+        )
+        return {name for name in named if name}
+
+    @cached_property
+    def columns_in_use(self) -> set[str]:
+        """Those that have a role, or that another is made from."""
+        return self.columns_with_roles.union(*(own.uses for own in self.stored_columns.values()))
 
     @property
     def stake(self) -> tuple[tuple[str, ...], float]:
@@ -212,8 +255,11 @@ class Task(Section):
         """What each column means, down to the columns that it is made from."""
 
         def meaning(name: str) -> Any:
-            if name in (KEY, "label"):
-                return list(self.record_key) if name == KEY else self.label.meaning()
+            if name == KEY:
+                return list(self.record_key)
+            if name == "label":
+                derived = {"made": meaning(self.derived_label)} if self.derived_label else {}
+                return self.label.meaning() | derived
             return {
                 made: self.stored_columns[made].meaning(made)
                 for made in sorted(self._lineage(name))
@@ -222,8 +268,13 @@ class Task(Section):
         return {name: meaning(name) for name in names}
 
     def _lineage(self, name: str) -> set[str]:
-        used = self.stored_columns[name].uses & self.stored_columns.keys()
-        return {name}.union(*(self._lineage(other) for other in used - {name}))
+        """A column, and all that it is made from."""
+        lineage, unvisited = set(), {name}
+        while unvisited:
+            lineage |= unvisited
+            used = set().union(*(self.stored_columns[made].uses for made in unvisited))
+            unvisited = {other for other in used - lineage if other in self.stored_columns}
+        return lineage
 
     def _origins(self, name: str) -> set[str]:
         """The columns, of the table and of the file, that this one's values come from."""
@@ -237,10 +288,29 @@ class Task(Section):
         origins = set().union(*(self._origins(name) for name in self.protected))
         return origins - (self._origins(self.time) if self.time else set()) | set(self.protected)
 
+    def _headers(self, name: str) -> set[str]:
+        """The columns of the file that this one's values come from."""
+        read = (made for made in self._lineage(name) if not self.stored_columns[made].sql)
+        return {
+            spelled_out(header)
+            for made in read
+            for header in self.stored_columns[made].from_ or (made,)
+        }
+
+    @cached_property
+    def _label_headers(self) -> set[str]:
+        """Those of the label, but for the time that a delay is counted from."""
+        sources = set().union(*map(self._headers, self.label_sources - {self.time}))
+        return sources | {spelled_out(self.label.column)}
+
     def objection(self, name: str) -> str | None:
         origins = self._origins(name)
-        if NameIndex(sorted(origins)).find(self.label.column):
-            return "it is made from the label"
+        headers = (
+            {header.replace("_", "") for header in side}
+            for side in (self._headers(name), self._label_headers)
+        )
+        if set.intersection(*headers) or spelled_out(self.label.column) in self._lineage(name):
+            return "it is made from the label, or the label from it"
         allowed = set().union(*(self._origins(name) for name in self.features.allow_protected))
         if origins & self._protected - allowed:
             return "it is protected, or made from a protected column (see features.allow_protected)"

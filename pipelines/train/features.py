@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ...udfs.decisions import Lottery, Stake
-from ...udfs.encoding import Feature
+from ...udfs.encoding import Feature, category_key
 from ..errors import InputError, nearest
 from ..task import Task
 from ..task.columns import SPARK_TYPES
@@ -78,8 +78,8 @@ def learn_sides(task: Task, fitted: pd.DataFrame) -> Feature | None:
     group = declared(task, task.group_column(attribute))
     counts = _counts(fitted.loc[:, group.name])
     largest = str(counts.idxmax()) if len(counts) else ""
-    reference = (task.protected[attribute] or largest).casefold()
-    protected = [name.casefold() for name in task.mitigation.groups] or list(counts.index)
+    reference = category_key(task.protected[attribute] or largest)
+    protected = [category_key(name) for name in task.mitigation.groups] or list(counts.index)
     protected = [name for name in dict.fromkeys(protected) if name != reference]
     if task.mitigation.name != "none":
         for side in [reference], protected:
@@ -94,4 +94,4 @@ def learn_sides(task: Task, fitted: pd.DataFrame) -> Feature | None:
 
 def _counts(column: pd.Series) -> pd.Series:
     counts = column.value_counts()
-    return counts.groupby([value.casefold() for value in counts.index]).sum()  # pyright: ignore
+    return counts.groupby([category_key(value) for value in counts.index]).sum()  # pyright: ignore

@@ -130,9 +130,17 @@ def flag_count(store: Store, day: date) -> int:
 
 
 def label_feeds(store: Store) -> list[Row]:
-    """The rows of `ingests` for the files of outcomes that came later."""
-    columns = "ingest_id", "batch_date", "source_file", "sha256", "first_time", "last_time"
-    return store.rows(INGESTS, "content = 'labels'", columns)
+    """The rows of `ingests` for the files of outcomes that came later, verdicts among them."""
+    columns = (
+        "ingest_id",
+        "batch_date",
+        "content",
+        "source_file",
+        "sha256",
+        "first_time",
+        "last_time",
+    )
+    return store.rows(INGESTS, "content IN ('labels', 'reviews')", columns)
 
 
 def unfinished(store: Store) -> set[date]:

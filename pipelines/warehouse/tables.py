@@ -102,7 +102,7 @@ REJECTS = Table(
         "reason": ("string", "The first fault found in the row."),
         "column_name": ("string", "The column at fault, if the fault is one cell's."),
         "value": ("string", "That cell, as written."),
-        "raw": ("string", "The row as written or, for a repeated key, its values as JSON."),
+        "raw": ("string", "The row as written or, if it has more than the task stores, as JSON."),
     },
     ("batch_date", "ingest_id"),
 )
@@ -126,7 +126,7 @@ INGESTS = Table(
     "One input file's share of one batch.",
     {
         **_BATCH,
-        "content": ("string", "`records`, or `labels` for outcomes that came later."),
+        "content": ("string", "`records`, `labels` that came later, or only `reviews`' verdicts."),
         "source_file": _ORIGIN["source_file"],
         "path": ("string", "Where the file was read from."),
         "sha256": ("string", "The hash of the file's unpacked bytes."),
@@ -142,6 +142,7 @@ INGESTS = Table(
         "rebuilt_from": (JSON, "The ingests that held its rows before `rebuild`."),
         "ingested_at": ("timestamp", "When the ingest ended."),
     },
+    version=2,  # its `content` may be `reviews`
 )
 MODELS = Table(
     "models",

@@ -71,3 +71,9 @@ print(".zip" in scorer_format.__file__, *scores.flag)
         b"True",
         b"1",
     ]
+
+
+def test_numeric_categories_match_by_value():
+    branch = Feature("branch", "string", ("05", "1", "12.50", "01"))
+    codes = branch.encode(pd.Series(["5", "5.0", "005", "12.5", "1", "01", "50", "1,000"]))
+    np.testing.assert_array_equal(codes, [0, 0, 0, 2, 1, 3, np.nan, np.nan])

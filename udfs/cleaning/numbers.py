@@ -20,19 +20,23 @@ WRITTEN_WITH = {
     ".": _pattern(".", r"(?:[, ']\d{3})+|(?:,\d\d)+,\d{3}"),  # the second is India's 12,34,567
     ",": _pattern(",", r"(?:[. ']\d{3})+"),
 }
+DASH = r"[-\x{2013}\x{2014}\x{2212}]"
+# Zero in an accounting format: a dash with its currency, or padded to where digits would be.
+ACCOUNTING_ZERO = rf"^\s*(?:[$€£¥₹]\s*{DASH}|{DASH}\s*[$€£¥₹])\s*$|^\s+{DASH}\s\s+$"
 _TIDYING = (
     (r"[\x{a0}\x{202f}\x{2009}]", " "),
     (r"\x{2019}", "'"),
     (r"\x{2212}", "-"),
-    (r" ?[$€£¥₹] ?", ""),
-    (r"^\((.*)\)$", r"-\1"),
-    (r"^([\d.,' ]+)-$", r"-\1"),
+    (r" *[$€£¥₹] *", ""),
+    (r"^\( *(.*?) *\)$", r"-\1"),
+    (r"^([\d.,' ]+?) *(?:-|(?i:CR))$", r"-\1"),  # a credit is the opposite of what is owed
+    (r"^([\d.,' ]+?) *(?:\+|(?i:DR))$", r"\1"),
 )
 
 
 def tidied(text: pa.Array) -> pa.Array:
     """Without currency signs, and with accountants' and typographers' minus signs made plain."""
-    if pc.any(pc.match_substring_regex(text, r"[^\d.,eE+-]|-$")).as_py():
+    if pc.any(pc.match_substring_regex(text, r"[^\d.,eE+-]|[+-]$")).as_py():
         for pattern, replacement in _TIDYING:
             text = pc.replace_substring_regex(text, pattern, replacement)
     return text

@@ -2,23 +2,22 @@
 
 import json
 from collections import Counter
-from dataclasses import dataclass, field, replace
-from itertools import product
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from ..arrow import pc
+from ..masking import masked, shape
 from ..reading.source import Layout, Rows
 from .cells import clean
+from .hmda import without_unknown_tracts
 from .rule import Rule, Spelling
-from .tokens import masked, shape, without_own_number
+from .tokens import is_own_number, without_any_card, without_own_number
+from .totals import NUMBER_TYPES, TotalsFinder
 
 LONGEST_KEPT_TEXT = 10_000
-TOTALS = [
-    f"{w}{end}" for w in ("total", "subtotal", "grand total", "sum") for end in ("", "s", ":")
-]
-SUM = r"^\s*\d+([.,]\d+)?([eE]\+?\d+)?\s*$"
 REJECT_TEXTS = ("reason", "column_name", "value", "raw")
 
 
@@ -34,6 +33,12 @@ class Recipe:
     key: tuple[str, ...] = ()
     is_masked: bool = False  # whether rejects must hide long numbers
     dated_by: str | None = None  # the column that tells a reject's batch
+    is_hmda: bool = False
+
+    @property
+    def positions(self) -> dict[str, int]:
+        """In the header, of each column that the file has."""
+        return {rule.name: source for rule, source in self.inputs if isinstance(source, int)}
 
 
 @dataclass
@@ -44,114 +49,135 @@ class Tally:
     changes: Counter[tuple[str, str]] = field(default_factory=Counter)  # column, change
 
 
-def sort_out(rows: Rows, first_row: int, recipe: Recipe, tally: Tally) -> tuple[dict, dict]:
-    """The columns of a block's records, and of its rejects. A row's first fault is its reason."""
-    positions = np.delete(np.arange(rows.count), list(rows.broken))
-    faults = {position: (reason, None, None) for position, reason in rows.broken.items()}
-    is_good = np.ones(len(positions), bool)
-    columns, written = {}, {}
-    for rule, source in recipe.inputs:
-        if isinstance(source, int):
-            cells = rows.cells[source]
-        else:
-            cells = pa.repeat(pa.scalar(source, pa.string()), len(positions))
-        cleaned = clean(cells, rule, recipe.spelling)
-        columns[rule.name], written[rule.name] = cleaned.values, cells
-        tally.changes.update({(rule.name, change): n for change, n in cleaned.changes.items()})
-        if cleaned.faults is not None:
-            at_fault = is_good & cleaned.faults.is_valid().to_numpy(zero_copy_only=False)
-            reasons = cleaned.faults.filter(at_fault).to_pylist()
-            values = cells.filter(at_fault).cast(pa.string()).to_pylist()
-            found = zip(positions[at_fault].tolist(), reasons, values, strict=True)
-            faults.update({at: (reason, rule.name, _cut(value)) for at, reason, value in found})
-            is_good &= ~at_fault
-    if (is_total := _totals(rows, written, columns)) is not None:
-        faults |= dict.fromkeys(positions[is_total].tolist(), ("a row of totals", None, None))
-        is_good &= ~is_total
-    if (hidden := [rule.name for rule, _ in recipe.inputs if rule.secret]) or recipe.is_masked:
-        rows, faults = _without_numbers(rows, positions, written, columns, hidden, faults)
-    refused = _rejects(rows, first_row, faults, tally)
-    if recipe.dated_by:
-        rejected = sorted(faults)
-        parsed_at = pa.array(
-            np.searchsorted(positions, rejected), mask=~np.isin(rejected, positions)
-        )
-        refused["dated_by"] = columns[recipe.dated_by].take(parsed_at)
-    if not is_good.all():
-        columns = {name: values.filter(is_good) for name, values in columns.items()}
-    return {"source_row": first_row + positions[is_good], **columns}, refused
+class Block(NamedTuple):
+    """The rows of a block that could be split into cells."""
+
+    positions: np.ndarray  # among all of the block's rows
+    written: dict[str, pa.Array]
+    values: dict[str, pa.Array]
 
 
-def _totals(
-    rows: Rows, written: dict[str, pa.Array], columns: dict[str, pa.Array]
-) -> np.ndarray | None:
-    """The rows that start with a word such as Total, and hold nothing else but sums.
-
-    A spreadsheet sums identifiers and labels too, but then leaves a date or a name empty, as the
-    record of a merchant called Total does not.
-    """
-    if 0 not in rows.cells or rows.cells[0].type != pa.string():
-        return None
-    is_total = _is_total(rows.cells[0])
-    if not is_total.any():
-        return None
-    has_gap, has_odd_sum = np.zeros((2, len(is_total)), bool)
-    for name, values in columns.items():
-        if values.type not in (pa.float64(), pa.int64()):
-            cells = written[name].cast(pa.string()).fill_null("")
-            is_empty = values.is_null().to_numpy(zero_copy_only=False)
-            is_sum = np.asarray(pc.match_substring_regex(cells, SUM)) & ~is_empty
-            is_total &= is_empty | is_sum | _is_total(cells)
-            has_gap |= is_empty & (name != "label")
-            has_odd_sum |= is_sum
-    return is_total & (has_gap | ~has_odd_sum)
+class RowFault(NamedTuple):
+    reason: str
+    column: str | None = None
 
 
-def _is_total(cells: pa.Array) -> np.ndarray:
-    return np.array(pc.is_in(pc.ascii_lower(cells), pa.array(TOTALS)))
+class RowSorter:
+    """Takes the blocks of one piece of a file, in order."""
 
+    def __init__(self, recipe: Recipe, first_row: int) -> None:
+        self.recipe, self.first_row, self.tally = recipe, first_row, Tally()
+        self.hidden = {rule.name: rule.secret for rule, _ in recipe.inputs if rule.secret}
+        first = next((name for name, at in recipe.positions.items() if at == 0), None)
+        self.totals = TotalsFinder(recipe.key, first)
 
-def _without_numbers(
-    rows: Rows,
-    positions: np.ndarray,
-    written: dict[str, pa.Array],
-    columns: dict[str, pa.Array],
-    hidden: list[str],
-    faults: dict[int, tuple],
-) -> tuple[Rows, dict[int, tuple]]:
-    """Clear the other text columns of each row's own numbers, and mask what rejects will show."""
-    for name, own in product(columns.keys() - hidden, hidden):
-        if columns[name].type == pa.string():
-            columns[name] = without_own_number(columns[name], written[own], columns[own])
+    def sort_out(self, rows: Rows) -> tuple[dict, dict]:
+        """The columns of a block's records, and of its rejects, each with its first fault."""
+        block = Block(np.delete(np.arange(rows.count), list(rows.broken)), {}, {})
+        faults = {position: RowFault(reason) for position, reason in rows.broken.items()}
+        self._clean(rows, block, faults)
+        self._hide_numbers(block, faults)
+        if self.recipe.layout.format == "delimited":
+            in_file = {name: block.values[name] for name in self.recipe.positions}
+            is_total = self.totals.find(rows.cells[0], block.written, in_file)
+            faults |= dict.fromkeys(block.positions[is_total].tolist(), RowFault("a row of totals"))
+        rejects, records = self._rejects(rows, block, faults), block.values
+        is_good = ~np.isin(block.positions, list(faults))
+        if not is_good.all():
+            records = {name: values.filter(is_good) for name, values in records.items()}
+        numbers = self.first_row + self.tally.rows + block.positions[is_good]
+        self.tally.rows += rows.count
+        return {"source_row": numbers, **records}, rejects
 
-    def raw(position: int, text: str) -> str:
-        if position in rows.broken:
-            return shape(text)
-        at = int(np.searchsorted(positions, position))
-        cells = {name: cells[at].as_py() for name, cells in written.items()}
-        shown = {name: masked(str(cell)) for name, cell in cells.items() if cell is not None}
-        return json.dumps(shown | {name: columns[name][at].as_py() for name in hidden})
+    def _clean(self, rows: Rows, block: Block, faults: dict[int, RowFault]) -> None:
+        for rule, source in self.recipe.inputs:
+            if isinstance(source, int):
+                cells, is_typed = rows.cells[source], rows.is_typed.get(source)
+            else:
+                cells = pa.repeat(pa.scalar(source, pa.string()), len(block.positions))
+                is_typed = None
+            cleaned = clean(cells, rule, self.recipe.spelling, is_typed)
+            block.written[rule.name], block.values[rule.name] = cells, cleaned.values
+            self.tally.changes.update({(rule.name, how): n for how, n in cleaned.changes.items()})
+            if cleaned.faults is not None:
+                at_fault = block.positions[np.asarray(cleaned.faults.is_valid())].tolist()
+                for at, reason in zip(
+                    at_fault, cleaned.faults.drop_null().to_pylist(), strict=True
+                ):
+                    faults.setdefault(at, RowFault(reason, rule.name))
+        if self.recipe.is_hmda:
+            self.tally.changes.update(without_unknown_tracts(block.values))
 
-    safe = {
-        at: (reason, name, value and (shape if name in hidden else masked)(value))
-        for at, (reason, name, value) in faults.items()
-    }
-    return replace(
-        rows, raw=lambda own: [*map(raw, own.tolist(), rows.raw(own), strict=True)]
-    ), safe
+    def _hide_numbers(self, block: Block, faults: dict[int, RowFault]) -> None:
+        """Keep what is stored as a token out of the row's other columns."""
+        for rule, _ in self.recipe.inputs:
+            if rule.secret:
+                continue
+            for name, secret in self.hidden.items():
+                values, numbers = block.values[rule.name], block.written[name]
+                if values.type == pa.string():
+                    values = without_own_number(values, numbers, block.values[name])
+                    values = without_any_card(values, secret) if rule.is_free_text else values
+                    block.values[rule.name] = values
+                elif values.type in NUMBER_TYPES:
+                    fault = RowFault(f"the number that {name} stores as a token", rule.name)
+                    for at in block.positions[np.asarray(is_own_number(values, numbers))].tolist():
+                        faults.setdefault(at, fault)
 
+    def _rejects(self, rows: Rows, block: Block, faults: dict[int, RowFault]) -> dict:
+        positions = np.array(sorted(faults), np.int64)
+        is_split = np.isin(positions, block.positions)
+        in_block = pa.array(np.searchsorted(block.positions, positions), mask=~is_split)
+        ordered = [faults[position] for position in positions.tolist()]
+        numbers = self.first_row + self.tally.rows + positions
+        cells = self._shown_cells(block, in_block) if faults else []
+        values = [
+            _cut(row.get(fault.column or "")) for fault, row in zip(ordered, cells, strict=True)
+        ]
+        for number, fault, value in zip(numbers.tolist(), ordered, values, strict=True):
+            self.tally.rejects[fault.column, fault.reason] += 1
+            self.tally.examples.setdefault((fault.column, fault.reason), (number, value))
+        raw = rows.raw(positions)
+        is_all_declared = {*self.recipe.positions.values()} >= {
+            *range(len(self.recipe.layout.names))
+        }
+        if self.hidden or self.recipe.is_masked or not is_all_declared:
+            raw = [
+                json.dumps(row, ensure_ascii=False) if has_cells else shape(text)
+                for text, row, has_cells in zip(raw, cells, is_split, strict=True)
+            ]
+        rejects = {
+            "source_row": numbers,
+            "reason": [fault.reason for fault in ordered],
+            "column_name": [fault.column for fault in ordered],
+            "value": values,
+            "raw": [_cut(text) for text in raw],
+        }
+        if self.recipe.dated_by:
+            rejects["dated_by"] = block.values[self.recipe.dated_by].take(in_block)
+        return rejects
 
-def _rejects(rows: Rows, first_row: int, faults: dict[int, tuple], tally: Tally) -> dict:
-    positions = np.array(sorted(faults), np.int64)
-    ordered = [faults[position] for position in positions.tolist()]
-    for position, (reason, column, value) in zip(positions.tolist(), ordered, strict=True):
-        tally.rejects[column, reason] += 1
-        tally.examples.setdefault((column, reason), (first_row + position, value))
-    return {
-        "source_row": first_row + positions,
-        **{name: [fault[at] for fault in ordered] for at, name in enumerate(REJECT_TEXTS[:3])},
-        "raw": [_cut(text) for text in rows.raw(positions)],
-    }
+    def _shown_cells(self, block: Block, rows: pa.Array) -> list[dict[str, str]]:
+        """The task's cells of some rows, as they were written but for what must stay hidden."""
+        written = {
+            name: cells.take(rows).cast(pa.string()) for name, cells in block.written.items()
+        }
+        shown = {}
+        for name, cells in written.items():
+            if name in self.hidden:
+                shapes = pa.array([text and shape(text) for text in cells.to_pylist()], pa.string())
+                shown[name] = pc.coalesce(block.values[name].take(rows), shapes).to_pylist()
+                continue
+            for hidden in self.hidden:
+                cells = without_own_number(cells, written[hidden], block.values[hidden].take(rows))
+            is_masked = self.hidden or self.recipe.is_masked
+            shown[name] = [
+                masked(text) if text and is_masked else text for text in cells.to_pylist()
+            ]
+        return [
+            {name: cell for name, cell in zip(shown, row, strict=True) if cell is not None}
+            for row in zip(*shown.values(), strict=True)
+        ]
 
 
 def _cut(text: str | None) -> str | None:

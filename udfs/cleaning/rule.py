@@ -1,6 +1,8 @@
 """What the task says about one column, and what a file's own cells show about their spelling."""
 
 from dataclasses import dataclass, field
+from datetime import UTC, date, datetime
+from string import ascii_lowercase
 from typing import Literal
 
 import pyarrow as pa
@@ -13,6 +15,7 @@ ARROW_TYPES = {
     "integer": pa.int64(),
     "code": pa.int64(),
     "label": pa.int32(),  # only what a recode names
+    "special": pa.string(),  # only the codes that are allowed
     "category": pa.string(),
     "text": pa.string(),
     "boolean": pa.bool_(),
@@ -24,6 +27,8 @@ TEXT_TYPES = ("category", "text")
 TIME_TYPES = ("date", "timestamp")
 # In text these may be real (NA is Namibia), so there only the task can make them missing.
 NEVER_A_VALUE = ("na", "n/a", "#n/a", "nan", "nat", "null", "none", "<na>", "\\n", "?")
+SAS_MISSING = "."  # in a column of any type
+NEVER_A_NUMBER = (*NEVER_A_VALUE, *(f".{letter}" for letter in ascii_lowercase))  # SAS's .A to .Z
 
 
 @dataclass(frozen=True)
@@ -41,7 +46,12 @@ class Rule:
     format: str | None = None
     unit: str | None = None
     digits: int | None = None
+    two_digit_years: Literal["past", "future"] | None = None
+    # The day from which those are past or future.
+    batch_date: date = field(default_factory=lambda: datetime.now(UTC).date())
     required: bool = False
+    is_free_text: bool = False  # nothing rests on its exact value
+    may_be_guarded: bool = False  # by the apostrophe that our exports put before a formula
     secret: bytes | None = field(default=None, repr=False)  # makes its values tokens
 
 

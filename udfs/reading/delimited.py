@@ -7,15 +7,16 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
-from .row_ends import BLANK, STRAY_QUOTE, Block, blocks
-from .source import Layout, Piece, Rows, not_text
+from ..arrow import pc
+from .row_ends import BLANK, STRAY_QUOTE, Block, blocks_of
+from .source import TYPED_MARK, Layout, Piece, Rows, not_text
 from .text import text_chunks
 
 
 def read(piece: Piece, layout: Layout, wanted: Sequence[int]) -> Iterator[Rows]:
     start = max(piece.start, layout.data_start)
     chunks = text_chunks(piece.location, layout.encoding, start, piece.stop)
-    for block in blocks(chunks, layout.separator):
+    for block in blocks_of(chunks, layout):
         yield _rows(block, layout, wanted)
 
 
@@ -27,22 +28,36 @@ def row_texts(block: Block) -> pa.Array:
 
 
 def _rows(block: Block, layout: Layout, wanted: Sequence[int]) -> Rows:
-    texts, widths, width = row_texts(block), block.widths, len(layout.names)
+    texts, widths, width = row_texts(block), block.widths, layout.width
     if (widths == BLANK).any():
         texts, widths = texts.filter(widths != BLANK), widths[widths != BLANK]
-    whole = texts if (widths == width).all() else texts.filter(widths == width)
+    fits = widths == width
+    if layout.padding:
+        empty_cells = (
+            rf"(\x{{{ord(layout.separator):x}}} *(\x22\x22)? *){{{layout.padding}}}[\r\n]*$"
+        )
+        fits &= np.asarray(pc.match_substring_regex(texts, empty_cells))
+    whole = texts if fits.all() else texts.filter(fits)
+    usual = f"the other rows have {width}" if layout.padding else f"the header has {width}"
     broken = {
         position: "a quote is not closed"
         if widths[position] == STRAY_QUOTE
-        else f"{widths[position]} cells where the header has {width}"
-        for position in np.flatnonzero(widths != width).tolist()
+        else "a value beyond the header's last column"
+        if widths[position] == width
+        else f"{widths[position]} cells where {usual}"
+        for position in np.flatnonzero(~fits).tolist()
     }
 
     def raw(positions: np.ndarray) -> list[str]:
         rows = texts.take(positions).to_pylist()
-        return [row.decode(errors="replace").rstrip("\r\n") for row in rows]
+        return [row.decode(errors="replace").rstrip("\r\n").replace(TYPED_MARK, "") for row in rows]
 
-    return Rows(len(texts), _cells(whole, layout, wanted), raw, broken)
+    cells, is_typed = _cells(whole, layout, wanted), {}
+    if layout.is_sheet:
+        for at, column in cells.items():
+            is_typed[at] = pc.fill_null(pc.starts_with(column, TYPED_MARK), False)
+            cells[at] = pc.utf8_ltrim(column, TYPED_MARK)
+    return Rows(len(texts), cells, raw, broken, is_typed)
 
 
 def _cells(texts: pa.Array, layout: Layout, wanted: Sequence[int]) -> dict[int, pa.Array]:
@@ -52,7 +67,7 @@ def _cells(texts: pa.Array, layout: Layout, wanted: Sequence[int]) -> dict[int, 
     text = text[: np.frombuffer(offsets, np.int32)[len(texts)]]
     if text[:3] == codecs.BOM_UTF8:  # pyarrow would drop it here, but not further into a block
         text = pa.py_buffer(b"\n" + text.to_pybytes())
-    names = [str(position) for position in range(len(layout.names))]
+    names = [str(position) for position in range(layout.width)]
     used = [names[position] for position in wanted]
     table = csv.read_csv(
         pa.BufferReader(text),

@@ -1,6 +1,7 @@
 """Reads one JSON object per line. Numbers are taken as text, so that no digit is lost."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import chain
@@ -8,7 +9,6 @@ from typing import Any
 
 import pyarrow as pa
 
-from ..names import NameIndex
 from .source import (
     MOST_CELL_BYTES,
     MOST_ROW_BYTES,
@@ -16,12 +16,19 @@ from .source import (
     Location,
     Piece,
     Rows,
+    UnreadableFile,
     not_text,
     too_long,
 )
 from .text import text_chunks
 
-_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
+
+class _Fraction(str):
+    """A JSON number with a point, whose meaning no decimal mark can change."""
+
+
+_DECODER = json.JSONDecoder(parse_int=str, parse_float=_Fraction, parse_constant=str)
+_KEY = re.compile(r'"((?:[^"\\]|\\.)*+)"\s*:')
 
 
 def read(piece: Piece, layout: Layout, wanted: Sequence[int]) -> Iterator[Rows]:
@@ -42,6 +49,37 @@ def line_blocks(location: Location, encoding: str) -> Iterator[list[str]]:
             raise not_text(encoding) from None
 
 
+def all_keys(location: Location, encoding: str) -> tuple[str, ...]:
+    """The keys of the whole file. Spellings that differ in case and share no line are one."""
+    names: dict[str, None] = {}
+    looked_at: set[str] = set()
+    for lines in filter(None, line_blocks(location, encoding)):
+        # Parsing is slow, so only a block with something new that looks like a key is parsed.
+        candidates = set(_KEY.findall("\n".join(lines)))
+        if names and candidates <= looked_at:
+            continue
+        objects = [parse(line) for line in lines]
+        if not names and 2 * objects.count(None) > len(objects):
+            raise UnreadableFile(
+                "is not JSON Lines. Write one object to a line, with no list around."
+            )
+        for keys in dict.fromkeys(tuple(members or ()) for members in objects):
+            known = {name.casefold() for name in names.keys() - keys}
+            names |= dict.fromkeys(key for key in keys if key.casefold() not in known)
+        looked_at |= candidates - _nested_keys(objects)
+    if not names:
+        raise UnreadableFile("is empty.")
+    return tuple(names)
+
+
+def _nested_keys(objects: list[dict[str, Any] | None]) -> set[str]:
+    """Keys of inner objects, which a later line may still have at its top."""
+    inner = (value for members in objects for value in (members or {}).values())
+    return set(
+        _KEY.findall(json.dumps([value for value in inner if isinstance(value, dict | list)]))
+    )
+
+
 def parse(line: str) -> dict[str, Any] | None:
     """The line's object, or None if it holds anything else."""
     try:
@@ -52,12 +90,11 @@ def parse(line: str) -> dict[str, Any] | None:
 
 
 def _rows(lines: list[str], layout: Layout, wanted: Sequence[int]) -> Rows:
-    index = NameIndex(layout.names)
-
     @cache
     def spellings(keys: tuple[str, ...]) -> list[str | None]:
-        key_at = {position: key for key in keys for position in index.find(key)[:1]}
-        return [key_at.get(position) for position in wanted]
+        by_case = {key.casefold(): key for key in keys if key not in layout.keys}
+        names = (layout.keys[position] for position in wanted)
+        return [name if name in keys else by_case.get(name.casefold()) for name in names]
 
     rows, broken = [], {}
     for position, line in enumerate(lines):
@@ -65,12 +102,14 @@ def _rows(lines: list[str], layout: Layout, wanted: Sequence[int]) -> Rows:
         if members is None:
             broken[position] = "not a JSON object"
         else:
-            rows.append([_text(members.get(key)) for key in spellings(tuple(members))])
-    cells = {
-        position: pa.array([row[column] for row in rows], pa.string())
-        for column, position in enumerate(wanted)
-    }
-    return Rows(len(lines), cells, lambda positions: [lines[p] for p in positions], broken)
+            rows.append([members.get(key) for key in spellings(tuple(members))])
+    cells, is_typed = {}, {}
+    for column, position in enumerate(wanted):
+        cells[position] = pa.array([_text(row[column]) for row in rows], pa.string())
+        is_typed[position] = pa.array([type(row[column]) is _Fraction for row in rows], pa.bool_())
+    return Rows(
+        len(lines), cells, lambda positions: [lines[p] for p in positions], broken, is_typed
+    )
 
 
 def _text(value: Any) -> bytes | None:

@@ -28,15 +28,26 @@ def read(piece: Piece, layout: Layout, wanted: Sequence[int]) -> Iterator[Rows]:
         groups = range(file.num_row_groups)[piece.start : piece.stop]
         names = [layout.names[position] for position in wanted]
         for batch in file.iter_batches(BLOCK_ROWS, groups, names, use_threads=False):
-            yield _rows(batch.select(names), wanted)
+            yield rows_of(batch.select(names), wanted)
 
 
-def _rows(batch: pa.RecordBatch, wanted: Sequence[int]) -> Rows:
+def rows_of(batch: pa.RecordBatch, wanted: Sequence[int]) -> Rows:
+    """The batch has the columns of the wanted positions, in their order."""
+
     def raw(positions: np.ndarray) -> list[str]:
         return [json.dumps(row, default=str) for row in batch.take(positions).to_pylist()]
 
-    cells = [_plain(column) for column in batch.columns]
-    return Rows(len(batch), dict(zip(wanted, cells, strict=True)), raw)
+    columns = {
+        at: column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
+        for at, column in zip(wanted, batch.columns, strict=True)
+    }
+    is_typed = {
+        at: pa.repeat(True, len(batch))
+        for at, column in columns.items()
+        if column.type in (pa.float16(), pa.float32()) or pa.types.is_decimal(column.type)
+    }
+    cells = {at: _plain(column) for at, column in columns.items()}
+    return Rows(len(batch), cells, raw, is_typed=is_typed)
 
 
 def _plain(column: pa.Array) -> pa.Array:

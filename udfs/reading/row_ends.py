@@ -11,9 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..compiled import compiled
-from .source import MIB, MOST_CELL_BYTES, MOST_ROW_BYTES, too_long
+from .source import MIB, MOST_CELL_BYTES, MOST_ROW_BYTES, Layout, too_long
 
-LF, CR, TAB, SPACE, QUOTE = b'\n\r\t "'
+LF, CR, TAB, SPACE, QUOTE, ZERO, NINE, MINUS = b'\n\r\t "09-'
+EMPTY, NUMBER, PROSE, TEXT = range(4)
 BLANK, STRAY_QUOTE, LONG_CELL, UNFINISHED = 0, -1, -2, -3
 FARTHEST_CLOSING_QUOTE = 8 * MIB
 
@@ -26,12 +27,17 @@ class Block(NamedTuple):
     widths: np.ndarray  # or BLANK, or STRAY_QUOTE
 
 
-def blocks(chunks: Iterable[bytes], separator: str) -> Iterator[Block]:
-    """Regroup bytes, cut anywhere, into blocks of whole rows."""
+def blocks_of(chunks: Iterable[bytes], layout: Layout) -> Iterator[Block]:
+    """We wrote a sheet's CSV ourselves, so none of its quotes is stray."""
+    return blocks(chunks, layout.separator, 0 if layout.is_sheet else layout.width)
+
+
+def blocks(chunks: Iterable[bytes], separator: str, row_width: int = 0) -> Iterator[Block]:
+    """Regroup bytes, cut anywhere, into blocks of whole rows, which should have `row_width`."""
     rest = np.empty(0, np.uint8)
     for chunk in chain(filter(None, chunks), [b""]):
         text = np.concatenate([rest, np.frombuffer(chunk, np.uint8)])
-        ends, widths = _scan(text, ord(separator), not chunk)
+        ends, widths = _scan(text, ord(separator), row_width, not chunk)
         used = ends[-1] if len(ends) else 0
         rest = text[used:]
         if len(rest) > MOST_ROW_BYTES:
@@ -48,7 +54,9 @@ def _is_padding(byte: int, separator: int) -> bool:
 
 
 @compiled
-def _scan(text: np.ndarray, separator: int, is_last: bool) -> tuple[np.ndarray, np.ndarray]:
+def _scan(
+    text: np.ndarray, separator: int, row_width: int, is_last: bool
+) -> tuple[np.ndarray, np.ndarray]:
     """The end and width of each row that is certainly whole."""
     size = len(text)
     ends, widths = np.empty(size, np.int32), np.empty(size, np.int32)
@@ -56,7 +64,7 @@ def _scan(text: np.ndarray, separator: int, is_last: bool) -> tuple[np.ndarray, 
     while at < size:
         end, width = _plain_row(text, at, separator)
         if width == UNFINISHED:
-            end, width = _any_row(text, at, separator, is_last)
+            end, width = _any_row(text, at, separator, row_width, is_last)
         if width == UNFINISHED or (end == size and not is_last):
             break
         at = min(end + 1, size)
@@ -84,9 +92,11 @@ def _plain_row(text: np.ndarray, start: int, separator: int) -> tuple[int, int]:
 
 
 @compiled
-def _any_row(text: np.ndarray, at: int, separator: int, is_last: bool) -> tuple[int, int]:
+def _any_row(
+    text: np.ndarray, at: int, separator: int, row_width: int, is_last: bool
+) -> tuple[int, int]:
     """Where the row's last cell ends, and its width."""
-    size, width, content, fault = len(text), 0, False, 0
+    size, width, content, fault, row = len(text), 0, False, 0, at
     while True:
         start = at
         width += 1
@@ -94,6 +104,11 @@ def _any_row(text: np.ndarray, at: int, separator: int, is_last: bool) -> tuple[
             at += 1
         if at < size and text[at] == QUOTE and not fault:
             closing = _closing_quote(text, at + 1, separator, is_last)
+            if closing >= 0 and row_width > 1 and _line_end(text, at, closing) < closing:
+                if _line_end(text, closing, size) == size and not is_last:
+                    closing = UNFINISHED
+                elif _holds_rows(text, row, at, closing, separator, width, row_width):
+                    closing = STRAY_QUOTE
             if closing == UNFINISHED:
                 return at, UNFINISHED
             if closing == STRAY_QUOTE:
@@ -138,3 +153,59 @@ def _closing_quote(text: np.ndarray, start: int, separator: int, is_last: bool) 
                 return at if is_last else UNFINISHED
             return at if _ends_cell(text[after], separator) else STRAY_QUOTE
     return STRAY_QUOTE if is_last else UNFINISHED
+
+
+@compiled
+def _holds_rows(
+    text: np.ndarray, row: int, opening: int, closing: int, separator: int, column: int, width: int
+) -> bool:
+    """Whether the lines of a quoted cell are rows of the table, caught between two stray quotes.
+
+    Such a line has the table's width, and starts and ends as the line of the opening quote does.
+    """
+    end = _line_end(text, opening, closing)
+    first_width = column + np.count_nonzero(text[opening:end] == separator)
+    first, last = _kind(text[row], separator), _last_cells_kind(text, row, end, separator)
+    lines = rows = 0
+    while end < closing:
+        start = end + 1
+        end = _line_end(text, start, len(text))
+        if end > start:
+            lines += 1
+            starts_alike = column == 1 or _are_alike(first, _kind(text[start], separator))
+            ends_alike = column == width or _are_alike(
+                last, _last_cells_kind(text, start, end, separator)
+            )
+            fits = np.count_nonzero(text[start:end] == separator) + 1 == width
+            rows += fits and starts_alike and ends_alike
+    return 2 * rows > lines and (rows > 1 or first_width == width)
+
+
+@compiled
+def _line_end(text: np.ndarray, at: int, stop: int) -> int:
+    while at < stop and text[at] != LF and text[at] != CR:
+        at += 1
+    return at
+
+
+@compiled
+def _kind(first_byte: int, separator: int) -> int:
+    """Of a cell: empty, a number, words that go on after a comma, or other text."""
+    if _ends_cell(first_byte, separator):
+        return EMPTY
+    if ZERO <= first_byte <= NINE or first_byte == MINUS:
+        return NUMBER
+    return PROSE if first_byte == SPACE else TEXT
+
+
+@compiled
+def _last_cells_kind(text: np.ndarray, start: int, end: int, separator: int) -> int:
+    at = end
+    while at > start and text[at - 1] != separator:
+        at -= 1
+    return _kind(text[at], separator) if at < end else EMPTY
+
+
+@compiled
+def _are_alike(kind: int, other: int) -> bool:
+    return kind == other or (EMPTY in (kind, other) and PROSE not in (kind, other))

@@ -20,6 +20,9 @@ MOST_ROW_BYTES = 32 * MIB
 MOST_UNPACKED_RATIO = 500
 CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 
+# In the CSV that a workbook becomes, this leads a cell that the sheet holds as a number.
+TYPED_MARK = "\x1f"
+
 Format = Literal["delimited", "json_lines", "parquet"]
 
 
@@ -29,11 +32,25 @@ class UnreadableFile(Exception):
 
 @dataclass(frozen=True)
 class Location:
-    """A file on any store that pyarrow opens, or one member of a zip file there."""
+    """A file on any store that pyarrow opens, or one member of a zip file there.
+
+    One with `content` is in the driver's memory, and its path is only its name.
+    """
 
     filesystem: fs.FileSystem
     path: str
     member: str | None = None
+    content: bytes | None = field(default=None, repr=False)
+
+    @classmethod
+    def in_memory(cls, content: bytes) -> Location:
+        return cls(fs.LocalFileSystem(), "(in memory)", content=content)
+
+    @property
+    def size(self) -> int:
+        if self.content is not None:
+            return len(self.content)
+        return self.filesystem.get_file_info(self.path).size
 
     @property
     def codec(self) -> str | None:
@@ -47,6 +64,9 @@ class Location:
     @contextmanager
     def open(self) -> Iterator[pa.NativeFile]:
         """The unpacked bytes. Whatever goes wrong while reading them is an `UnreadableFile`."""
+        if self.content is not None:
+            yield pa.BufferReader(self.content)
+            return
         try:
             with ExitStack() as opened:
                 stream = opened.enter_context(self.filesystem.open_input_file(self.path))
@@ -61,8 +81,7 @@ class Location:
 
     def chunks(self, stream: pa.NativeFile) -> Iterator[bytes]:
         """Read an opened stream to its end, refusing one that unpacks beyond all reason."""
-        packed = self.filesystem.get_file_info(self.path).size
-        room = max(packed * MOST_UNPACKED_RATIO, 256 * MIB)
+        room = max(self.size * MOST_UNPACKED_RATIO, 256 * MIB)
         while chunk := stream.read(BLOCK_BYTES):
             room -= len(chunk)
             if room < 0 and self.is_packed:
@@ -82,6 +101,14 @@ class Layout:
     separator: str = ","
     encoding: str = "utf-8"
     data_start: int = 0  # UTF-8 bytes before the first data row
+    padding: int = 0  # empty cells that end each row, beyond the header's
+    is_sheet: bool = False
+    shows_percent: bool = True  # false for a sheet whose number formats are not known
+    keys: tuple[str, ...] = ()  # of JSON: the names as they are, even the blank ones
+
+    @property
+    def width(self) -> int:
+        return len(self.names) + self.padding
 
 
 @dataclass(frozen=True)
@@ -102,6 +129,7 @@ class Rows:
     cells: dict[int, pa.Array]  # by position in the header, for the rows that could be split
     raw: Callable[[np.ndarray], Sequence[str]]
     broken: dict[int, str] = field(default_factory=dict)  # the other rows, with the reason
+    is_typed: dict[int, pa.Array] = field(default_factory=dict)  # cells that are held as numbers
 
 
 def not_text(encoding: str) -> UnreadableFile:

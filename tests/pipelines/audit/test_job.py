@@ -84,13 +84,15 @@ def test_lenders_decisions_are_audited_with_no_model(warehouse):
     denied = [1] * 10 + [0] * 90 + [1] * 30 + [0] * 20 + [None] * 5
     task = task_of(LOANS, "kind=denial")
     ingested(task, loans(155).assign(sex=sex, defaulted=denied), warehouse)
-    finding = min(audit_batch(task, warehouse).findings, key=lambda finding: finding.metric)
+    (finding,) = (f for f in audit_batch(task, warehouse).findings if "impact" in f.metric)
     assert (finding.group_name, finding.reference_group, finding.n) == ("Female", "Male", 50)
     assert (finding.metric, finding.value) == ("disparate_impact", pytest.approx(0.4 / 0.9))
 
     summary = audit_batch(task_of(LOANS, "kind=denial", "protected.sex=mail"), warehouse)
     assert 'no record is in the reference group "mail"' in summary.notes[0]
-    assert set(table(warehouse, "audits").status.dropna()) == {"insufficient_data"}
+    against_nobody = table(warehouse, "audits").query("reference_group == 'mail'")
+    assert set(against_nobody.status.dropna()) == {"insufficient_data"}
+    assert {(f.group_name, f.reference_group) for f in summary.findings} == {("Female", "Male")}
     with pytest.raises(InputError, match="nothing can be audited"):
         audit_batch(task_of(LOANS, "audit.where=label IS NULL"), warehouse)
     assert "has no audit" in audit_batch(task_of(LOANS, "protected={}"), warehouse).notes[0]
@@ -187,5 +189,8 @@ def test_a_failed_audit_breaches_the_gate_and_blocks_a_promotion(warehouse, tmp_
     assert not second.model.is_champion
     with pytest.raises(GateError, match="Model 2 was not promoted"):
         promote_model(gated, 2, warehouse)
-    lenient = "gates.audit=true", "audit={min_disparate_impact: 0.01, max_difference: null}"
+    lenient = (
+        "gates.audit=true",
+        "audit={min_disparate_impact: 0.01, max_difference: null, max_flag_ratio: 100}",
+    )
     assert promote_model(task_of(LOANS, *lenient), 2, warehouse).is_champion

@@ -12,6 +12,7 @@ from nightscore.pipelines.audit.intervals import Count, difference, rate, ratio
 from nightscore.pipelines.audit.metrics import measure_groups
 from nightscore.pipelines.audit.significance import fisher, q_values
 from nightscore.pipelines.audit.sums import IN_GROUP
+from nightscore.pipelines.audit.verdicts import findings
 
 
 def counts_up_to(most):
@@ -104,11 +105,11 @@ def test_status_at_the_edges(group, reference, value, status):
 
 
 @pytest.mark.parametrize("reference", [(99_000, 100_000), (1000, 1000)])
-def test_for_fraud_the_limit_is_on_the_ratio_of_flag_rates(reference):
+def test_the_ratio_of_flag_rates_is_judged_for_every_kind_of_task(reference):
     status = audit((97_000, 100_000), reference, "kind=fraud").status
     assert (status.disparate_impact, status.adverse_rate_ratio) == (None, "fail")
     status = audit((97_000, 100_000), reference).status
-    assert (status.disparate_impact, status.adverse_rate_ratio) == ("pass", None)
+    assert (status.disparate_impact, status.adverse_rate_ratio) == ("pass", "fail")
 
 
 @given(counts_up_to(10**6), counts_up_to(10**6))
@@ -151,7 +152,7 @@ def test_with_no_true_gap_intervals_cover_it_as_often_as_they_say():
         counts = count_sample(pd.DataFrame({"sex": group}), scored, task)
     counts[["segment", "group_name"]] = counts.group_name.str.split("/", expand=True)
     found = measure_groups(counts, task, []).to_pandas().query("ci_low.notna()")
-    found = found[~found.metric.str.contains("_rate$|:")]
+    found = found[~found.metric.str.contains("_rate$|:|_against_best")]
     truth = found.metric.str.contains("impact|ratio|expected") * 1
     coverage = (
         truth.between(found.ci_low, found.ci_high).groupby([found.subject, found.metric]).mean()
@@ -173,3 +174,39 @@ def test_an_audit_of_a_thousand_lenders_keeps_its_false_discovery_rate():
         assert not (found.status == "fail").to_numpy()[~is_unfair].any()
     assert np.mean(shares) <= 0.05
     assert caught > 0.9
+
+
+def findings_of(approved, *settings):
+    """`approved` has each group's favourable decisions of 2,000."""
+    counts = pd.DataFrame(
+        {"group_name": list(approved), "flagged": [2000 - n for n in approved.values()]}
+    )
+    counts = counts.assign(
+        scored=2000, audited=2000, segment="all", attribute="sex", model_version=1
+    )
+    counts = counts.assign(**{name: 0 for name in IN_GROUP if name not in counts})
+    return findings(measure_groups(counts, task_of(LOANS, *settings), []))
+
+
+@pytest.mark.parametrize("reference", ["low", "middle", "high", "nobody", ""])
+def test_a_gap_is_found_whichever_group_is_the_reference(reference):
+    """The middle group is within four fifths of both the others."""
+    limits = "audit={max_difference: null, max_flag_ratio: 100}"
+    (found,) = findings_of(
+        {"low": 1100, "middle": 1340, "high": 1620}, f"protected.sex={reference}", limits
+    )
+    assert (found.group_name, found.reference_group) == ("low", "high")
+    assert found.value == pytest.approx(1100 / 1620)
+
+
+def test_being_denied_three_times_as_often_is_a_finding():
+    (found,) = findings_of({"male": 1940, "female": 1820})
+    assert (found.metric, found.value) == ("adverse_rate_ratio", pytest.approx(3))
+    assert findings_of({"male": 1000, "female": 900}, "audit.max_difference=null") == []
+
+
+def test_unknown_groups_are_listed_last_and_are_nobodys_yardstick():
+    found = findings_of({"male": 1800, "female": 1600, "unknown": 100, "Sex Not Available": 200})
+    assert found[0].group_name == "female"
+    assert {finding.group_name for finding in found} == {"female", "unknown", "Sex Not Available"}
+    assert findings_of({"male": 1000, "female": 1000, "unknown": 1900}) == []

@@ -38,7 +38,7 @@ def test_a_hand_worked_market(spark):
     ]
     rows, notes = spark.createDataFrame(pd.concat(lenders)), []
     found = against_peers(rows, task_of(LOANS), "OWN", notes).to_pandas().set_index("metric")
-    assert notes == ["2 peers in 2 markets, which hold 1,200 of its 1,400 applications."]
+    assert notes[0] == "2 peers in 2 markets, which hold 1,200 of its 1,400 applications."
     # Market a counts twice as much for the peers as b does, since it does for the lender.
     expected = {
         "denial_gap": (0.3, 0.1),
@@ -54,3 +54,12 @@ def test_a_hand_worked_market(spark):
     assert found.ci_high["denial_gap_over_peers"] == pytest.approx(0.2 + 1.959964 * error)
     with pytest.raises(InputError, match="No other lender has half to twice"):
         against_peers(rows, task_of(LOANS), "HUGE", notes)
+
+
+@pytest.mark.parametrize(("peers", "status"), [(["A"], "insufficient_data"), (["A", "B"], "pass")])
+def test_one_peer_is_too_few_to_pass_against(spark, peers, status):
+    lenders = [applications(lei, "a", 800, 0.6, 1, 0.1) for lei in peers]
+    rows = spark.createDataFrame(pd.concat([applications("OWN", "a", 800, 0.1, 0, 0.5), *lenders]))
+    assert set(against_peers(rows, task_of(LOANS), "OWN", []).to_pandas().status.dropna()) == {
+        status
+    }

@@ -42,7 +42,7 @@ def with_label(**columns):
         ("remark", [f"call {n}" for n in range(ROWS)], "text", "call 0", False),
         ("nothing", None, "text", None, False),
         ("opened", cycled("02/03/2024", "25/03/2024"), "date", "2024-03-02", False),
-        ("zip", cycled("01234", "90210"), "category", "01234", True),
+        ("zip", cycled("01234", "90210"), "category", "01234", False),
         ("grade", cycled("b", "B", "B", "A", "N/A"), "category", "B", True),
         ("country", cycled("NA", "US", "DE", "FR"), "category", "NA", True),
         ("band", cycled("<20%", "36", "37", "38", "39", "40", "41"), "category", "<20%", True),

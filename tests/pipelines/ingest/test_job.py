@@ -1,14 +1,17 @@
+import json
 from datetime import UTC, date, datetime
 from unittest.mock import patch
 
 import pandas as pd
 import polars
 import pytest
-from deltalake import DeltaTable
+from deltalake import DeltaTable, write_deltalake
 from pyarrow import parquet
 from tables import FEB, JAN, MAR, fingerprint, ingested, saved, table, task_of
 
 from nightscore.pipelines import IngestOptions, InputError, ingest_files, score_batch
+from nightscore.pipelines.ingest import job
+from nightscore.pipelines.ingest.staged import stage_files
 
 pytestmark = pytest.mark.usefixtures("spark")
 TASK = """
@@ -67,7 +70,8 @@ def test_rows_read_are_records_plus_rejects(warehouse):
         [6, None, "2 cells where the header has 6", None],
         [7, "label", "not one of 1, true, yes, 0, false, no", "maybe"],
     ]
-    assert rejects.raw[0] == "02,2026-01-05,101,26,0,x"
+    declared = {"id": "02", "at": "2026-01-05", "pay": "101", "age": "26", "label": "0"}
+    assert (json.loads(rejects.raw[0]), rejects.raw[3]) == (declared, "99,9999-99-99")
 
 
 def test_a_date_that_is_taken(warehouse):
@@ -209,3 +213,67 @@ def test_files_committed_as_staged_equal_those_that_spark_rewrites(spark, tmp_pa
             spark.read.format("delta").load(str(path)).drop("ingest_id").sort("id").toArrow()
         )
     assert stored[0].to_pylist() == stored[1].to_pylist()
+
+
+def test_a_partition_of_a_delta_table_is_read_through_its_log(warehouse, tmp_path):
+    def day(name, *ids):
+        return pd.DataFrame({"id": ids, "at": "2026-01-05", "PAY_0": 1, "age": 30, "day": name})
+
+    write_deltalake(source := tmp_path / "source", day(JAN, "a", "b"), partition_by="day")
+    DeltaTable(source).delete()
+    write_deltalake(
+        source, pd.concat([day(JAN, "c"), day(FEB, "d")], ignore_index=True), mode="append"
+    )
+    with pytest.raises(InputError, match="one file of a Delta table"):
+        ingest_files(task_of(TASK), [source / "day=2026-01-01" / "*.parquet"], warehouse)
+    ingest_files(task_of(TASK), [source / "day={date}"], warehouse, IngestOptions(JAN))
+    assert stored_ids(warehouse) == [(JAN, "c")]
+
+
+def test_a_file_that_grows_is_refused_and_one_cut_short_is_remarked_on(warehouse, tmp_path):
+    def grow_then_stage(*arguments):
+        with (tmp_path / "a.csv").open("a") as file:
+            file.write("b,2026-01-05,4,30,0\n")
+        return stage_files(*arguments)
+
+    with (
+        patch.object(job, "stage_files", grow_then_stage),
+        pytest.raises(InputError, match="changed while"),
+    ):
+        ingested(task_of(TASK), rows("a"), warehouse, name="a.csv")
+    assert fingerprint(warehouse) == {}
+    assert "no line end" in ingested(task_of(TASK), rows("a")[:-2], warehouse).notes[0]
+
+
+def test_a_straggler_does_not_replace_its_whole_day(warehouse):
+    task, daily = task_of(TASK), {"day": None, "by_time": "day"}
+    ingested(task, rows(*"abcde"), warehouse, **daily)
+    next_day = rows("f") + "g,2026-01-06,4,30,0\n"
+    with pytest.raises(InputError, match="2026-01-05 has 5 records, which would give way to 1"):
+        ingested(task, next_day, warehouse, replace=True, **daily)
+    assert ingested(task, rows(*"abcd"), warehouse, replace=True, **daily).replaced == 5
+    assert ingested(task, next_day, warehouse, append=True, **daily).records == 2
+
+
+def test_with_no_key_rows_that_are_sent_again_are_not_doubled(warehouse, tmp_path):
+    task = task_of(TASK, "key=")
+    ingested(task, rows(*range(20)), warehouse, name="half.csv")
+    with pytest.raises(InputError, match=r"start with all 20 that are stored from half\.csv"):
+        ingested(task, rows(*range(40)), warehouse, name="whole.csv", append=True)
+    with pytest.raises(InputError, match="10 of the new rows are stored already"):
+        ingested(task, rows(*range(10, 40)), warehouse, append=True)
+    with pytest.raises(InputError, match=r"whole\.csv starts with the rows of half\.csv"):
+        ingest_files(task, [tmp_path / "half.csv", tmp_path / "whole.csv"], tmp_path / "new")
+    assert ingested(task, rows(*range(19, 40)), warehouse, append=True).records == 21
+
+
+def test_a_derived_label_and_the_columns_that_it_is_made_from(warehouse):
+    derived = "columns.bad={type: integer, sql: 'if(pay >= 3, 1, 0)'}", "columns.age=integer"
+    task = task_of(TASK, *derived)
+    assert task.feature_names == ("age",)
+    ingested(task, "id,at,PAY_0,age\na,2026-01-05,4,30\nb,2026-01-05,2,30\n", warehouse)
+    tonight = ingested(task, "id,at,age\nc,2026-02-05,30\n", warehouse, FEB)
+    assert tonight.notes == ['No column "pay", so no labels, in 2026-02-01.csv.']
+    assert table(warehouse, "records", order=["id"]).label.fillna(-1).tolist() == [1, 0, -1]
+    with pytest.raises(InputError, match='gives "4", which is none of'):
+        ingested(task_of(TASK, *derived, "columns.bad.sql=pay"), rows("d"), warehouse, MAR)

@@ -1,9 +1,11 @@
 from datetime import date
 
+import pyarrow as pa
 import pytest
 from tables import FEB, JAN, MAR, fingerprint, ingested, saved, table, task_of
 
 from nightscore.pipelines import IngestOptions, InputError, ingest_files, ingest_labels
+from nightscore.pipelines.export import export
 from nightscore.pipelines.labels import labelled_records
 from nightscore.pipelines.run import running
 from nightscore.pipelines.warehouse.batches import stored_batches
@@ -82,3 +84,31 @@ def test_a_label_by_row_number_does_not_outlive_its_file(warehouse):
     assert known(task, warehouse, FEB) == [("b", 1)]
     ingested(task, f"id,day\nb,{JAN}\na,{JAN}\n", warehouse, name="x.csv", replace=True)
     assert known(task, warehouse, FEB) == []
+
+
+def test_reviews_are_no_feed_and_their_keys_come_back_from_a_sheet(warehouse, tmp_path):
+    task = task_of(TASK, "label.adverse_only=true", "label.matures_after_days=7")
+    ids = ["-a", "=b", "'+c", "d"]
+    ingested(task, "id,day\n" + "".join(f"{id},{JAN}\n" for id in [*ids, "unseen"]), warehouse)
+    sheet = pa.table({"id": ids, "bad": [1, 0, 1, None], "source": ["review"] * 4})
+    export(sheet.to_reader(), tmp_path / "sheet.csv")
+    feed(task, (tmp_path / "sheet.csv").read_text(), warehouse, FEB)
+    assert known(task, warehouse, MAR) == [("'+c", 1), ("-a", 1), ("=b", 0)]
+
+
+def test_labels_that_are_sent_again_are_not_stored_again(warehouse):
+    task = task_of(TASK, "history={id: {adverse_rate: 7d}}")
+    ingested(task, f"id,day\na,{JAN}\nb,{JAN}\nc,{JAN}\n", warehouse)
+    first = f"id,bad,known_on\na,1,{JAN}\nb,1,{JAN}\nb,0,{JAN}\n"
+    feed(task, first, warehouse, FEB)
+    ingested(task, "id,day\na,2026-01-03\n", warehouse, date(2026, 1, 3))
+    again = feed(
+        task,
+        f"{first}c,1,{MAR}\n".replace("\n", f",{JAN}\n").replace(f"on,{JAN}", "on,batch_date"),
+        warehouse,
+        MAR,
+    )
+    assert (again.labels, again.known_already, again.notes) == (1, 3, [])
+    undated = feed(task, "id,bad\nb,1\nc,1\n", warehouse, date(2026, 3, 2))
+    assert (undated.labels, undated.known_already) == (1, 1)
+    assert len(table(warehouse, "labels")) == 5

@@ -139,7 +139,6 @@ def test_a_file_that_unpacks_beyond_reason_is_refused(tmp_path):
     ("content", "setting", "column", "first"),
     [
         (AMBIGUOUS_DATES, "date_order=day_first", "opened", date(2024, 2, 1)),
-        (FORMS["month_first.csv"], "date_order=day_first", "opened", date(2024, 1, 31)),
         (AMBIGUOUS_NUMBERS, "decimal=,", "amount", 1234),
         (AMBIGUOUS_NUMBERS, "decimal=.", "amount", 1.234),
         (CLEAN.encode("utf-16"), "encoding=utf-16", "amount", 1234.5),

@@ -142,3 +142,22 @@ def test_a_definition_follows_what_a_column_is_made_from():
 def test_the_manuals_tables_are_those_of_the_schema():
     script = runpy.run_path(str(Path(__file__).parents[3] / "docs" / "task_file.py"))
     assert script["page"]() == script["PAGE"].read_text(), "run `make docs`"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (
+            "a0: &a0 [x, x, x]\n"
+            + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(12)),
+            "line 7: bad YAML: its aliases stand for over 16 MiB",
+        ),
+        ("key: &self [*self]", "its aliases stand for"),
+        ("key: " + "[" * 5000, "line 1: bad YAML: it is nested over 30 deep"),
+        ("columns: {a1..a9999: text, b1..b9999: text, c1..c9999: text}", "the limit is 20,000"),
+    ],
+    ids=["aliases", "a loop", "depth", "ranges"],
+)
+def test_a_small_file_that_stands_for_a_huge_one_is_refused(text, message):
+    with pytest.raises(InputError, match=message):
+        task_of(text)

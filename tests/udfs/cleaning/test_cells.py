@@ -118,7 +118,7 @@ def test_dates_that_are_impossible_or_ambiguous_are_faults():
         "2024-13-01",
         "1/2/24",
         "02/01/2024",
-        "45293",
+        "99999",
         "03/03/2024",
         "9999-12-31",
     ]

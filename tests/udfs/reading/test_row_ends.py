@@ -13,7 +13,8 @@ from nightscore.pipelines import InputError
 from nightscore.udfs.reading.row_ends import BLANK, blocks
 
 TASK = task_of("{label: y, source: {separator: ','}, columns: {a: text, b: text, n: integer}}")
-TRICKY = st.text('ab,"\n\r é', max_size=6)
+# With both separators and line breaks, a cell can be two rows between stray quotes just as well.
+TRICKY = st.text('ab," é', max_size=6) | st.text('ab"\n\r é', max_size=6)
 
 
 def read_cut(content, block_bytes, piece_bytes):

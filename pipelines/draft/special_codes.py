@@ -1,0 +1,58 @@
+"""Finds the codes among a column's numbers, such as a bureau's -9 or an income of 9999999."""
+
+import re
+
+import numpy as np
+
+_NEGATIVE = re.compile(r"-(\d|9+[0-9]|8{2,}|7{2,})")
+_HIGH = re.compile(r"9+[0-9]|9{2,}[0-9]0*|8{3,}|7{3,}|9+\.9+")
+MOST_CODES = 5
+# With fewer distinct values than this, a column is a scale or a price list, not a measurement.
+FEWEST_VALUES = 8
+COMMON_SHARE = 0.005
+
+
+def special_codes(numbers: np.ndarray) -> list[str]:
+    """Values that look like codes, and lie apart from all that look like measurements."""
+    values, counts = np.unique(numbers, return_counts=True)
+    if len(values) < 3:
+        return []
+    codes = [*_below(values, counts), *_above(values, counts)]
+    return [f"{code:.15g}" for code in codes]
+
+
+def _below(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    negatives = int(np.searchsorted(values, 0))
+    coded = 0
+    while coded < min(negatives, MOST_CODES) and _NEGATIVE.fullmatch(f"{values[coded]:.15g}"):
+        coded += 1
+    if not coded or len(values) - coded < 2:
+        return values[:0]
+    if coded < negatives:  # among real negatives, only one that is far beyond them
+        return values[:coded][values[:coded] < min(10 * values[coded], -90)]
+    rest = values[coded:]
+    is_apart = rest[0] - values[coded - 1] > 2 * np.median(np.diff(rest)) or values[coded - 1] < -2
+    # Next to 0, a negative is a code only if it is commoner than a thinning tail would be.
+    is_spike = counts[:coded].max() > 2 * np.median(counts[coded : coded + 5])
+    is_measured = len(rest) >= 2 * FEWEST_VALUES
+    is_never_small = rest[0] > 10 or np.median(rest) > 100
+    return values[: coded * bool(is_apart or (is_measured and (is_spike or is_never_small)))]
+
+
+def _above(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    coded = 0
+    while coded < min(len(values) - 2, MOST_CODES) and _HIGH.fullmatch(
+        f"{values[-coded - 1]:.15g}"
+    ):
+        coded += 1
+    for count in range(coded, 0, -1):
+        rest, rows = values[:-count], counts[-count:].sum()
+        gap = values[-count] / rest[-1] if rest[-1] > 0 else np.inf
+        is_common = rows >= max(3, COMMON_SHARE * counts.sum())
+        is_measured = len(rest) >= FEWEST_VALUES
+        if gap > 10 or (is_measured and (gap > 2 or (gap > 1.1 and is_common))):
+            return values[-count:]
+    # Any one value is a code if many rows have it and no other comes near.
+    is_far = values[-1] > 10 * np.abs(values[:-1]).max()
+    is_common = counts[-1] >= max(3, 2 * COMMON_SHARE * counts.sum())
+    return values[-1:] if is_far and is_common and len(values) > 2 * FEWEST_VALUES else values[:0]

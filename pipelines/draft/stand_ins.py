@@ -1,0 +1,35 @@
+"""Spots the columns that tell a person's group without naming it."""
+
+import re
+
+_GROUP = (
+    "black|white|hispanic|hisp|latin[oax]?|asian|api|aian|native|multiracial|minority|race|racial"
+    "|ethnic(ity)?|female|male|gender|sex"
+)
+_ESTIMATE = "p|pr|prob|probability|proba|pct|percent|share|pred|predicted|est|estimated?|proxy"
+_STAND_INS = {
+    "an estimate of a protected attribute": re.compile(
+        rf"bi[sf]s?g|(^|_)({_ESTIMATE})_?(\w+_)?({_GROUP})($|_)|(^|_)({_GROUP})_(\w+_)?({_ESTIMATE})($|_)"
+    ),
+    "a person's name or language": re.compile(
+        r"surname|forename|nachname|vorname|apellido|salutation|^name$|(^|_)(language|[fl]name)$"
+        r"|(last|first|family|given|middle|maiden|full|customer|applicant|borrower|client|holder)_?na?me?($|_)"
+    ),
+    "where a person lives": re.compile(
+        r"(^|_)(zip|plz)(code|cd)?\d?($|_)|post(al)?_?code|(^|_)(postal|tract|county|city|town)($|_)"
+        r"|neighbou?rhood|block_?group|census_?block|geoid|(^|_)(fips|zcta\d?|address|street)$"
+        r"|(^|_)(lat|lon|lng|latitude|longitude)$|^long$"
+    ),
+}
+# A shop's place says little of its customer, and a time at an address is no place.
+_NOT_A_PERSONS = re.compile(
+    r"merch|terminal|shop|store|branch|(^|_)(atm|pos|ip|e?mail)($|_)"
+    r"|match|(^|_)(years?|months?|days|time|same|is|not|changed?|count|num)($|_)"
+)
+
+
+def stands_in_as(name: str) -> str | None:
+    """What a column is, if it is an obvious stand-in for race, sex or origin."""
+    if _NOT_A_PERSONS.search(name):
+        return None
+    return next((what for what, names in _STAND_INS.items() if names.search(name)), None)
