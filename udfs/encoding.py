@@ -1,6 +1,7 @@
 """Turns records into the numbers that a model reads, the same way in training and scoring."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -18,7 +19,7 @@ def category_key(value: str) -> str:
     """What the spellings of one category share: `Car` is `car`, and `05` and `5.0` are `5`."""
     if number := _WHOLE.fullmatch(value) or _FRACTION.fullmatch(value):
         return "".join(number.groups())
-    return value.casefold()
+    return " ".join(unicodedata.normalize("NFKC", value).casefold().split())
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,11 @@ import re
 import numpy as np
 
 _NEGATIVE = re.compile(r"-(\d|9+[0-9]|8{2,}|7{2,})")
-_HIGH = re.compile(r"9+[0-9]|9{2,}[0-9]0*|8{3,}|7{3,}|9+\.9+")
+_HIGH = re.compile(r"9+[0-9]|9{4,}0+|8{3,}|7{3,}|9+\.9+")
 MOST_CODES = 5
 # With fewer distinct values than this, a column is a scale or a price list, not a measurement.
 FEWEST_VALUES = 8
-COMMON_SHARE = 0.005
+COMMON_SHARE, FEWEST_ROWS = 0.005, 3
 
 
 def special_codes(numbers: np.ndarray) -> list[str]:
@@ -17,8 +17,13 @@ def special_codes(numbers: np.ndarray) -> list[str]:
     values, counts = np.unique(numbers, return_counts=True)
     if len(values) < 3:
         return []
-    codes = [*_below(values, counts), *_above(values, counts)]
-    return [f"{code:.15g}" for code in codes]
+    codes = []
+    for found in _below(values, counts), _above(values, counts):
+        texts = [f"{code:.15g}" for code in found]
+        # One or two rows at -4 or 97 are just the end of a tail.
+        if counts[np.isin(values, found)].sum() >= FEWEST_ROWS or "999" in " ".join(texts):
+            codes += texts
+    return codes
 
 
 def _below(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
@@ -48,11 +53,11 @@ def _above(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
     for count in range(coded, 0, -1):
         rest, rows = values[:-count], counts[-count:].sum()
         gap = values[-count] / rest[-1] if rest[-1] > 0 else np.inf
-        is_common = rows >= max(3, COMMON_SHARE * counts.sum())
+        is_common = rows >= max(FEWEST_ROWS, COMMON_SHARE * counts.sum())
         is_measured = len(rest) >= FEWEST_VALUES
         if gap > 10 or (is_measured and (gap > 2 or (gap > 1.1 and is_common))):
             return values[-count:]
     # Any one value is a code if many rows have it and no other comes near.
     is_far = values[-1] > 10 * np.abs(values[:-1]).max()
-    is_common = counts[-1] >= max(3, 2 * COMMON_SHARE * counts.sum())
+    is_common = counts[-1] >= max(FEWEST_ROWS, 2 * COMMON_SHARE * counts.sum())
     return values[-1:] if is_far and is_common and len(values) > 2 * FEWEST_VALUES else values[:0]

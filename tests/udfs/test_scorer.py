@@ -52,7 +52,7 @@ def test_the_stored_form_holds_only_plain_arrays(scorer):
 
 def test_categories_match_in_any_case_and_unseen_ones_are_missing():
     purpose = Feature("purpose", "string", ("car", "home"))
-    codes = purpose.encode(pd.Series(["HOME", "car", "boat", None]))
+    codes = purpose.encode(pd.Series(["HOME", "\uff43ar", "boat", None]))
     np.testing.assert_array_equal(codes, [1, 0, np.nan, np.nan])
 
 

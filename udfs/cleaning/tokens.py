@@ -43,7 +43,8 @@ def without_own_number(texts: pa.Array, numbers: pa.Array, own_tokens: pa.Array)
     is_long = pc.and_(
         own_tokens.is_valid(), pc.greater_equal(pc.utf8_length(numbers), FEWEST_TO_SHOW)
     )
-    may_quote = pc.fill_null(pc.and_(is_long, _has_digits(texts, 6)), False)
+    fewest = pc.min(_digit_count(numbers.filter(is_long))).as_py() or 0
+    may_quote = pc.fill_null(pc.and_(is_long, _has_digits(texts, fewest)), False)
 
     def cleared(text: str, number: str, own_token: str) -> str:
         plain, normal = _plain(number), unicodedata.normalize("NFKC", text)
@@ -79,8 +80,13 @@ def is_own_number(values: pa.Array, numbers: pa.Array) -> pa.Array:
     return pc.fill_null(pc.equal(values, own), False)
 
 
+def _digit_count(numbers: pa.Array) -> pa.Array:
+    return pc.utf8_length(pc.replace_substring_regex(numbers.unique(), r"[.,]0+\s*$|\PN", ""))
+
+
 def _has_digits(texts: pa.Array, count: int) -> pa.Array:
-    return pc.fill_null(pc.match_substring_regex(texts, rf"(?:\pN\PN*){{{count}}}"), False)
+    pattern = rf"(?:\pN\PN*){{{min(count, 19)}}}"
+    return pc.fill_null(pc.match_substring_regex(texts, pattern), False)
 
 
 def _plain(number: str) -> str:

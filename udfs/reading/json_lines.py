@@ -22,12 +22,8 @@ from .source import (
 )
 from .text import text_chunks
 
-
-class _Fraction(str):
-    """A JSON number with a point, whose meaning no decimal mark can change."""
-
-
-_DECODER = json.JSONDecoder(parse_int=str, parse_float=_Fraction, parse_constant=str)
+# A number with a point comes as bytes, to tell it from text, which a decimal mark applies to.
+_DECODER = json.JSONDecoder(parse_int=str, parse_float=str.encode, parse_constant=str)
 _KEY = re.compile(r'"((?:[^"\\]|\\.)*+)"\s*:')
 
 
@@ -75,9 +71,8 @@ def all_keys(location: Location, encoding: str) -> tuple[str, ...]:
 def _nested_keys(objects: list[dict[str, Any] | None]) -> set[str]:
     """Keys of inner objects, which a later line may still have at its top."""
     inner = (value for members in objects for value in (members or {}).values())
-    return set(
-        _KEY.findall(json.dumps([value for value in inner if isinstance(value, dict | list)]))
-    )
+    nested = [value for value in inner if type(value) in (dict, list)]
+    return set(_KEY.findall(json.dumps(nested, default=bytes.decode)))
 
 
 def parse(line: str) -> dict[str, Any] | None:
@@ -106,16 +101,16 @@ def _rows(lines: list[str], layout: Layout, wanted: Sequence[int]) -> Rows:
     cells, is_typed = {}, {}
     for column, position in enumerate(wanted):
         cells[position] = pa.array([_text(row[column]) for row in rows], pa.string())
-        is_typed[position] = pa.array([type(row[column]) is _Fraction for row in rows], pa.bool_())
+        is_typed[position] = pa.array([type(row[column]) is bytes for row in rows], pa.bool_())
     return Rows(
         len(lines), cells, lambda positions: [lines[p] for p in positions], broken, is_typed
     )
 
 
 def _text(value: Any) -> bytes | None:
-    if value is None:
-        return None
-    text = value if isinstance(value, str) else json.dumps(value)
+    if value is None or type(value) is bytes:
+        return value
+    text = value if isinstance(value, str) else json.dumps(value, default=bytes.decode)
     if len(text) > MOST_CELL_BYTES:
         raise too_long("cell")
     return text.encode(errors="replace")
