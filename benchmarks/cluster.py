@@ -12,7 +12,7 @@ from pathlib import Path
 import pyspark
 
 from nightscore.jobs import submit
-from nightscore.pipelines.session import DELTA_JARS
+from nightscore.pipelines.jars import delta_jars_folder
 
 from .scoring import score_command
 from .shapes import CARDS
@@ -35,7 +35,7 @@ def run(rows: int, runs: int, folder: Path) -> None:
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     master = f"spark://127.0.0.1:{port}"
-    jars = ",".join(str(Path.home() / ".ivy2.5.2/jars" / f"{name}.jar") for name in DELTA_JARS)
+    jars = ",".join(map(str, delta_jars_folder().glob("*.jar")))
 
     def score(workers: int, day: date) -> None:
         options = "--master", master, "--total-executor-cores", workers, "--jars", jars

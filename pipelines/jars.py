@@ -21,7 +21,8 @@ def _versions(jars: Iterable[Path]) -> dict[str, str]:
     return {name[1]: name[2] for name in names if name}
 
 
-_IN_SPARK = _versions(Path(pyspark.__file__).parent.glob("jars/*.jar"))
+_SPARK_HOME = Path(os.environ.get("SPARK_HOME") or Path(pyspark.__file__).parent)
+_IN_SPARK = _versions(_SPARK_HOME.glob("jars/*.jar"))
 SPARK_VERSION, DELTA_VERSION = version("pyspark"), version("delta-spark")
 DELTA_PACKAGE = f"io.delta:delta-spark_{SPARK_VERSION.rpartition('.')[0]}_2.13:{DELTA_VERSION}"
 
@@ -32,8 +33,12 @@ def jar_settings(settings: Mapping[str, str], is_local: bool, uses_s3: bool) -> 
     if "delta-spark" in given:
         return {}
     # Spark puts whatever Ivy fetches on Python's path too, which slows every task.
-    if is_local and not uses_s3 and not given.strip() and _cache().is_dir():
-        return {"spark.driver.extraClassPath": os.pathsep.join(map(str, _cache().glob("*.jar")))}
+    if is_local and not uses_s3 and not given.strip() and delta_jars_folder().is_dir():
+        return {
+            "spark.driver.extraClassPath": os.pathsep.join(
+                map(str, delta_jars_folder().glob("*.jar"))
+            )
+        }
     packages = [DELTA_PACKAGE]
     if uses_s3 and "hadoop-aws" not in given:
         packages.append(f"org.apache.hadoop:hadoop-aws:{_IN_SPARK['hadoop-client-api']}")
@@ -47,12 +52,12 @@ def cache_delta_jars(fetched: Iterable[Path]) -> None:
         jar for jar in fetched if not any(f"_{artifact}-" in jar.name for artifact in _IN_SPARK)
     ]
     with suppress(OSError):  # with no cache, the next session asks Ivy again
-        _cache().parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=_cache().parent) as partial:
+        delta_jars_folder().parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=delta_jars_folder().parent) as partial:
             for jar in needed:
                 shutil.copy(jar, partial)
-            Path(partial).rename(_cache())
+            Path(partial).rename(delta_jars_folder())
 
 
-def _cache() -> Path:
+def delta_jars_folder() -> Path:
     return user_cache_path("nightscore") / DELTA_PACKAGE.partition(":")[2].replace(":", "-")

@@ -3,7 +3,9 @@
 import gzip
 import os
 import re
+import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import nbformat
@@ -13,6 +15,7 @@ from nbclient import NotebookClient
 from tables import BIN, loans, public, saved, table
 
 from nightscore import pipelines
+from nightscore.pipelines.jars import DELTA_PACKAGE
 
 ROOT = Path(__file__).parents[1]
 
@@ -30,6 +33,21 @@ def test_every_link_leads_somewhere():
                 titles = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
                 slugs = [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]
                 assert heading in slugs, (page.name, heading)
+
+
+def test_the_manual_and_the_dag_name_the_installed_delta():
+    for file in "docs/operations.md", "conf/airflow_dag.py":
+        named = re.findall(r"io\.delta:[\w.:-]+\d", (ROOT / file).read_text())
+        assert set(named) == {DELTA_PACKAGE}
+
+
+def test_make_explains_a_python_that_cannot_work(tmp_path):
+    shutil.copy(ROOT / "Makefile", tmp_path)
+    saved("3.0", tmp_path / ".python-version")
+    command = ["make", f"PYTHON={sys.executable}", ".venv/bin/uv"]
+    made = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert made.returncode != 0
+    assert made.stderr.startswith("Python 3.0 is needed, since TensorFlow has no build")
 
 
 def test_the_readmes_commands(tmp_path):

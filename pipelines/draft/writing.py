@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from ..task.load import TextLoader
+from ..task.yaml_text import TextLoader
 
 Comments = Mapping[tuple[str, ...], str]
 _ONE_PER_LINE = ("source", "label", "columns", "protected", "history", "features")

@@ -6,14 +6,14 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from pathlib import Path
 
-from pyspark.sql import DataFrame, Window
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from ...udfs.cleaning.rule import Rule
 from ...udfs.masking import masked
 from ...udfs.names import NameIndex
 from ..errors import InputError
-from ..history.moments import known_at, moment, times_by_date
+from ..history.moments import known_at, times_by_date
 from ..history.spans import NEVER, stale_notes
 from ..labels import REVIEW, late_labels, live_records
 from ..monitor.quality import reopen
@@ -32,11 +32,11 @@ from .claims import IngestOptions, refuse_repeats
 from .files import named_apart, open_files
 from .headers import Wanted
 from .inputs import dated, find_inputs
+from .label_matching import POSITION, marked_if_known, matched
 from .opening import File
 from .staged import Fault, Staged, stage_files
 
 log = logging.getLogger(__name__)
-_PLACE = ["_file", "_row"]
 
 
 @dataclass(frozen=True)
@@ -89,8 +89,8 @@ def ingest_labels(
         refuse_repeats(files, [row for row in logged if row["batch_date"] != day], options)
         staged = stage_files(run, files)
         staged.refuse_if_above(task.source.max_rejected)
-        matches = _matched(task, staged, live_records(run, batches))
-        matches = _marked_if_known(task, matches, late_labels(run, batches), day).cache()
+        matches = matched(task, staged, live_records(run, batches))
+        matches = marked_if_known(task, matches, late_labels(run, batches), day).cache()
         run.cleanup.callback(matches.unpersist)
         summary = _counted(task, staged, matches, LabelSummary(day, notes, run.id))
         _write(run, staged, matches, day, logged)
@@ -144,61 +144,6 @@ def _is_review_sheet(file: File) -> bool:
     return bool(NameIndex(file.unused).find("queue_rank"))
 
 
-def _matched(task: Task, staged: Staged, records: DataFrame) -> DataFrame:
-    """Each outcome, with the number of records that it could be for, and one of them."""
-    key = dict(zip(task.key or ("of_file", "of_row"), task.record_key, strict=True))
-    outcomes = staged.records.select(
-        *(F.col(given).alias(stored) for given, stored in key.items()),
-        staged.file_number.alias("_file"),
-        F.col("source_row").alias("_row"),
-        F.col("batch_date").alias("_named_batch"),
-        F.col("source").alias("_named_source"),
-        F.coalesce("source", "source_file").alias("source"),
-        "known_on",
-        "label",
-    )
-    time = (moment(task) if task.history else F.lit(None).cast("bigint")).alias("_time")
-    candidates = records.select(*task.record_key, "batch_date", "ingest_id", time)
-    fits = F.coalesce(F.col("_named_batch") == F.col("batch_date"), F.col("batch_date").isNotNull())
-    record = F.when(fits, F.struct("batch_date", "ingest_id", "_time"))
-    return (
-        outcomes.join(candidates, list(task.record_key), "left")
-        .groupBy(outcomes.columns)
-        .agg(F.count(record).alias("_records"), F.min(record).alias("_record"))
-    )
-
-
-def _marked_if_known(
-    task: Task, matches: DataFrame, stored: DataFrame | None, day: date
-) -> DataFrame:
-    """Add `_is_known`, for the outcomes that a feed sends again. Those are no news."""
-    if not stored:
-        return matches.withColumn("_is_known", F.lit(False))
-    record = [*task.record_key, "batch_date"]
-    says = F.struct("label", "source")
-    # The label that stands, on each day on which there was one, and at last.
-    by_day = stored.groupBy(*record, "known_on").agg(F.max_by(says, "sequence").alias("_then"))
-    at_last = (
-        by_day.where(F.col("known_on") <= day)
-        .groupBy(*record)
-        .agg(F.max_by("_then", "known_on").alias("_last"))
-    )
-    rows = matches.withColumn("batch_date", F.col("_record.batch_date"))
-    rows = rows.join(by_day, [*record, "known_on"], "left").join(at_last, record, "left")
-    standing = F.when(F.col("known_on").isNull(), F.col("_last")).otherwise(F.col("_then"))
-    is_same_source = F.coalesce(
-        F.col("_named_source") == standing["source"], standing["source"] != REVIEW
-    )
-    is_same = F.coalesce((F.col("label") == standing["label"]) & is_same_source, F.lit(False))
-    # Within a day the last row wins. One with no day comes after all the record's others.
-    same_day = Window.partitionBy(*record, F.coalesce("known_on", F.lit(day)))
-    is_known = F.max_by(is_same, F.struct(F.isnotnull("label"), *_PLACE)).over(same_day)
-    is_alone = F.count_if(F.isnotnull("known_on")).over(Window.partitionBy(*record)) == 0
-    return rows.select(
-        *matches.columns, (is_known & (F.isnotnull("known_on") | is_alone)).alias("_is_known")
-    )
-
-
 def _counted(task: Task, staged: Staged, matches: DataFrame, summary: LabelSummary) -> LabelSummary:
     records, is_known = F.col("_records"), F.col("label").isNotNull()
     outcome = F.when(~is_known, "unknown").when(records == 0, "unmatched")
@@ -208,7 +153,7 @@ def _counted(task: Task, staged: Staged, matches: DataFrame, summary: LabelSumma
         .otherwise("matched")
     )
     key = F.concat_ws(", ", *(F.col(name).cast("string") for name in task.record_key))
-    first = F.min(F.struct(*_PLACE, key, records))
+    first = F.min(F.struct(*POSITION, key, records))
     groups = matches.groupBy(outcome).agg(F.count("*"), first).collect()
     counts = {kind: count for kind, count, _ in groups}
     for kind, count, (file, row, value, candidates) in groups:

@@ -1,19 +1,19 @@
 """Reads a task file, applies `--set`, and words whatever is wrong with it."""
 
-import math
 import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-import yaml
 from pydantic import ValidationError
 
 from ...udfs.names import snake_case
+from ...udfs.reading.source import MOST_COLUMNS
 from ..errors import InputError, nearest
 from .schema import Task
 from .section import Section
+from .yaml_text import parse_yaml, read_text
 
 CONF = Path(__file__).parents[2] / "conf"
 _SHORT_FORMS = {
@@ -27,72 +27,16 @@ _SHORT_FORMS = {
 _RANGE = re.compile(r"(?P<stem>.*?)(?P<first>\d{1,4})\.\.(?P=stem)(?P<last>\d{1,4})")
 
 
-MOST_BYTES, MOST_DEPTH, MOST_COLUMNS = 4 * 2**20, 30, 20_000
-# What its aliases may make of a file, in characters, with ten for each value.
-MOST_EXPANDED = 4 * MOST_BYTES
-
-
-class TextLoader(yaml.SafeLoader):
-    """Leaves typing to the schema, since YAML would make `No` false and `010` eight."""
-
-    yaml_implicit_resolvers = {
-        start: [(tag, pattern) for tag, pattern in resolvers if tag.endswith(("null", "merge"))]
-        for start, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
-    }
-
-    def __init__(self, text: str) -> None:
-        super().__init__(text)
-        self.depth, self.expanded, self.sizes = 0, 0, {}
-
-    def compose_node(self, parent: yaml.Node | None, index: int) -> yaml.Node | None:
-        """Count as it goes, since a few aliases can stand for more than memory holds."""
-        event: Any = self.peek_event()
-        before, self.depth = self.expanded, self.depth + 1
-        if self.depth > MOST_DEPTH:
-            raise _at(event.start_mark, f"it is nested over {MOST_DEPTH} deep, which is the limit")
-        node = super().compose_node(parent, index)
-        self.depth -= 1
-        if isinstance(event, yaml.AliasEvent):
-            self.expanded += self.sizes.get(id(node), math.inf)  # with none, it holds itself
-        else:
-            self.expanded += 10 + len(getattr(event, "value", ""))
-            self.sizes[id(node)] = self.expanded - before
-        if self.expanded > MOST_EXPANDED:
-            raise _at(event.start_mark, "its aliases stand for over 16 MiB, which is the limit")
-        return node
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict:
-        seen = set()
-        for key, _ in node.value:
-            if str(key.value) in seen:
-                raise _at(key.start_mark, f'"{key.value}" is given twice')
-            seen.add(str(key.value))
-        return super().construct_mapping(node, deep)
-
-
-def _at(mark: yaml.Mark, problem: str) -> yaml.YAMLError:
-    return yaml.MarkedYAMLError(None, None, problem, mark)
-
-
 def load_task(task: str | Path, overrides: Iterable[str] = ()) -> Task:
     """The task at a path, or a shipped one by name. Each override is `KEY=VALUE`."""
     path = find_file(str(task), CONF, "task")
-    return parse_task(_text(path), path, overrides)
+    return parse_task(read_text(path), path, overrides)
 
 
 def read_settings(path: Path) -> dict[str, Any]:
-    if not isinstance(settings := _parse(_text(path), path.name), dict):
+    if not isinstance(settings := parse_yaml(read_text(path), path.name), dict):
         raise InputError(f"{path.name} must hold keys and their values.")
     return settings
-
-
-def _text(path: Path) -> str:
-    try:
-        if path.stat().st_size > MOST_BYTES:
-            raise InputError(f"{path.name} is over 4 MiB, which is the limit. Is it a task file?")
-        return path.read_text("utf-8-sig")
-    except (OSError, UnicodeError) as error:
-        raise InputError(f"{path} cannot be read as UTF-8 text: {error}") from None
 
 
 def with_settings(task: Task, changes: Iterable[tuple[str, Any]], where: str) -> Task:
@@ -104,13 +48,13 @@ def with_settings(task: Task, changes: Iterable[tuple[str, Any]], where: str) ->
 
 
 def parse_task(text: str, path: Path, overrides: Iterable[str] = ()) -> Task:
-    settings = _parse(text, path.name)
+    settings = parse_yaml(text, path.name)
     if not isinstance(settings, dict):
         raise InputError(f"{path.name} is not a task file. `nightscore init` drafts one.")
     settings = {"name": snake_case(path.stem), **settings}
     settings["columns"] = _spelled_out(settings.get("columns") or {}, path)
     if isinstance(source := settings.get("source"), dict) and source.get("format") == "hmda":
-        standard = _parse((CONF / "formats" / "hmda.yaml").read_text("utf-8"), "hmda.yaml")
+        standard = parse_yaml((CONF / "formats" / "hmda.yaml").read_text("utf-8"), "hmda.yaml")
         settings["columns"] = _spelled_out(standard["columns"], path) | settings["columns"]
     for override in overrides:
         apply_override(settings, override)
@@ -150,17 +94,6 @@ def _sent(name: str) -> Path | None:
     return sent_file(name)
 
 
-def _parse(text: str, where: str) -> Any:
-    try:
-        return yaml.load(text, TextLoader)
-    except RecursionError:  # aliases of aliases
-        raise InputError(f"{where}: bad YAML: it is nested too deep.") from None
-    except yaml.YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        line = f", line {mark.line + 1}" if mark else ""
-        raise InputError(f"{where}{line}: bad YAML: {getattr(error, 'problem', error)}") from None
-
-
 def _spelled_out(columns: Any, path: Path) -> dict[str, Any]:
     """One entry per column: `v1..v28` stands for 28 of them."""
     if not isinstance(columns, dict):
@@ -185,7 +118,7 @@ def apply_override(settings: dict[str, Any], override: str) -> None:
         raise InputError(
             f'--set takes KEY=VALUE, such as model.params.max_depth=4, not "{override}".'
         )
-    _assign(settings, key, _parse(value, f"--set {key}") if len(value) > 1 else value or None)
+    _assign(settings, key, parse_yaml(value, f"--set {key}") if len(value) > 1 else value or None)
 
 
 def _assign(settings: dict[str, Any], key: str, value: Any) -> None:

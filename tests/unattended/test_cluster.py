@@ -12,7 +12,7 @@ import pyspark
 import pytest
 from tables import BIN, free_port
 
-from nightscore.pipelines.cluster import DELTA_PACKAGE
+from nightscore.pipelines.jars import DELTA_PACKAGE, delta_jars_folder
 
 pytestmark = pytest.mark.slow
 ROOT, SPARK = Path(__file__).parents[2], Path(pyspark.__file__).parent
@@ -88,7 +88,7 @@ def test_a_night_on_a_cluster_equals_a_local_one(
 ):
     master, workers = cluster
     # The jars are given as files, as they would be with no internet.
-    jars = ",".join(map(str, (Path.home() / ".ivy2.5.2" / "jars").glob("io.[du]*.jar")))
+    jars = ",".join(map(str, delta_jars_folder().glob("*.jar")))
     process = submitted(night, master, workers_python, warehouse, "--jars", jars)
     said = ""
     for line in process.stdout:

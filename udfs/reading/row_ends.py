@@ -12,9 +12,9 @@ import numpy as np
 
 from ..compiled import compiled
 from .source import MIB, MOST_CELL_BYTES, MOST_ROW_BYTES, Layout, too_long
+from .stray_quotes import holds_rows, line_end
 
-LF, CR, TAB, SPACE, QUOTE, ZERO, NINE, MINUS = b'\n\r\t "09-'
-EMPTY, NUMBER, PROSE, TEXT = range(4)
+LF, CR, TAB, SPACE, QUOTE = b'\n\r\t "'
 BLANK, STRAY_QUOTE, LONG_CELL, UNFINISHED = 0, -1, -2, -3
 FARTHEST_CLOSING_QUOTE = 8 * MIB
 
@@ -104,10 +104,10 @@ def _any_row(
             at += 1
         if at < size and text[at] == QUOTE and not fault:
             closing = _closing_quote(text, at + 1, separator, is_last)
-            if closing >= 0 and row_width > 1 and _line_end(text, at, closing) < closing:
-                if _line_end(text, closing, size) == size and not is_last:
+            if closing >= 0 and row_width > 1 and line_end(text, at, closing) < closing:
+                if line_end(text, closing, size) == size and not is_last:
                     closing = UNFINISHED
-                elif _holds_rows(text, row, at, closing, separator, width, row_width):
+                elif holds_rows(text, row, at, closing, separator, width, row_width):
                     closing = STRAY_QUOTE
             if closing == UNFINISHED:
                 return at, UNFINISHED
@@ -153,59 +153,3 @@ def _closing_quote(text: np.ndarray, start: int, separator: int, is_last: bool) 
                 return at if is_last else UNFINISHED
             return at if _ends_cell(text[after], separator) else STRAY_QUOTE
     return STRAY_QUOTE if is_last else UNFINISHED
-
-
-@compiled
-def _holds_rows(
-    text: np.ndarray, row: int, opening: int, closing: int, separator: int, column: int, width: int
-) -> bool:
-    """Whether the lines of a quoted cell are rows of the table, caught between two stray quotes.
-
-    Such a line has the table's width, and starts and ends as the line of the opening quote does.
-    """
-    end = _line_end(text, opening, closing)
-    first_width = column + np.count_nonzero(text[opening:end] == separator)
-    first, last = _kind(text[row], separator), _last_cells_kind(text, row, end, separator)
-    lines = rows = 0
-    while end < closing:
-        start = end + 1
-        end = _line_end(text, start, len(text))
-        if end > start:
-            lines += 1
-            starts_alike = column == 1 or _are_alike(first, _kind(text[start], separator))
-            ends_alike = column == width or _are_alike(
-                last, _last_cells_kind(text, start, end, separator)
-            )
-            fits = np.count_nonzero(text[start:end] == separator) + 1 == width
-            rows += fits and starts_alike and ends_alike
-    return 2 * rows > lines and (rows > 1 or first_width == width)
-
-
-@compiled
-def _line_end(text: np.ndarray, at: int, stop: int) -> int:
-    while at < stop and text[at] != LF and text[at] != CR:
-        at += 1
-    return at
-
-
-@compiled
-def _kind(first_byte: int, separator: int) -> int:
-    """Of a cell: empty, a number, words that go on after a comma, or other text."""
-    if _ends_cell(first_byte, separator):
-        return EMPTY
-    if ZERO <= first_byte <= NINE or first_byte == MINUS:
-        return NUMBER
-    return PROSE if first_byte == SPACE else TEXT
-
-
-@compiled
-def _last_cells_kind(text: np.ndarray, start: int, end: int, separator: int) -> int:
-    at = end
-    while at > start and text[at - 1] != separator:
-        at -= 1
-    return _kind(text[at], separator) if at < end else EMPTY
-
-
-@compiled
-def _are_alike(kind: int, other: int) -> bool:
-    return kind == other or (EMPTY in (kind, other) and PROSE not in (kind, other))
