@@ -18,12 +18,12 @@ TRACES = [
     *(
         f"loans/{name}/{trace}"
         for name, traces in {
-            "records": ["**/part-*", "_delta_log/*.json"],
-            "rejects": ["**/part-*", "_delta_log/*.json"],
+            "records": ["**/part-*", "_delta_log/*0.json", "_delta_log/*1.json"],
+            "rejects": ["**/part-*", "_delta_log/*0.json", "_delta_log/*1.json"],
             "ingests": ["_delta_log/*0.json", "_delta_log/*1.json"],
             "runs": ["_delta_log/*1.json"],
             "models": ["_delta_log/*0.json", "_delta_log/*1.json"],
-            "scores": ["_delta_log", "**/part-*", "_delta_log/*.json"],
+            "scores": ["_delta_log", "**/part-*", "_delta_log/*0.json", "_delta_log/*1.json"],
             "audits": ["_delta_log/*0.json", "_delta_log/*1.json"],
             "monitors": ["_delta_log/*0.json", "_delta_log/*1.json"],
             "batches": ["_delta_log/*0.json", "_delta_log/*1.json"],

@@ -123,14 +123,16 @@ def test_fair_boosting_meets_either_limit_with_one_forest_and_as_many_flags(plai
         return passed.female / passed.male
 
     goal = "mitigation=fair_boosting", "mitigation.params.min_disparate_impact=0.9", *ALLOWED
-    # One table of this size measures the impact only to about 0.03.
-    scorers = [
-        fitted(frame, *goal)[0].scorer for frame in (FRAME, unequal(5000, 4), unequal(5000, 5))
-    ]
-    scorer, scores = scorers[0], scorers[0].score(FRESH)
+    # One table of this size fixes the impact only to about 0.03, and the flag rate to 0.01.
+    frames = FRAME, unequal(5000, 4), unequal(5000, 5)
+    scorers = [fitted(frame, *goal)[0].scorer for frame in frames]
+    scorer, scores = scorers[0], [scorer.score(FRESH) for scorer in scorers]
+    unmitigated = [fitted(frame, *ALLOWED)[0].scorer.score(FRESH) for frame in frames]
     assert impact(plain) < 0.8
-    assert np.mean([impact(own.score(FRESH)) for own in scorers]) == pytest.approx(0.91, abs=0.04)
-    assert scores.flag.mean() == pytest.approx(plain.flag.mean(), abs=0.015)
+    assert np.mean([*map(impact, scores)]) == pytest.approx(0.91, abs=0.04)
+    assert pd.concat(scores).flag.mean() == pytest.approx(
+        pd.concat(unmitigated).flag.mean(), abs=0.015
+    )
     assert (type(scorer.model).__name__, scorer.sides, scorer.lottery) == ("Forest", None, None)
     cheap = mitigated("fair_boosting", "mitigation.params.max_auc_loss=0.003")
     aucs = [
