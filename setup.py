@@ -17,7 +17,7 @@ setup(
     package_data={"": ["*.yaml", "*.conf", "*.html", "*.css", "crontab"]},
     install_requires=[
         # Even a patch release of Spark can break Delta's jars, so the two move together.
-        "pyspark==4.3.0",
+        "pyspark[connect]==4.3.0",
         "delta-spark==4.5.0",
         "aif360>=0.6.1,<0.7",
         "deltalake>=1.8,<2",
@@ -39,6 +39,7 @@ setup(
         "rich>=15",
         "scikit-learn>=1.9,<2",
         "scipy>=1.18",
+        "sqlglot>=30.41,<31",  # its syntax trees change between major versions
         "statsmodels>=0.15,<0.16",
         "tensorboard>=2.22",
         "typer>=0.37,<1",
@@ -58,6 +59,7 @@ setup(
             "flask",  # with flask-cors, all that moto needs to run as a server
             "flask-cors",
             "hypothesis",
+            "import-linter",
             "moto[s3]",
             "nbclient",
             "playwright",

@@ -12,9 +12,9 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from nightscore.pipelines import Task, audit_batch, import_model, load_task, score_batch
-from nightscore.pipelines.run import task_store
-from nightscore.pipelines.session import spark_session
+from nightscore.pipelines.engine.session import spark_session
 from nightscore.pipelines.warehouse import large
+from nightscore.pipelines.warehouse.store import task_store
 from nightscore.pipelines.warehouse.tables import AUDITS, RECORDS, SCORES
 
 from .timing import race

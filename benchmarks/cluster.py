@@ -12,7 +12,7 @@ from pathlib import Path
 import pyspark
 
 from nightscore.jobs import submit
-from nightscore.pipelines.jars import delta_jars_folder
+from nightscore.pipelines.engine.jars import delta_jars_folder
 
 from .scoring import score_command
 from .shapes import CARDS

@@ -15,7 +15,7 @@ from pyspark.sql import functions as F
 
 from nightscore import pipelines
 from nightscore.pipelines import IngestOptions, Task
-from nightscore.pipelines.session import spark_session
+from nightscore.pipelines.engine.session import spark_session
 
 from . import peers
 from .timing import race

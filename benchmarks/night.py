@@ -7,7 +7,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from nightscore import pipelines
-from nightscore.pipelines.session import spark_session
+from nightscore.pipelines.engine.session import spark_session
 
 from . import peers
 from .shapes import CARDS

@@ -14,7 +14,7 @@ import pandas as pd
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from nightscore.pipelines.session import spark_session
+from nightscore.pipelines.engine.session import spark_session
 
 
 class Model:

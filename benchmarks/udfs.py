@@ -8,7 +8,7 @@ from pathlib import Path
 from pyspark.sql import SparkSession
 
 from nightscore import pipelines
-from nightscore.pipelines.session import spark_session
+from nightscore.pipelines.engine.session import spark_session
 
 from . import peers
 from .shapes import CARDS, SHAPES

@@ -15,8 +15,8 @@ from pyspark.sql import functions as F
 
 from nightscore import pipelines
 from nightscore.pipelines import IngestOptions, Task
-from nightscore.pipelines.ingest.claims import cleaning
-from nightscore.pipelines.run import running
+from nightscore.pipelines.ingest.date_conflicts import cleaning
+from nightscore.pipelines.runs.run import running
 from nightscore.pipelines.task.schema import KEY
 from nightscore.pipelines.warehouse.commits import NewFile, Partitions, commit_files
 from nightscore.pipelines.warehouse.tables import INGESTS, RECORDS

@@ -12,7 +12,7 @@ from .terminal import details, task_command
 
 if TYPE_CHECKING:
     from ..pipelines.compare.job import CompareSummary
-    from ..pipelines.compare.standings import Figure, Standing
+    from ..pipelines.compare.leaderboard import Figure, Standing
 
 
 def compare(

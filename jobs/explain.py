@@ -12,7 +12,7 @@ from .models import marks, recipe
 from .terminal import details, task_command
 
 if TYPE_CHECKING:
-    from ..pipelines.explain import Explanation
+    from ..pipelines.queries.explain import Explanation
 
 SHOWN = 12
 

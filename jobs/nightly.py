@@ -15,7 +15,7 @@ from .terminal import task_command
 from .train import train_lines
 
 if TYPE_CHECKING:
-    from ..pipelines.nightly import NightSummary
+    from ..pipelines.workflows.nightly import NightSummary
 
 
 def nightly(

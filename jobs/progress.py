@@ -30,7 +30,7 @@ class _Progress(logging.Handler):
 
     def __str__(self) -> str:
         # Asked only once a job has loaded Spark, which many never do.
-        session = sys.modules.get("nightscore.pipelines.session")
+        session = sys.modules.get("nightscore.pipelines.engine.session")
         done, tasks = getattr(session, "task_progress", lambda: (0, 0))()
         counted = f", {done} of {tasks} tasks done" if tasks > 1 else ""
         return self.stage and f"{time.monotonic() - self.started:5.0f} s  {self.stage}{counted}"

@@ -28,7 +28,7 @@ def sql(
 ) -> None:
     """Query the warehouse, read-only."""
     with command("sql", as_json) as outcome, pipelines.query(query, warehouse) as reader:
-        from ..pipelines.export import export, json_rows
+        from ..pipelines.queries.export import export, json_rows
 
         if overrides:
             raise pipelines.InputError("--set changes a task file, and `sql` reads none.")

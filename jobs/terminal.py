@@ -35,7 +35,7 @@ class Outcome:
 @contextmanager
 def command(job: str, as_json: bool) -> Iterator[Outcome]:
     """Run a command's body. No failure shows a stack trace, which goes to the log."""
-    from ..pipelines.logs import log_to_file
+    from ..pipelines.engine.logs import log_to_file
 
     outcome, log_file = Outcome([], {"job": job, "status": "succeeded"}), None
     try:
@@ -68,7 +68,7 @@ def task_command(
     """A command on one task, which ends by saying where its tables are."""
     with command(job, as_json) as outcome:
         from ..pipelines import load_task
-        from ..pipelines.run import task_store
+        from ..pipelines.warehouse.store import task_store
 
         task = load_task(name, overrides or ())
         folder = task_store(task, warehouse).folder

@@ -8,65 +8,65 @@ from .errors import GateError, InputError, NightscoreError
 
 if TYPE_CHECKING:
     from .audit.job import audit_batch
-    from .catalog import register_tables
-    from .compare.job import compare_recipes
-    from .demo.job import run_demo
     from .draft.draft import Roles
     from .draft.job import draft_task
-    from .explain import explain_decision
-    from .history.job import rebuild_history
-    from .ingest.claims import IngestOptions
     from .ingest.job import ingest_files
     from .ingest.late_labels import ingest_labels
-    from .maintain import maintain_tables
-    from .models import list_models, promote_model
+    from .ingest.options import IngestOptions
+    from .maintain.job import maintain_tables
     from .monitor.job import monitor_batch
-    from .nightly import run_night, run_nights
+    from .queries.catalog import register_tables
+    from .queries.explain import explain_decision
+    from .queries.sql import query, query_frame, sample_records
+    from .queries.status import batch_status
+    from .queries.tokens import token_for
     from .queue.job import review_queue
     from .report.job import write_report
     from .score.frame import score_frame
     from .score.job import batch_dates, score_batch
-    from .sql import query, query_frame, sample_records
-    from .status import batch_status
     from .task import Task, load_task
-    from .tokens import token_for
     from .train.importing import import_model
     from .train.job import train_model
     from .train.schedule import train_when
+    from .train.versions import list_models, promote_model
+    from .workflows.demo.job import run_demo
+    from .workflows.nightly import run_night, run_nights
+    from .workflows.rebuild import rebuild_history
+    from .workflows.study import compare_recipes
 
 # Where a core is busy with other work, threads that spin while they wait slow fitting many times.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 _MODULES = {
-    "IngestOptions": "ingest.claims",
+    "IngestOptions": "ingest.options",
     "Roles": "draft.draft",
     "Task": "task",
     "audit_batch": "audit.job",
     "batch_dates": "score.job",
-    "batch_status": "status",
-    "compare_recipes": "compare.job",
+    "batch_status": "queries.status",
+    "compare_recipes": "workflows.study",
     "draft_task": "draft.job",
-    "explain_decision": "explain",
+    "explain_decision": "queries.explain",
     "import_model": "train.importing",
     "ingest_files": "ingest.job",
     "ingest_labels": "ingest.late_labels",
-    "list_models": "models",
+    "list_models": "train.versions",
     "load_task": "task",
-    "maintain_tables": "maintain",
+    "maintain_tables": "maintain.job",
     "monitor_batch": "monitor.job",
-    "promote_model": "models",
-    "query": "sql",
-    "query_frame": "sql",
-    "rebuild_history": "history.job",
-    "register_tables": "catalog",
+    "promote_model": "train.versions",
+    "query": "queries.sql",
+    "query_frame": "queries.sql",
+    "rebuild_history": "workflows.rebuild",
+    "register_tables": "queries.catalog",
     "review_queue": "queue.job",
-    "run_demo": "demo.job",
-    "run_night": "nightly",
-    "run_nights": "nightly",
-    "sample_records": "sql",
+    "run_demo": "workflows.demo.job",
+    "run_night": "workflows.nightly",
+    "run_nights": "workflows.nightly",
+    "sample_records": "queries.sql",
     "score_batch": "score.job",
     "score_frame": "score.frame",
-    "token_for": "tokens",
+    "token_for": "queries.tokens",
     "train_model": "train.job",
     "train_when": "train.schedule",
     "write_report": "report.job",

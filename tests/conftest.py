@@ -7,7 +7,7 @@ from botocore.config import Config
 from hypothesis import settings
 from tables import BIN, free_port
 
-from nightscore.pipelines.session import spark_session
+from nightscore.pipelines.engine.session import spark_session
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

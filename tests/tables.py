@@ -19,9 +19,9 @@ from deltalake import DeltaTable, QueryBuilder
 from pyarrow import parquet
 
 from nightscore.pipelines import IngestOptions, ingest_files
+from nightscore.pipelines.ingest.input_columns import record_columns
 from nightscore.pipelines.ingest.inputs import find_inputs, reading
 from nightscore.pipelines.ingest.opening import open_file
-from nightscore.pipelines.ingest.wanted import record_columns
 from nightscore.pipelines.task.load import parse_task
 from nightscore.pipelines.warehouse.place import Place
 from nightscore.udfs.reading.survey import survey

@@ -15,7 +15,7 @@ from nbclient import NotebookClient
 from tables import BIN, loans, public, saved, table
 
 from nightscore import pipelines
-from nightscore.pipelines.jars import DELTA_PACKAGE
+from nightscore.pipelines.engine.jars import DELTA_PACKAGE
 
 ROOT = Path(__file__).parents[1]
 

@@ -11,12 +11,12 @@ from statsmodels.genmod.families import Binomial
 from statsmodels.genmod.generalized_linear_model import GLM
 
 from ...udfs.encoding import encode
+from ..records.features import declared, learn_categories
+from ..stats.dense import fill_and_one_hot
+from ..stats.intervals import Estimate
+from ..stats.significance import two_sided
 from ..task import Task
-from ..train.features import declared, learn_categories
-from ..train.imputation import fit_densify
-from .intervals import Estimate
 from .sampled import Pair, pair_rows
-from .significance import two_sided
 
 # A wider interval, in log-odds, means that the controls or the group decide the outcome outright.
 LARGEST_ERROR = 10
@@ -28,7 +28,7 @@ def controlled_odds(
     """One unpenalised logistic regression for each attribute, on rows that have an outcome."""
     features = learn_categories(tuple(declared(task, name) for name in task.audit.controls), sample)
     values = encode(features, sample)
-    controls = fit_densify(features, values, "median").apply(values).T
+    controls = fill_and_one_hot(features, values).apply(values).T
     favourable = 1 - sample["flag" if subject == "model" else "label"].to_numpy(float)
     found = []
     for _, of_attribute in groupby(pairs, lambda pair: pair.attribute):

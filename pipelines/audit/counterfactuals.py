@@ -8,9 +8,9 @@ import pyarrow as pa
 
 from ...udfs.encoding import Feature, encode
 from ...udfs.scorer import Scorer
+from ..stats.intervals import Count, rate
+from ..stats.quantiles import quantile_map
 from ..task import Task
-from ..train.quantiles import quantile_map
-from .intervals import Count, rate
 from .sampled import Pair, pair_rows
 
 

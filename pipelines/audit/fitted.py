@@ -9,8 +9,8 @@ from pyspark.sql import DataFrame
 
 from ...udfs.scorer import TICKET
 from ...udfs.scoring import ticket
-from ..run import Run
-from ..train.features import declared, declared_features
+from ..records.features import declared, declared_features
+from ..runs.run import Run
 from ..warehouse.registry import load_scorer
 from .controls import controlled_odds
 from .counterfactuals import counterfactual_rows

@@ -12,14 +12,14 @@ from pyspark.sql import DataFrame
 
 from ...udfs.names import snake_case
 from ..errors import InputError, nearest
-from ..expressions import expression_faults, row_expression
-from ..labels import label_columns, labels_as_of, with_labels
-from ..run import Run, running
-from ..scored import SCORED, scored_records
+from ..records.batches import Batch, batches_between, find_batch, scoring_models
+from ..records.expressions import expression_faults, row_expression
+from ..records.labels import label_columns, labels_as_of, with_labels
+from ..records.scored import SCORED, scored_records
+from ..runs.run import Run, running
 from ..task import Task
 from ..task.columns import names_in
 from ..task.schema import KEY
-from ..warehouse.batches import Batch, batches_between, find_batch, scoring_models
 from ..warehouse.place import Warehouse
 from ..warehouse.store import quoted
 from ..warehouse.tables import AUDITS

@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from ..stats import intervals
+from ..stats.intervals import Count, Estimate, difference, rate, ratio, share
+from ..stats.outcomes import responsibility
+from ..stats.significance import fisher, two_sided
 from ..task import Task
-from . import intervals
 from .groups import reference_groups
-from .intervals import Count, Estimate, difference, rate, ratio, share
-from .significance import fisher, two_sided
 from .sums import AGAINST_BEST, BANDS, OBSERVED, OF_MODEL, audited_attributes, is_unknown
 from .verdicts import GROUP, Metric, judged
 
@@ -172,7 +172,3 @@ def _of_calibration(own: Sums) -> Iterator[Metric]:
     names = ["observed_to_expected", *(f"observed_to_expected:{band}" for band in BANDS)]
     for name, (cases, rows, *expected) in zip(names, [by_band.sum(axis=0), *by_band], strict=True):
         yield Metric(name, intervals.observed_to_expected(Count(cases, rows), *expected), rows)
-
-
-def responsibility(accuracy: Any, parity: Any, opportunity: Any) -> Any:
-    return accuracy - 2 * abs(parity) - 2 * abs(opportunity)

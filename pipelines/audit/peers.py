@@ -10,10 +10,10 @@ from pyspark.sql import functions as F
 
 from ...udfs.arrow import pc
 from ..errors import InputError
+from ..stats.intervals import Estimate, share
+from ..stats.significance import two_sided
 from ..task import Task
 from .groups import in_one_spelling, reference_groups
-from .intervals import Estimate, share
-from .significance import two_sided
 from .sums import UNKNOWN
 from .verdicts import GROUP, Metric, judged
 

@@ -9,10 +9,10 @@ import xgboost
 from sklearn.metrics import roc_auc_score
 
 from ...udfs.encoding import Feature, encode
+from ..records.features import declared_features, learn_categories
+from ..stats.intervals import Estimate, auc_error
+from ..stats.matrix import Matrix
 from ..task import Task
-from ..train.features import declared_features, learn_categories
-from ..train.matrix import Matrix
-from .intervals import Estimate, auc_error
 from .sampled import Pair, pair_rows
 
 MOST_ROWS = 20_000

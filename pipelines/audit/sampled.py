@@ -12,9 +12,9 @@ from pyspark.sql import functions as F
 
 from ...udfs.encoding import Feature, category_key
 from ...udfs.scoring import feature_columns, uniform_sql
+from ..records.features import declared
+from ..stats.intervals import Estimate
 from ..task import Task
-from ..train.features import declared
-from .intervals import Estimate
 from .sums import UNKNOWN
 from .verdicts import GROUP, Metric, judged
 

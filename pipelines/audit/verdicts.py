@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 
 from ...udfs.arrow import pc
+from ..stats.intervals import Estimate
+from ..stats.significance import q_values
 from ..task.limits import Audit
-from .intervals import Estimate
-from .significance import q_values
 from .sums import AGAINST_BEST, is_unknown
 
 GROUP = pa.schema(

@@ -1,6 +1,6 @@
 """The compare job."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -8,17 +8,16 @@ from typing import Any
 from ...udfs.scorer import NEITHER
 from ..audit.proxies import feature_aucs
 from ..errors import NightscoreError
-from ..report.study import write_study_page
-from ..run import Run, running
+from ..records.features import sampled_columns
+from ..runs.run import Run, running
 from ..task import Task
 from ..task.load import with_settings
-from ..train.features import sampled_columns
 from ..train.folds import Fold, folds
 from ..train.leaks import refuse_leaks
 from ..train.problem import Encoding
 from ..train.source import draw_source
 from ..warehouse.place import Warehouse
-from .standings import Standing, frontier, ranked
+from .leaderboard import Standing, frontier, ranked
 from .study import Recipe, Study, load_study, recipes_of
 from .trials import CONFIRMATION, Trials
 
@@ -37,7 +36,7 @@ class CompareSummary:
     page: str = ""  # where its HTML page is
 
 
-def compare_recipes(
+def run_study(
     task: Task,
     warehouse: Warehouse | Run = None,
     study: str | Path | None = None,
@@ -80,7 +79,7 @@ def compare_recipes(
         if all(s.error for s in standings):
             raise NightscoreError(f'Every recipe failed. "{first.recipe}": {first.error}')
         run.batch_date, run.rows_read = source.census.dates[-1], sum(source.census.rows)
-        summary = CompareSummary(
+        return CompareSummary(
             plan.name,
             len(shared),
             whole.method,
@@ -91,7 +90,6 @@ def compare_recipes(
             trials.resumed,
             source.notes,
         )
-        return replace(summary, page=write_study_page(run, summary))
 
 
 def _without_proxies(plan: Study, first: Recipe, whole: Fold) -> list[Recipe]:

@@ -15,7 +15,7 @@ from ...udfs.decisions import Calibration, Cutoff
 from ...udfs.models.linear import Linear
 from ...udfs.scorer import Scorer
 from ..errors import NightscoreError
-from ..run import Run
+from ..runs.run import Run
 from ..train.evaluation import evaluate, outcomes
 from ..train.folds import Fold
 from ..train.problem import Encoding

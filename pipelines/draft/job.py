@@ -8,9 +8,9 @@ from typing import Any
 
 from ..errors import InputError
 from ..ingest.inputs import find_inputs
+from ..records.tokens import numbers_masked
 from ..task.columns import Source
 from ..task.load import apply_override, parse_task, validated
-from ..tokens import numbers_masked
 from .draft import Draft, Roles
 from .sample import sample_table
 from .writing import task_text

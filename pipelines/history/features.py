@@ -9,14 +9,14 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from ...udfs.history import ENTITY, LATE, PLACE, TIME, Window, measured
-from ..labels import late_labels, live_records
-from ..run import Run
+from ..records.batches import Batch
+from ..records.history_spans import FAR, MICROS, Span, files_of, reach, sources, spans_of
+from ..records.labels import late_labels, live_records
+from ..runs.run import Run
 from ..task import Task
 from ..task.schema import KEY
-from ..warehouse.batches import Batch
 from ..warehouse.store import among
 from .moments import known_at, moment
-from .spans import FAR, MICROS, Span, files_of, reach, sources, spans_of
 
 ROWS_PER_TASK = 2_000_000
 

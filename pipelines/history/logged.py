@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from pyspark.sql import DataFrame
 
-from ..run import Run
-from ..warehouse.batches import Batch
+from ..records.batches import Batch
+from ..records.history_spans import NEVER, files_of, fingerprints, spans_of
+from ..runs.run import Run
 from .moments import moment, times_by_date
-from .spans import NEVER, files_of, fingerprints, spans_of
 
 
 def with_spans(

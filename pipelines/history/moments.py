@@ -5,9 +5,9 @@ from datetime import date
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
+from ..records.history_spans import MICROS, NEVER, Times
 from ..task import Task
 from ..task.history import SECONDS_PER_UNIT
-from .spans import MICROS, NEVER, Times
 
 
 def moment(task: Task) -> Column:

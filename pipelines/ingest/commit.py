@@ -10,18 +10,19 @@ from pyspark.sql import functions as F
 
 from ...udfs.reading.source import Location
 from ..errors import InputError
-from ..expressions import expression_faults
 from ..history.features import with_history
 from ..history.logged import with_spans
-from ..run import Run
+from ..records import states
+from ..records.batches import Batch, stored_batches
+from ..records.expressions import expression_faults
+from ..records.tokens import key_check
+from ..runs.run import Run
 from ..task.schema import KEY
-from ..tokens import key_check
-from ..warehouse import large, states
-from ..warehouse.batches import Batch, stored_batches
+from ..warehouse import large
 from ..warehouse.commits import NewFile, Partitions, commit_files
 from ..warehouse.store import Row
 from ..warehouse.tables import INGESTS, LABELS, RECORDS, REJECTS, SCORES, Table
-from .claims import cleaning
+from .date_conflicts import cleaning
 from .derived import with_derived, with_derived_label
 from .opening import File
 from .staged import Staged

@@ -9,8 +9,8 @@ from pyspark.sql import functions as F
 
 from ..errors import InputError
 from ..task import Task
-from .claims import Period
 from .opening import File
+from .options import Period
 from .staged import Staged
 
 MOST_BATCHES = 20_000

@@ -6,7 +6,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from ..errors import InputError
-from ..expressions import row_expression
+from ..records.expressions import row_expression
 from ..task import Task
 from ..task.columns import SPARK_TYPES
 from .opening import File

@@ -10,7 +10,7 @@ from ...udfs.reading.source import MIB, Location, UnreadableFile
 from ...udfs.reading.survey import survey
 from ...udfs.staging import attempt
 from ..errors import InputError, listed
-from ..run import Run
+from ..runs.run import Run
 from ..task.columns import Source
 from ..warehouse.place import Place
 from .delta_source import open_table

@@ -6,20 +6,22 @@ from datetime import date
 from pathlib import Path
 
 from ..errors import NightscoreError, listed
-from ..history.spans import files_of, stale_notes
-from ..labels import live_records
-from ..run import Run, running, today
+from ..records.batches import Batch, label_feeds, stored_batches, today
+from ..records.history_spans import files_of, stale_notes
+from ..records.labels import live_records
+from ..records.tokens import numbers_masked, require_same_key
+from ..runs.run import Run, running
 from ..task import Task
-from ..tokens import numbers_masked, require_same_key
-from ..warehouse.batches import Batch, label_feeds, stored_batches
 from ..warehouse.place import Warehouse
 from ..warehouse.tables import RECORDS, REJECTS
-from . import commit, dating, label_files, wanted
-from .claims import IngestOptions, cleaning, dates_to_write, refuse_repeats, refuse_stragglers
+from . import commit, dating, label_files
+from . import input_columns as wanted
+from .date_conflicts import cleaning, dates_to_write, refuse_repeats, refuse_stragglers
 from .duplicates import without_duplicates
 from .files import named_apart, open_files
 from .inputs import dated, find_inputs
 from .opening import File
+from .options import IngestOptions
 from .overlaps import refuse_overlap, refuse_same_start
 from .staged import Change, Fault, Staged, stage_files
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 
 from ..errors import InputError, listed
-from ..run import Run
+from ..runs.run import Run
 from ..task import Task
-from . import wanted
+from . import input_columns as wanted
 from .files import open_files
 from .inputs import Input, beside
 from .opening import File

@@ -6,7 +6,7 @@ from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
 from ..history.moments import moment
-from ..labels import REVIEW
+from ..records.labels import REVIEW
 from ..task import Task
 from .staged import Staged
 

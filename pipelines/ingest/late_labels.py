@@ -14,26 +14,28 @@ from ...udfs.masking import masked
 from ...udfs.names import NameIndex
 from ..errors import InputError
 from ..history.moments import known_at, times_by_date
-from ..history.spans import NEVER, stale_notes
-from ..labels import REVIEW, late_labels, live_records
 from ..monitor.quality import reopen
-from ..run import Run, running, today
+from ..records.batches import finished_batches, label_feeds, stored_batches, today
+from ..records.history_spans import NEVER, stale_notes
+from ..records.labels import REVIEW, late_labels, live_records
+from ..records.tokens import numbers_masked, require_same_key
+from ..runs.run import Run, running
 from ..task import Task
 from ..task.schema import KEY
-from ..tokens import numbers_masked, require_same_key
 from ..warehouse import large
-from ..warehouse.batches import finished_batches, label_feeds, stored_batches
 from ..warehouse.commits import Partitions
 from ..warehouse.place import Warehouse
 from ..warehouse.store import Row
 from ..warehouse.tables import LABELS
-from . import commit, dating, wanted
-from .claims import IngestOptions, refuse_repeats
+from . import commit, dating
+from . import input_columns as wanted
+from .date_conflicts import refuse_repeats
 from .files import named_apart, open_files
 from .headers import Wanted
 from .inputs import dated, find_inputs
 from .label_matching import POSITION, marked_if_known, matched
 from .opening import File
+from .options import IngestOptions
 from .staged import Fault, Staged, stage_files
 
 log = logging.getLogger(__name__)

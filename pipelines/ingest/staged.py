@@ -12,7 +12,7 @@ from ...udfs.cleaning.rows import REJECT_TEXTS, Tally
 from ...udfs.reading.source import Location
 from ...udfs.staging import stage
 from ..errors import InputError
-from ..run import Run
+from ..runs.run import Run
 from ..task.columns import SPARK_TYPES
 from .delta_source import stage_table
 from .files import counted_files, on_executors, parquet_files, refuse_changed

@@ -11,12 +11,7 @@ from pyspark.sql import functions as F
 from ...udfs.scoring import feature_columns
 from ..audit.job import audit_batch
 from ..errors import InputError
-from ..labels import label_columns, labels_as_of, with_labels
-from ..run import Run, running
-from ..scored import scored_records
-from ..task import Task
-from ..task.schema import KEY
-from ..warehouse.batches import (
+from ..records.batches import (
     Batch,
     find_batch,
     flag_count,
@@ -24,6 +19,11 @@ from ..warehouse.batches import (
     scoring_models,
     stored_batches,
 )
+from ..records.labels import label_columns, labels_as_of, with_labels
+from ..records.scored import scored_records
+from ..runs.run import Run, running
+from ..task import Task
+from ..task.schema import KEY
 from ..warehouse.place import Warehouse
 from ..warehouse.registry import load_scorer, model_detail
 from ..warehouse.store import among

@@ -10,12 +10,12 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from scipy.special import ndtr
 
-from ..audit.intervals import auc_error
-from ..labels import known_until
-from ..run import Run
+from ..records.batches import Batch, scored_models, stored_batches
+from ..records.labels import known_until
+from ..runs.run import Run
+from ..stats.intervals import auc_error
+from ..stats.outcomes import Outcomes
 from ..task import Task
-from ..train.outcomes import Outcomes
-from ..warehouse.batches import Batch, scored_models, stored_batches
 from ..warehouse.store import Store, among
 from ..warehouse.tables import MONITORS
 from .readings import Reading, verdict
@@ -73,11 +73,10 @@ def of_quality(cells: pd.DataFrame, tested: dict[str, Any], task: Task) -> Itera
     if not sizes.all():
         return
     probability, score = (cells[name].to_numpy(float) for name in ("probability", "score"))
-    plain = task.decision.model_copy(update={"review_cost": None})
-    found = Outcomes(label, score, flag, None, None, plain).metrics(rows)
+    found = Outcomes(label, score, flag).metrics(rows)
     names = BY_ORDER
     if not np.isnan(probability).any():
-        calibrated = Outcomes(label, probability, flag, None, None, plain).metrics(rows)
+        calibrated = Outcomes(label, probability, flag).metrics(rows)
         found, names = (
             found | {name: calibrated[name] for name in BY_PROBABILITY},
             names + BY_PROBABILITY,

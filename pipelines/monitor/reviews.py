@@ -5,11 +5,11 @@ from datetime import date
 
 from pyspark.sql import functions as F
 
-from ..labels import label_columns, with_labels
 from ..queue.ranking import entry_of
-from ..run import Run
-from ..scored import scored_records
-from ..warehouse.batches import Batch
+from ..records.batches import Batch
+from ..records.labels import label_columns, with_labels
+from ..records.scored import scored_records
+from ..runs.run import Run
 from ..warehouse.store import among
 from ..warehouse.tables import QUEUE
 from .readings import Reading

@@ -13,11 +13,11 @@ from ...udfs.models.network import Autoencoder, Network
 from ...udfs.scorer import Scorer
 from ...udfs.steps import sources, unmixed
 from ..errors import InputError
-from ..run import task_store
 from ..task import Task
 from ..train.cutoffs import MAD_OF_NORMAL
 from ..warehouse.place import Warehouse
 from ..warehouse.registry import load_scorer, model_detail
+from ..warehouse.store import task_store
 from .canvas import canvas, histograms, scatter
 from .records import Records
 

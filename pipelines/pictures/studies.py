@@ -4,11 +4,11 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ..compare.job import CompareSummary
-from ..compare.standings import Standing, frontier
+from ..compare.leaderboard import Standing, frontier
 from ..report.study import study_curves
-from ..run import task_store
 from ..task import Task
 from ..warehouse.place import Warehouse
+from ..warehouse.store import task_store
 from .canvas import canvas
 
 CELLS = [["true_negatives", "false_positives"], ["false_negatives", "true_positives"]]

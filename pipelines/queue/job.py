@@ -4,9 +4,9 @@ import logging
 from dataclasses import dataclass
 from datetime import date
 
-from ..run import Run, running
+from ..records.batches import find_batch, scoring_model
+from ..runs.run import Run, running
 from ..task import Task
-from ..warehouse.batches import find_batch, scoring_model
 from ..warehouse.place import Warehouse
 from ..warehouse.store import Row
 from ..warehouse.tables import QUEUE

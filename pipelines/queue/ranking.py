@@ -7,15 +7,15 @@ from pyspark.sql import functions as F
 
 from ...udfs.reasons import Reasons
 from ...udfs.scoring import feature_columns, ticket
-from ..labels import live_records
-from ..run import Run
-from ..scored import scored_records
+from ..records.batches import Batch
+from ..records.labels import live_records
+from ..records.scored import scored_records
+from ..runs.run import Run
 from ..task import Task
 from ..task.schema import KEY
-from ..warehouse.batches import Batch
 from ..warehouse.registry import load_scorer
 from ..warehouse.store import Row
-from .settled import settled_entities
+from .recently_reviewed import settled_entities
 
 SCORED = "probability", "anomaly_score", "expected_loss", "flag"
 

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from ..records.batches import Batch
 from ..task import Task
-from ..warehouse.batches import Batch
 from ..warehouse.store import Row, Store
 from ..warehouse.tables import AUDITS
 from .charts import Axis

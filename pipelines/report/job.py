@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from pathlib import Path
 
-from ..history.spans import stale_notes
-from ..run import Run, task_store
+from ..records.batches import Batch, find_batch, scored_models
+from ..records.history_spans import stale_notes
+from ..runs.journal import latest_runs
+from ..runs.run import Run
 from ..task import Task
-from ..warehouse.batches import Batch, find_batch, scored_models
-from ..warehouse.journal import latest_runs
 from ..warehouse.place import Warehouse
 from ..warehouse.registry import ModelCard, find_model, model_detail
-from ..warehouse.store import Row, Store
+from ..warehouse.store import Row, Store, task_store
 from ..warehouse.tables import MODELS
 from . import attention, fairness, night, trends
 from .charts import curve_plots

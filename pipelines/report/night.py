@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from itertools import pairwise
 
+from ..records.batches import Batch
 from ..task import Task
-from ..warehouse.batches import Batch
 from ..warehouse.registry import ModelCard
 from ..warehouse.store import Row, Store, among
 from ..warehouse.tables import QUEUE, REJECTS, SCORES

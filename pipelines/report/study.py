@@ -1,22 +1,19 @@
 """The page of a study."""
 
 import json
-from typing import TYPE_CHECKING
 
-from ..compare.standings import Standing, frontier
-from ..run import Run
+from ..compare.job import CompareSummary
+from ..compare.leaderboard import Standing, frontier
+from ..task import Task
 from ..warehouse.store import Row, Store, quoted
 from ..warehouse.tables import TRIALS
 from .charts import Axis, Plot, Series, curve_plots
 from .page import rendered, save, words
 
-if TYPE_CHECKING:
-    from ..compare.job import CompareSummary
-
 DRAWN = 4
 
 
-def write_study_page(run: Run, study: CompareSummary) -> str:
+def write_study_page(task: Task, store: Store, study: CompareSummary) -> str:
     measured = [own for own in study.standings if study.rank_by in own.metrics]
     figures = [
         own.metrics[study.rank_by]
@@ -26,10 +23,10 @@ def write_study_page(run: Run, study: CompareSummary) -> str:
     ends = [
         end for own in figures for end in (own.value, own.ci_low, own.ci_high) if end is not None
     ]
-    curves = study_curves(run.store, study.study)
+    curves = study_curves(store, study.study)
     page = rendered(
         "study.html",
-        task=run.task,
+        task=task,
         study=study,
         measured=measured,
         axis=Axis.over(ends or [0], 5, 95),
@@ -38,7 +35,7 @@ def write_study_page(run: Run, study: CompareSummary) -> str:
         ),
         frontier=_frontier(measured, study.rank_by),
     )
-    return save(page, run.store, f"study-{study.study}")
+    return save(page, store, f"study-{study.study}")
 
 
 def study_curves(store: Store, study: str) -> dict[str, Row]:

@@ -9,11 +9,11 @@ from pyspark.sql import functions as F
 from ...udfs.file_scoring import ROW, SEEN, Scoring, score_stretch
 from ...udfs.scoring import ticket, with_results
 from ...udfs.stretches import Stretch
-from ..labels import live_records
-from ..run import Run
-from ..seen import seen_in_training
+from ..records.batches import Batch
+from ..records.labels import live_records
+from ..records.seen import seen_in_training
+from ..runs.run import Run
 from ..warehouse import direct, large
-from ..warehouse.batches import Batch
 from ..warehouse.commits import NewFile
 from ..warehouse.place import Place
 from ..warehouse.registry import ModelCard

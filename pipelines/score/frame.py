@@ -4,12 +4,12 @@ from pyspark.sql import DataFrame
 
 from ...udfs.reasons import Reasons
 from ...udfs.scoring import with_results
-from ..cluster import ready_executors
+from ..engine.cluster import ready_executors
 from ..errors import InputError, nearest
-from ..run import task_store
 from ..task import Task
 from ..warehouse.place import Warehouse
 from ..warehouse.registry import find_model, load_scorer
+from ..warehouse.store import task_store
 
 
 def score_frame(

@@ -15,18 +15,19 @@ from ...udfs.reasons import Reasons
 from ...udfs.scorer import NEITHER, side_of
 from ...udfs.scoring import feature_columns
 from ..errors import InputError, NightscoreError, listed
-from ..history.spans import stale_notes
-from ..labels import live_records
-from ..run import Run, running, task_store
+from ..records import states
+from ..records.batches import Batch, batches_between, find_batch, flag_count
+from ..records.history_spans import stale_notes
+from ..records.labels import live_records
+from ..runs.run import Run, running
 from ..task import Task
 from ..task.recipe import RECIPE
 from ..task.schema import KEY
-from ..warehouse import large, states
-from ..warehouse.batches import Batch, batches_between, find_batch, flag_count
+from ..warehouse import large
 from ..warehouse.commits import Partitions, commit_files
 from ..warehouse.place import Warehouse
 from ..warehouse.registry import ModelCard, find_model, load_scorer, model_detail
-from ..warehouse.store import Row, Store, among
+from ..warehouse.store import Row, Store, among, task_store
 from ..warehouse.tables import RECORDS, SCORE_HISTORY, SCORES
 from .feeds import Feeds
 

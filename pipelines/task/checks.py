@@ -1,14 +1,10 @@
 """Refuses a task whose parts do not fit together, before any work is done."""
 
-from typing import TYPE_CHECKING
-
 from ...udfs.names import bare
 from ..errors import nearest
 from .columns import names_in
 from .combinations import check_recipe
-
-if TYPE_CHECKING:
-    from .schema import Task
+from .schema import Task
 
 # Jobs put these beside a task's own columns.
 RESERVED = {

@@ -2,14 +2,11 @@
 
 import math
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from pydantic import ValidationError
 
 from ..errors import nearest
-
-if TYPE_CHECKING:
-    from .schema import Task
+from .schema import Task
 
 MAKE_UP_ROWS = ("smote", "cluster_centroids")
 MOST_GRID_POINTS = 100_000

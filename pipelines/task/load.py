@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from ...udfs.names import snake_case
 from ...udfs.reading.source import MOST_COLUMNS
 from ..errors import InputError, nearest
+from .checks import check
 from .schema import Task
 from .section import Section
 from .yaml_text import parse_yaml, read_text
@@ -44,7 +45,7 @@ def with_settings(task: Task, changes: Iterable[tuple[str, Any]], where: str) ->
     settings = task.model_dump(mode="json", exclude_unset=True)
     for key, value in changes:
         _assign(settings, key, value)
-    return validated(Task, settings, where)
+    return _checked_task(settings, where)
 
 
 def parse_task(text: str, path: Path, overrides: Iterable[str] = ()) -> Task:
@@ -58,7 +59,16 @@ def parse_task(text: str, path: Path, overrides: Iterable[str] = ()) -> Task:
         settings["columns"] = _spelled_out(standard["columns"], path) | settings["columns"]
     for override in overrides:
         apply_override(settings, override)
-    return validated(Task, settings, path.name)
+    return _checked_task(settings, path.name)
+
+
+def _checked_task(settings: Any, where: str) -> Task:
+    task = validated(Task, settings, where)
+    try:
+        check(task)
+    except ValueError as error:
+        raise InputError(f"{where}: {str(error).removesuffix('.')}.") from None
+    return task
 
 
 def validated[AnySection: Section](
@@ -89,7 +99,7 @@ def find_file(name: str, folder: Path, kind: str) -> Path:
 def _sent(name: str) -> Path | None:
     if "PYSPARK_GATEWAY_PORT" not in os.environ:  # as spark-submit sets it
         return None
-    from ..session import sent_file
+    from ..engine.session import sent_file
 
     return sent_file(name)
 

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from ...udfs.names import snake_case, spelled_out
-from .checks import check
 from .columns import Column, Label, Source, SpecialColumn
 from .history import ABOUT, History, HistoryColumn, Queue
 from .limits import Audit, Gates, Monitor, Retrain
@@ -317,8 +316,3 @@ class Task(Section):
         if self.stored_columns[name].type not in FEATURE_TYPES:
             return f"it is {self.stored_columns[name].type}; make it a category, or derive a number"
         return None
-
-    @model_validator(mode="after")
-    def _is_coherent(self) -> Self:
-        check(self)
-        return self

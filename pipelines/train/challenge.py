@@ -7,11 +7,11 @@ import numpy as np
 from pyspark.sql import functions as F
 
 from ...udfs.scorer import Scorer
-from ..run import Run
-from ..seen import seen_in_training
+from ..records.seen import seen_in_training
+from ..runs.run import Run
+from ..stats.outcomes import Outcomes
 from ..warehouse.registry import ModelCard, load_scorer
 from .evaluation import resampled
-from .outcomes import Outcomes
 from .sample import draw_sample, take_census
 from .source import Source
 
@@ -33,10 +33,7 @@ def challenge(run: Run, source: Source, scorer: Scorer, champion: ModelCard) -> 
     scorers = scorer, load_scorer(run.store, champion.model_version)
     columns = [column for own in scorers for column in own.inputs]
     sample = draw_sample(rows, run.task, columns, census)
-    plain = run.task.decision.model_copy(update={"review_cost": None})
-    ours = Outcomes(
-        sample.label, scorers[0].margin(sample.records), sample.label, None, None, plain
-    )
+    ours = Outcomes(sample.label, scorers[0].margin(sample.records), sample.label)
     theirs = replace(ours, probability=scorers[1].margin(sample.records))
     draws = [
         (ours.ranking(w), theirs.ranking(w)) for w in resampled(sample.weight, run.task.train.seed)

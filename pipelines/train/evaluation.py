@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from ...udfs.scorer import Scorer, side_of
+from ..stats.outcomes import Outcomes
 from ..task import Task
-from .outcomes import Outcomes
 from .problem import Encoding
 from .sample import Sample
 
@@ -22,7 +22,8 @@ def outcomes(task: Task, scorer: Scorer, encoding: Encoding, test: Sample) -> Ou
         scores["flag"].to_numpy(),
         stake and stake.of(test.records),
         group and side_of(group, test.records),
-        task.decision,
+        task.decision.review_cost,
+        task.decision.miss_cost,
     )
 
 

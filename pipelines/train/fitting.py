@@ -7,10 +7,10 @@ from ...udfs.models.forest import Forest
 from ...udfs.scorer import Scorer, Sides
 from ...udfs.scorer_format import scorer_from_bytes, scorer_to_bytes
 from ...udfs.steps import Step, prepared, unmixed
+from ..records.features import declared_lottery
 from ..task import Task
 from .calibration import calibrate
 from .cutoffs import choose_cutoff
-from .features import declared_lottery
 from .folds import Fold
 from .methods.method import Learned, fit_model
 from .mitigations.plain import Plain

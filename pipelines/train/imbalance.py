@@ -7,9 +7,9 @@ import numpy as np
 
 from ...udfs.encoding import Feature
 from ..errors import InputError
+from ..stats.matrix import Matrix
 from ..task.recipe import Imbalance
 from .imputation import fit_densify
-from .matrix import Matrix
 
 # Their time grows with the product of the two classes' sizes.
 MOST_ROWS = {"cluster_centroids": 20_000, "near_miss": 100_000}

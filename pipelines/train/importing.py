@@ -12,13 +12,13 @@ from ...udfs.decisions import Calibration, Cutoff
 from ...udfs.scorer import Scorer
 from ...udfs.scorer_format import scorer_to_bytes
 from ..errors import InputError
-from ..promotion import promote_within_gates
-from ..run import running
+from ..runs.run import running
 from ..task import Task
 from ..warehouse.place import Warehouse
 from ..warehouse.registry import add_model, find_model
 from .imported_features import check_scorer, imported_inputs
 from .methods.xgboost_export import export_booster
+from .promotion import promote_within_gates
 from .summary import TrainSummary
 
 OBJECTIVES = "binary:logistic", "reg:logistic"

@@ -1,5 +1,6 @@
 """Learns how to fill each number's gaps, and lays out the one-hot columns."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from ...udfs.encoding import Feature
 from ...udfs.models.linear import Linear
 from ...udfs.models.network import Network
 from ...udfs.steps import Densify, Estimate
+from ..stats.dense import fill_and_one_hot
 from ..task.model_params import LayerParams
 from .methods import dense_layers
 
@@ -24,26 +26,16 @@ NETWORK_ROWS, HIDDEN_SHARE = 40_000, 0.2
 def fit_densify(
     features: tuple[Feature, ...], values: np.ndarray, impute: str, seed: int = 0
 ) -> Densify:
-    is_missing = np.isnan(values)
-    is_number = np.array([feature.categories is None for feature in features])
-    numbers = np.flatnonzero(is_number & ~is_missing.all(axis=1))
-    fills = np.array([_centre(values[at][~is_missing[at]].astype(float), impute) for at in numbers])
-    known = (~is_missing[numbers]).sum(axis=1)
+    plain = fill_and_one_hot(features, values, lambda known: _centre(known, impute))
+    numbers, fills = plain.numbers, plain.fills
+    known = (~np.isnan(values[numbers])).sum(axis=1)
     wanted, estimates = np.flatnonzero((known > FEWEST_KNOWN) & (known < values.shape[1])), []
     for name, fit in ("regression", _regressions), ("neural", _network):
         if impute in (name, "auto") and len(wanted) and len(numbers) > 1:
             estimate = fit(values[numbers].astype(float), fills, wanted, seed)
             estimates += [estimate] if len(estimate.positions) else []
             wanted = np.setdiff1d(wanted, estimate.positions)
-    counts = [feature.codes for feature in features]
-    return Densify(
-        numbers,
-        fills,
-        gaps=numbers[known < values.shape[1]],
-        categorical=np.repeat(np.arange(len(features)), counts),
-        codes=np.concatenate([np.arange(count) for count in counts]),
-        estimates=tuple(estimates),
-    )
+    return replace(plain, estimates=tuple(estimates))
 
 
 def _centre(known: np.ndarray, impute: str) -> float:

@@ -13,22 +13,22 @@ from ...udfs.scorer import Scorer
 from ...udfs.scorer_format import scorer_to_bytes
 from ..audit.counts import count_sample
 from ..monitor.baseline import training_baseline
-from ..promotion import promote_within_gates
-from ..run import Run, running
+from ..records.batches import stored_batches
+from ..records.features import sampled_columns
+from ..runs.run import Run, running
+from ..stats.matrix import in_proportion
 from ..task import Task
-from ..warehouse.batches import stored_batches
 from ..warehouse.place import Warehouse
 from ..warehouse.registry import add_model, find_model, model_cards
 from ..warehouse.store import Row
 from ..warehouse.tables import RECORDS
 from .challenge import challenge
 from .evaluation import evaluate, outcomes
-from .features import sampled_columns
 from .fitting import Fitted
 from .folds import Fold
 from .leaks import refuse_leaks
-from .matrix import in_proportion
 from .population import draw_population
+from .promotion import promote_within_gates
 from .source import Source, draw_source
 from .summary import TrainSummary
 from .tuning import fit_tuned

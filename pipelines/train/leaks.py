@@ -6,9 +6,9 @@ from sklearn.tree import DecisionTreeClassifier
 
 from ...udfs.encoding import Feature
 from ..errors import InputError
+from ..stats.matrix import Matrix
 from ..task import Task
 from .folds import Fold
-from .matrix import Matrix
 from .problem import Encoding
 
 # Honest features reach 0.95. Whether one is filled in seldom says anything like as much.

@@ -10,9 +10,9 @@ from pyspark.sql import functions as F
 
 from ...udfs.encoding import Feature
 from ...udfs.scoring import feature_columns, ticket
-from ..labels import live_records
-from ..run import Run
-from .features import declared_lottery
+from ..records.features import declared_lottery
+from ..records.labels import live_records
+from ..runs.run import Run
 from .sample import draw_sql
 from .source import Source
 

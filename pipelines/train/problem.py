@@ -8,11 +8,11 @@ from ...udfs.decisions import Stake
 from ...udfs.encoding import Feature, encode
 from ...udfs.scorer import side_of
 from ...udfs.steps import Step, prepared
+from ..records.features import declared_features, learn_categories, learn_sides, learn_stake
+from ..stats.matrix import Matrix
 from ..task import Task
 from . import imbalance
-from .features import declared_features, learn_categories, learn_sides, learn_stake
 from .folds import Fold
-from .matrix import Matrix
 from .methods.method import Problem
 from .preparation import Needs, needs_dense, prepare
 from .sample import Sample

@@ -13,9 +13,9 @@ from pyspark.sql import functions as F
 from ...udfs.encoding import Feature
 from ...udfs.scoring import feature_columns, ticket, uniform_sql
 from ..errors import InputError
+from ..records.features import declared_lottery
+from ..stats.matrix import quotas
 from ..task import Task
-from .features import declared_lottery
-from .matrix import quotas
 
 FEWEST_PROFILES = 1000
 

@@ -3,13 +3,13 @@
 from datetime import date
 from typing import Literal
 
-from ..labels import labels_as_of
-from ..promotion import promote_within_gates
-from ..run import Run, running
+from ..records.batches import find_batch
+from ..records.labels import labels_as_of
+from ..runs.run import Run, running
 from ..task import Task
-from ..warehouse.batches import find_batch
 from ..warehouse.place import Warehouse
 from ..warehouse.registry import find_model, model_cards
+from .promotion import promote_within_gates
 from .summary import TrainSummary
 
 Occasion = Literal["no-model", "due"]

@@ -9,12 +9,12 @@ from pyspark.sql import functions as F
 
 from ...udfs.encoding import Feature
 from ..errors import InputError, listed
-from ..expressions import expression_faults, narrowed
-from ..history.spans import stale_notes
-from ..labels import labelled_records, labels_as_of
-from ..run import Run
+from ..records.batches import Batch, finished_batches, label_feeds
+from ..records.expressions import expression_faults, narrowed
+from ..records.history_spans import stale_notes
+from ..records.labels import labelled_records, labels_as_of
+from ..runs.run import Run
 from ..task.schema import KEY
-from ..warehouse.batches import Batch, finished_batches, label_feeds
 from ..warehouse.store import among
 from .roles import Split, choose_split
 from .sample import Census, Sample, draw_sample, lot_sql, require_both, take_census, time_sql

@@ -14,7 +14,7 @@ from .store import Store, among
 from .tables import Table
 
 if TYPE_CHECKING:
-    from ..run import Run
+    from ..runs.run import Run
 
 
 def read(spark: SparkSession, store: Store, table: Table) -> DataFrame:

@@ -9,8 +9,9 @@ import pyarrow as pa
 from deltalake import DeltaTable, QueryBuilder, Schema, write_deltalake
 
 from ..errors import InputError
+from ..task import Task
 from .migrations import absent_columns, format_version, migrate_table
-from .place import Place
+from .place import Place, Warehouse, warehouse_root
 from .tables import ALL_TABLES, Table
 
 Row = dict[str, Any]
@@ -139,6 +140,10 @@ class Store:
             raise_if_key_not_exists=False,
         )
         return self.opened[table.name]
+
+
+def task_store(task: Task, warehouse: Warehouse) -> Store:
+    return Store(warehouse_root(warehouse) / task.name)
 
 
 def quoted(value: Any) -> str:

@@ -25,9 +25,10 @@ from nightscore.pipelines import (
     train_model,
 )
 from nightscore.pipelines.ingest import commit
-from nightscore.pipelines.run import running, task_store
+from nightscore.pipelines.runs.run import running
 from nightscore.pipelines.warehouse import large
 from nightscore.pipelines.warehouse.commits import Partitions
+from nightscore.pipelines.warehouse.store import task_store
 from nightscore.pipelines.warehouse.tables import RUNS, SCORES
 
 MONTHS = [date(2026, month, 1) for month in range(1, 13)]

@@ -3,7 +3,7 @@ import pytest
 from deltalake import write_deltalake
 
 from nightscore.pipelines import InputError, query, query_frame
-from nightscore.pipelines.export import export
+from nightscore.pipelines.queries.export import export
 
 ROWS = pd.DataFrame({"kind": ["a", "b", "b"], "amount": [1, 2, 3]})
 

@@ -16,7 +16,7 @@ from tables import BIN, FEB, JAN, fingerprint, ingested, loans, saved, table, ta
 
 from nightscore import pipelines
 from nightscore.pipelines import InputError
-from nightscore.pipelines.demo.cards import card_number
+from nightscore.pipelines.workflows.demo.cards import card_number
 
 KEY = "a key for these tests"
 ACCOUNTS = """

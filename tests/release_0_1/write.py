@@ -14,8 +14,8 @@ from xgboost import XGBClassifier
 
 from nightscore import pipelines
 from nightscore.pipelines import IngestOptions
-from nightscore.pipelines.demo.cards import card_number
-from nightscore.pipelines.session import spark_session
+from nightscore.pipelines.engine.session import spark_session
+from nightscore.pipelines.workflows.demo.cards import card_number
 
 HERE, ROOT = Path(__file__).parent, Path("/srv/risk")
 WAREHOUSE = ROOT / "warehouse"

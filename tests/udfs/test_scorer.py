@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from nightscore.pipelines.cluster import zip_udfs
+from nightscore.pipelines.engine.cluster import zip_udfs
 from nightscore.udfs.decisions import Calibration, Cutoff
 from nightscore.udfs.encoding import Feature
 from nightscore.udfs.models.forest import Forest

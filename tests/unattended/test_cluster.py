@@ -12,7 +12,7 @@ import pyspark
 import pytest
 from tables import BIN, free_port
 
-from nightscore.pipelines.jars import DELTA_PACKAGE, delta_jars_folder
+from nightscore.pipelines.engine.jars import DELTA_PACKAGE, delta_jars_folder
 
 pytestmark = pytest.mark.slow
 ROOT, SPARK = Path(__file__).parents[2], Path(pyspark.__file__).parent

@@ -9,8 +9,8 @@ import numpy as np
 import xgboost
 from sklearn.metrics import roc_auc_score
 
+from ...stats.matrix import Matrix
 from ...task.model_params import BoostingParams
-from ..matrix import Matrix
 from .method import HeldOut, Learned, Problem
 from .xgboost_export import export_booster
 

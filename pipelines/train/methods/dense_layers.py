@@ -9,7 +9,7 @@ import numpy as np
 
 from ....udfs.models.linear import Linear
 from ....udfs.models.network import Activation, Network
-from ...logs import children_write_to_log
+from ...engine.logs import children_write_to_log
 from ...task.model_params import LayerParams
 
 # Keras computes in float32, and the scorer in float64.

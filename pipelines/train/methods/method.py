@@ -9,8 +9,8 @@ import numpy as np
 from ....udfs.decisions import Blend, Cutoff, Scale
 from ....udfs.scorer import Model
 from ....udfs.steps import Step, prepared
+from ...stats.matrix import Matrix
 from ...task.recipe import ModelChoice
-from ..matrix import Matrix
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from ....udfs.models.network import Autoencoder
+from ...stats.matrix import Matrix
 from ...task.model_params import AutoencoderParams, NetworkParams
-from ..matrix import Matrix
 from . import dense_layers
 from .dense_layers import TOLERANCE, exported, output
 from .method import Learned, Problem

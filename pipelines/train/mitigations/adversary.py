@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from ..matrix import Matrix
+from ...stats.matrix import Matrix
 from ..methods import dense_layers
 from ..methods.method import Learned
 from .plain import Plain, of_both_sides

@@ -15,7 +15,7 @@ from sklearn.metrics import roc_auc_score
 from ....udfs.decisions import logistic
 from ....udfs.scorer import PROTECTED, REFERENCE
 from ...errors import InputError
-from ..matrix import Matrix, in_proportion
+from ...stats.matrix import Matrix, in_proportion
 from ..methods import boosting
 from ..methods.method import Learned
 from .plain import Plain

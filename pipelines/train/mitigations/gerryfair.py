@@ -7,8 +7,8 @@ from sklearn.linear_model import LinearRegression
 
 from ....udfs.models.committee import Committee
 from ....udfs.models.linear import Linear
+from ...stats.matrix import Matrix
 from ...task.mitigation_params import GerryFairParams
-from ..matrix import Matrix
 from ..methods.method import Learned
 from .plain import Plain, aif360, as_dataset, of_both_sides
 from .reductions import MAJORITY

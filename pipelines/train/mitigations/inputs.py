@@ -11,10 +11,10 @@ from scipy.optimize import fmin_l_bfgs_b
 from ....udfs.scorer import PROTECTED, REFERENCE
 from ....udfs.steps import Prototypes, Step
 from ...errors import InputError
+from ...stats.matrix import Matrix
+from ...stats.quantiles import quantile_map
 from ...task.mitigation_params import LfrParams
-from ..matrix import Matrix
 from ..methods.method import Learned, Problem
-from ..quantiles import quantile_map
 from .plain import AIF360_SIDES, Plain, aif360, as_dataset, of_both_sides
 
 LFR_ROWS, FEWEST_LFR_STEPS = 3000, 5

@@ -10,13 +10,13 @@ import pandas as pd
 
 from ....udfs.decisions import Calibration, Cutoff
 from ....udfs.scorer import NEITHER, PROTECTED, REFERENCE
+from ...engine.logs import children_write_to_log
 from ...errors import InputError
-from ...logs import children_write_to_log
+from ...stats.matrix import Matrix
 from ...task import Task
 from ...task.recipe import Decision
 from ..calibration import calibrate
 from ..cutoffs import choose_cutoff, flags
-from ..matrix import Matrix
 from ..methods.method import HeldOut, Learned, Problem, fit_model
 
 # Reductions fit dozens of models, so theirs take steps this many times as long.

@@ -10,8 +10,8 @@ from scipy.optimize import minimize
 from scipy.special import expit, logit, rel_entr
 
 from ....udfs.models.linear import Linear
+from ...stats.matrix import Matrix
 from ...task.mitigation_params import PrejudiceParams
-from ..matrix import Matrix
 from ..methods.method import Learned
 from .plain import Plain, of_both_sides
 

@@ -9,7 +9,7 @@ import numpy as np
 from ....udfs.decisions import Cutoff
 from ....udfs.models.committee import Committee
 from ....udfs.models.linear import Linear
-from ..matrix import Matrix
+from ...stats.matrix import Matrix
 from ..methods.method import Learned, Problem
 from .inputs import repaired
 from .plain import Plain, of_both_sides

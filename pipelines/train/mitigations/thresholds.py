@@ -15,7 +15,7 @@ from sklearn.base import BaseEstimator
 from ....udfs.decisions import Blend, Cutoff
 from ....udfs.scorer import PROTECTED, REFERENCE
 from ...errors import InputError
-from ..matrix import Matrix
+from ...stats.matrix import Matrix
 from ..methods.method import Learned
 from .plain import AIF360_SIDES, Plain, aif360, as_dataset, of_both_sides
 

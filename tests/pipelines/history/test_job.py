@@ -9,8 +9,8 @@ from tables import ingested, saved, table, task_of
 
 from nightscore import pipelines
 from nightscore.pipelines import IngestOptions, InputError, Roles
-from nightscore.pipelines.demo.cards import card_payments
-from nightscore.pipelines.history import job
+from nightscore.pipelines.workflows import rebuild as job
+from nightscore.pipelines.workflows.demo.cards import card_payments
 
 pytestmark = pytest.mark.usefixtures("spark")
 TASK, FRAME = task_of(CARDS), payments(240, days=6)

@@ -5,10 +5,10 @@ import pytest
 from tables import FEB, JAN, MAR, fingerprint, ingested, saved, table, task_of
 
 from nightscore.pipelines import IngestOptions, InputError, ingest_files, ingest_labels
-from nightscore.pipelines.export import export
-from nightscore.pipelines.labels import labelled_records
-from nightscore.pipelines.run import running
-from nightscore.pipelines.warehouse.batches import stored_batches
+from nightscore.pipelines.queries.export import export
+from nightscore.pipelines.records.batches import stored_batches
+from nightscore.pipelines.records.labels import labelled_records
+from nightscore.pipelines.runs.run import running
 
 pytestmark = pytest.mark.usefixtures("spark")
 TASK = "{label: bad, key: id, time: day, columns: {id: text, day: date}}"

@@ -7,8 +7,8 @@ from tables import saved, table, task_of
 
 from nightscore import pipelines
 from nightscore.pipelines import IngestOptions
-from nightscore.pipelines.demo.cards import card_payments
 from nightscore.pipelines.queue.sheet import write_sheet
+from nightscore.pipelines.workflows.demo.cards import card_payments
 
 CARDS = """
 kind: fraud

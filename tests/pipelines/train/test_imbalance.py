@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from nightscore.pipelines import InputError
+from nightscore.pipelines.stats.matrix import Matrix
 from nightscore.pipelines.task.recipe import Imbalance
 from nightscore.pipelines.train.imbalance import rebalanced
-from nightscore.pipelines.train.matrix import Matrix
 from nightscore.udfs.encoding import Feature
 
 FEATURES = Feature("amount", "double"), Feature("purpose", "string", ("a", "b", "c"))

@@ -16,15 +16,15 @@ from sklearn.metrics import roc_auc_score
 from tables import loans
 
 from nightscore.pipelines import InputError
+from nightscore.pipelines.stats.matrix import Matrix
+from nightscore.pipelines.stats.quantiles import quantile_map
 from nightscore.pipelines.task.choices import MITIGATIONS
 from nightscore.pipelines.task.mitigation_params import (
     GerryFairParams,
     PrejudiceParams,
 )
-from nightscore.pipelines.train.matrix import Matrix
 from nightscore.pipelines.train.mitigations import gerryfair, prejudice
 from nightscore.pipelines.train.mitigations.plain import AIF360_SIDES, aif360, as_dataset
-from nightscore.pipelines.train.quantiles import quantile_map
 from nightscore.udfs.decisions import logistic
 from nightscore.udfs.reasons import Reasons
 from nightscore.udfs.scoring import results

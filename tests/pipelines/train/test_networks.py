@@ -6,8 +6,8 @@ import pytest
 from recipes import FRAME, FRESH, fitted
 
 from nightscore.pipelines import InputError
+from nightscore.pipelines.stats.matrix import Matrix
 from nightscore.pipelines.task.model_params import NetworkParams
-from nightscore.pipelines.train.matrix import Matrix
 from nightscore.pipelines.train.methods.networks import loss_weights
 from nightscore.udfs.encoding import encode
 from nightscore.udfs.steps import prepared

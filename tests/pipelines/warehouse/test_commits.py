@@ -8,10 +8,10 @@ from pyspark.sql.pandas.types import from_arrow_schema
 from tables import FEB, JAN, table, task_of
 
 from nightscore.pipelines import NightscoreError
-from nightscore.pipelines.run import task_store
 from nightscore.pipelines.warehouse import commits
 from nightscore.pipelines.warehouse.commits import NewFile, Partitions, commit_files
 from nightscore.pipelines.warehouse.place import Place
+from nightscore.pipelines.warehouse.store import task_store
 from nightscore.pipelines.warehouse.tables import RECORDS
 
 NOTHING = Partitions({"ingest_id": ()})

@@ -6,9 +6,9 @@ from deltalake.table import TableAlterer
 from tables import table, task_of
 
 from nightscore.pipelines import InputError
-from nightscore.pipelines.run import task_store
 from nightscore.pipelines.warehouse import store as store_module
 from nightscore.pipelines.warehouse.migrations import migrate_scorer
+from nightscore.pipelines.warehouse.store import task_store
 from nightscore.pipelines.warehouse.tables import RUNS
 from nightscore.udfs.scorer_format import PARTS, VERSION
 

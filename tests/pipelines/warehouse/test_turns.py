@@ -4,7 +4,7 @@ import time
 import pytest
 
 from nightscore.pipelines import NightscoreError
-from nightscore.pipelines.warehouse import turns
+from nightscore.pipelines.warehouse import locks as turns
 from nightscore.pipelines.warehouse.place import Place
 
 pytestmark = pytest.mark.slow

@@ -1,0 +1,1 @@
+"""Read-only commands: `sql`, `status`, `explain`, `token`, and the catalog."""

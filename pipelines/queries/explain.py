@@ -1,0 +1,125 @@
+"""Recomputes one stored decision, and traces it to its model and its input file."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+
+import pandas as pd
+import pyarrow as pa
+
+from ...udfs.attribution import contributions
+from ...udfs.cleaning.cells import clean
+from ...udfs.cleaning.rule import Rule, Spelling
+from ...udfs.encoding import as_sent
+from ...udfs.reasons import Reasons
+from ...udfs.scorer import TICKET, Scorer
+from ..errors import InputError, NightscoreError, listed
+from ..ingest import input_columns as wanted
+from ..records.tokens import require_same_key
+from ..task import Task
+from ..warehouse.place import Warehouse
+from ..warehouse.registry import ModelCard, find_model, load_scorer
+from ..warehouse.store import Row, quoted, task_store
+from ..warehouse.tables import INGESTS, MODELS, RECORDS, SCORES
+
+ROW_RULES = Rule("source_file", "text", required=True), Rule("source_row", "integer", required=True)
+
+
+@dataclass(frozen=True)
+class Explanation:
+    score: Row  # as it is stored, which is what was recomputed
+    reasons: list[Row]
+    contributions: list[Row]  # of every feature, largest first
+    model: ModelCard
+    training: Row  # the run, and the version of `records`
+    input: Row
+
+
+def explain_decision(
+    task: Task, key: Sequence[str], warehouse: Warehouse = None, day: date | None = None
+) -> Explanation:
+    """`key` is as the input file spells it. With no key in the task, it is file and row."""
+    store, is_the_key = task_store(task, warehouse), _condition(task, key)
+    if {*task.tokens} & {*task.key}:
+        require_same_key(store)
+    scores = store.rows(SCORES, is_the_key + (f" AND batch_date = '{day}'" if day else ""))
+    if not scores:
+        raise InputError(f"There is no score for that key{f' on {day}' if day else ''}.")
+    if len(scores) > 1:
+        days = sorted((row["batch_date"] for row in scores), reverse=True)
+        raise InputError(f"That key was scored on {listed(days, 5)}. Choose one with --date.")
+    (stored,) = scores
+    of_ingest = f"batch_date = '{stored['batch_date']}' AND ingest_id = '{stored['ingest_id']}'"
+    if not (records := store.rows(RECORDS, f"{of_ingest} AND {is_the_key}")):
+        raise InputError(
+            "Its record has been replaced since it was scored. Run `nightscore score`."
+        )
+    version = stored["model_version"]
+    scorer = load_scorer(store, version)
+    sent = as_sent(scorer.inputs, pa.Table.from_pylist(records))
+    if scorer.lottery:
+        sent[TICKET] = _ticket(task, scorer, records[0])
+    again = scorer.score(sent)
+    _require_same(stored, again)
+    sizes = contributions(scorer, sent)[:, 0].tolist()
+    every = [
+        {"feature": feature.name, "value": records[0][feature.name], "contribution": size}
+        for feature, size in zip(scorer.features, sizes, strict=True)
+    ]
+    of_file = f"{of_ingest} AND source_file = {quoted(records[0]['source_file'])}"
+    return Explanation(
+        stored,
+        stored["reasons"]
+        or Reasons(words=task.reasons.words).of(scorer, sent, again).to_pylist()[0]
+        or [],
+        sorted(every, key=lambda row: -row["contribution"]),
+        find_model(store, version),
+        store.rows(MODELS, f"model_version = {version}", ["run_id", "records_version"])[0],
+        store.rows(INGESTS, of_file, ["path", "sha256", "ingested_at"])[0]
+        | {"source_row": records[0]["source_row"]},
+    )
+
+
+def _condition(task: Task, key: Sequence[str]) -> str:
+    """Each part is cleaned as it was at ingest, so that it is found as a user would write it."""
+    rules = [wanted.column(task, name, required=True).rule for name in task.key] or ROW_RULES
+    if not task.key and len(key) == 1:
+        rules = rules[1:]
+    if len(key) != len(rules):
+        raise InputError(f"The key has {len(rules)} parts: {listed(rule.name for rule in rules)}.")
+    conditions = []
+    for rule, text in zip(rules, key, strict=True):
+        cleaned = clean(pa.array([text]), rule, Spelling())
+        if (value := cleaned.values[0].as_py()) is None:
+            raise InputError(f"That is no value of {rule.name}, which is of type {rule.type}.")
+        conditions.append(f'"{rule.name}" = {value if isinstance(value, int) else quoted(value)}')
+    return " AND ".join(conditions)
+
+
+def _ticket(task: Task, scorer: Scorer, record: Row) -> float:
+    """A draw is Spark's hash, so only a model that draws needs a JVM to be explained."""
+    from pyspark.sql import functions as F
+
+    from ...udfs.scoring import ticket
+    from ..engine.session import spark_session
+
+    assert scorer.lottery
+    with spark_session(task.spark) as spark:
+        values = [
+            F.lit(record[column.name]).alias(column.name) for column in scorer.lottery.columns
+        ]
+        return spark.range(1).select(values).select(ticket(scorer.lottery)).collect()[0][0]
+
+
+def _require_same(stored: Row, again: pd.DataFrame) -> None:
+    flag, probability = again["flag"][0], float(again["probability"].to_numpy()[0])
+    # Another processor may round an exponential's last bit otherwise.
+    is_near = stored["probability"] is None or math.isclose(
+        probability, stored["probability"], rel_tol=1e-9
+    )
+    if flag != stored["flag"] or not is_near:
+        raise NightscoreError(
+            f"The stored score (probability {stored['probability']}, flag {stored['flag']}) is not "
+            f"what its model gives for its record ({probability}, {flag}). One of them was altered."
+        )

@@ -1,0 +1,103 @@
+"""A query's rows for other programs."""
+
+import json
+import math
+from collections.abc import Iterator
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+from pyarrow import csv, parquet
+
+from ...udfs.arrow import pc
+from ..errors import InputError
+
+
+def export(reader: pa.RecordBatchReader, path: Path) -> int:
+    """Write the rows in the format that the file's name ends in, whole or not at all."""
+    if not (write := _WRITERS.get(path.suffix.lower())):
+        raise InputError(f"{path.name}: the name must end in one of {', '.join(_WRITERS)}.")
+    sizes: list[int] = []
+    counted = (sizes.append(len(batch)) or batch for batch in reader)
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        partial.touch()
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror}.") from None
+    try:
+        write(pa.RecordBatchReader.from_batches(reader.schema, counted), partial)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+    return sum(sizes)
+
+
+def json_rows(reader: pa.RecordBatchReader) -> Iterator[dict[str, Any]]:
+    for batch in reader:
+        yield from map(_as_json, batch.to_pylist())
+
+
+def _as_json(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _as_json(member) for key, member in value.items()}
+    if isinstance(value, list | tuple):
+        return [_as_json(member) for member in value]
+    if isinstance(value, Decimal):
+        return int(value) if value == int(value) else float(value)
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, bytes):
+        return value.hex()
+    if value is None or isinstance(value, int | str):
+        return value
+    return value.isoformat() if hasattr(value, "isoformat") else str(value)
+
+
+def _write_csv(reader: pa.RecordBatchReader, path: Path) -> None:
+    names = _inert(pa.array(reader.schema.names)).to_pylist()
+    types = [_for_csv(pa.nulls(0, field.type)).type for field in reader.schema]
+    with csv.CSVWriter(str(path), pa.schema(zip(names, types, strict=True))) as writer:
+        for batch in reader:
+            writer.write(pa.record_batch([_for_csv(column) for column in batch.columns], names))
+
+
+def _for_csv(column: pa.Array) -> pa.Array:
+    if pa.types.is_dictionary(column.type):
+        column = column.dictionary_decode()
+    if pa.types.is_nested(column.type) or pa.types.is_binary(column.type):
+        values = [None if v is None else json.dumps(_as_json(v)) for v in column.to_pylist()]
+        return pa.array(values, pa.string())
+    return _inert(column) if pa.types.is_string(column.type) else column
+
+
+def _inert(text: pa.Array) -> pa.Array:
+    """A spreadsheet would run text that starts like a formula, unless an apostrophe leads it.
+
+    Text that has one already gets another, so that `ingest --labels` can always take one off.
+    """
+    guarded = pc.replace_substring_regex(text, r"^('*\s*[=+\-@]|[\t\r])", r"'\1")
+    return pc.if_else(pc.match_substring_regex(text, r"^[+-][\d.]+$"), text, guarded)
+
+
+def _write_parquet(reader: pa.RecordBatchReader, path: Path) -> None:
+    with parquet.ParquetWriter(path, reader.schema) as writer:
+        for batch in reader:
+            writer.write(batch)
+
+
+def _write_json_lines(reader: pa.RecordBatchReader, path: Path) -> None:
+    with path.open("w", encoding="utf-8") as file:
+        file.writelines(f"{json.dumps(row)}\n" for row in json_rows(reader))
+
+
+def _write_json(reader: pa.RecordBatchReader, path: Path) -> None:
+    path.write_text(json.dumps(list(json_rows(reader))), encoding="utf-8")
+
+
+_WRITERS = {
+    ".csv": _write_csv,
+    ".parquet": _write_parquet,
+    ".json": _write_json,
+    ".jsonl": _write_json_lines,
+}

@@ -1,0 +1,37 @@
+"""Whether a date's night is done, from the tables alone and with no JVM."""
+
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+from ..runs.journal import latest_runs
+from ..task import Task
+from ..warehouse.place import Warehouse
+from ..warehouse.store import task_store
+from ..warehouse.tables import BATCHES
+
+GATED_JOBS = "audit", "monitor"
+
+
+@dataclass(frozen=True)
+class StatusSummary:
+    batch_date: date | None
+    is_complete: bool
+    state: dict[str, Any]  # its row of `batches`, if it has one
+    failures: list[str]
+    breaches: list[str]
+
+
+def batch_status(task: Task, warehouse: Warehouse = None, day: date | None = None) -> StatusSummary:
+    """Of one date, or of the latest that has records."""
+    store = task_store(task, warehouse)
+    states = {row["batch_date"]: row for row in store.rows(BATCHES)}
+    day = day or max(states, default=None)
+    state, runs = states.get(day, {}), latest_runs(store, day) if day else {}
+    return StatusSummary(
+        day,
+        bool(state.get("is_complete")),
+        state,
+        [f"{job}: {run['error']}" for job, run in runs.items() if run["status"] == "failed"],
+        [runs[job]["error"] for job in GATED_JOBS if runs.get(job, {}).get("status") == "breached"],
+    )

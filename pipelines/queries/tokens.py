@@ -1,0 +1,13 @@
+"""Looks up the token of a card or account number."""
+
+from ...udfs.cleaning.tokens import token
+from ..records.tokens import require_same_key, token_key
+from ..task import Task
+from ..warehouse.place import Warehouse
+from ..warehouse.store import task_store
+
+
+def token_for(task: Task, number: str, warehouse: Warehouse = None) -> str:
+    """What a card or account number is stored as."""
+    require_same_key(task_store(task, warehouse))
+    return token(number.strip(), token_key())

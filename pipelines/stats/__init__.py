@@ -1,0 +1,1 @@
+"""Metrics, intervals and tests, on plain NumPy arrays."""

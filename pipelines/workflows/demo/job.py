@@ -1,0 +1,62 @@
+"""Runs the demo's nights. Its dates and seeds are fixed, so running it again changes nothing."""
+
+import logging
+import os
+import tempfile
+from collections.abc import Iterator
+from datetime import date, timedelta
+from pathlib import Path
+from unittest.mock import patch
+
+import pandas as pd
+
+from ...ingest.job import ingest_files
+from ...ingest.late_labels import ingest_labels
+from ...ingest.options import IngestOptions
+from ...records import tokens
+from ...task import Task, load_task
+from ...task.load import CONF
+from ...warehouse.place import Warehouse
+from ..nightly import NightSummary, run_night
+from .cards import card_payments
+from .loans import loan_applications
+
+log = logging.getLogger(__name__)
+FIRST_DAY, WEEKS, NIGHTS, CARDS = date(2025, 12, 5), 8, 3, 1500
+KEY = "for the demo's generated cards only"
+
+
+def run_demo(
+    warehouse: Warehouse = None, overrides: tuple[str, ...] = ()
+) -> list[tuple[str, NightSummary]]:
+    """Weeks of card payments to learn from, three nights as they come, and a book of loans."""
+    log.info("Generating cards and loans")
+    cards, loans = (load_task(CONF / f"demo_{name}.yaml", overrides) for name in ("cards", "loans"))
+    with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ, {tokens.VARIABLE: KEY}):
+        nights = [(cards.name, night) for night in _card_nights(cards, Path(folder), warehouse)]
+        day = nights[-1][1].score.batch_date
+        book = _saved(loan_applications(day, rows=20_000), Path(folder, "loans.csv"))
+        return [*nights, (loans.name, run_night(loans, book, warehouse, IngestOptions(day)))]
+
+
+def _card_nights(task: Task, folder: Path, warehouse: Warehouse) -> Iterator[NightSummary]:
+    payments = card_payments(FIRST_DAY, 7 * WEEKS + NIGHTS, CARDS)
+    paid_on, charged_back_on = payments["time"].dt.normalize(), payments.pop("charged_back_on")
+    day = FIRST_DAY + timedelta(7 * WEEKS - 1)
+    # The export of the past knows only of the frauds whose chargeback has come.
+    known = payments.assign(is_fraud=(charged_back_on <= str(day)).astype(int))
+    past = _saved(known.loc[paid_on <= str(day)], folder / "past.csv")
+    ingest_files(task, past, warehouse, IngestOptions(day))
+    for _ in range(NIGHTS):
+        day += timedelta(1)
+        disputed = payments.loc[charged_back_on == str(day), ["transaction_id"]]
+        ingest_labels(
+            task, _saved(disputed, folder / "chargebacks.csv"), warehouse, IngestOptions(day)
+        )
+        tonight = payments.loc[paid_on == str(day)].drop(columns="is_fraud")
+        yield run_night(task, _saved(tonight, folder / f"{day}.csv"), warehouse, IngestOptions(day))
+
+
+def _saved(rows: pd.DataFrame, path: Path) -> list[Path]:
+    rows.to_csv(path, index=False)
+    return [path]
