@@ -45,7 +45,7 @@ def run(rows: int, runs: int, folder: Path) -> None:
         scored = cards(FITTED_ROWS, rows // (20 if is_slow else 1)).to_pandas()
         task = CARDS.task(folder, f"model={name}", *["model.params.epochs=1"] * is_network)
         label, lots = fit.is_fraud.to_numpy(), np.linspace(0, 1, len(fit), endpoint=False)
-        sample = Sample(fit.assign(_ticket=lots), label, lots * np.nan, lots, (1, 1))
+        sample = Sample(fit.assign(_decision_draw=lots), label, lots * np.nan, lots, (1, 1))
         fold = Fold.of(sample, choose_split(sample, task.train, may_stratify=False))
         ours = partial(fit_recipe(task, fold).scorer.probability, scored)
         theirs = partial(_pipeline(library, fold.fit.records, fold.fit.label), scored)

@@ -117,7 +117,7 @@ def generate(
         run.spark.sparkContext.parallelize(firsts, len(firsts)).foreach(write)
         stamps = {name: F.lit(value) for name, value in partition.items()}
         schema = run.spark.read.parquet(f"{scratch}/0").withColumns(stamps).schema
-        files = [NewFile((scratch / str(first)).location, partition) for first in firsts]
+        files = [NewFile((scratch / str(first)), partition) for first in firsts]
         commit_files(run.store, RECORDS, schema, files, Partitions({"batch_date": {day}}))
         definitions = json.dumps(task.definitions([*task.stored_columns, "label", KEY]))
         row = {

@@ -12,7 +12,7 @@ from .terminal import details, task_command
 
 if TYPE_CHECKING:
     from ..pipelines.compare.job import CompareSummary
-    from ..pipelines.compare.leaderboard import Figure, Standing
+    from ..pipelines.compare.leaderboard import Figure, LeaderboardEntry
 
 
 def compare(
@@ -34,12 +34,12 @@ def compare(
 def _lines(summary: CompareSummary) -> Iterator[str]:
     folds = f"the mean of {summary.folds} folds" if summary.folds > 1 else "one split"
     yield f"Study     {summary.study}: {folds} ({summary.split}), with 95% intervals"
-    yield from _table(summary.standings, summary.shown)
+    yield from _table(summary.leaderboard, summary.shown)
     if summary.confirmed:
         yield "\nThe frontier of quality against disparity, on rows that the search never saw:"
         yield from _table(summary.confirmed, summary.shown)
     yield ""
-    for standing in summary.standings:
+    for standing in summary.leaderboard:
         remarks = [f"Failed: {standing.error}"] if standing.error else standing.notes
         yield from details(f"{standing.recipe}: {remark}" for remark in remarks)
     if summary.resumed:
@@ -48,11 +48,11 @@ def _lines(summary: CompareSummary) -> Iterator[str]:
     yield f"Page      {summary.page}"
 
 
-def _table(standings: list[Standing], shown: list[str]) -> list[str]:
-    columns = [name for name in (*shown, "seconds") if any(name in s.metrics for s in standings)]
+def _table(leaderboard: list[LeaderboardEntry], shown: list[str]) -> list[str]:
+    columns = [name for name in (*shown, "seconds") if any(name in s.metrics for s in leaderboard)]
     rows = [
         [place, s.recipe, *(_figure(s.metrics.get(name), name in columns[:2]) for name in columns)]
-        for place, s in enumerate(standings, 1)
+        for place, s in enumerate(leaderboard, 1)
     ]
     return aligned(["", "recipe", *columns], rows)
 

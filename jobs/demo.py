@@ -22,7 +22,7 @@ def demo(
 ) -> None:
     """Run nights on generated card transactions and loan applications."""
     with command("demo", as_json) as outcome:
-        from ..pipelines.warehouse.place import warehouse_root
+        from ..pipelines.warehouse.paths import warehouse_root
 
         root = warehouse_root(warehouse)
         nights = pipelines.run_demo(warehouse, tuple(overrides or ()))

@@ -45,8 +45,8 @@ def queue_lines(summary: QueueSummary, shown: int = 0) -> Iterator[str]:
 
     entries, what = summary.entries, summary.entity or "record"
     loss = sum(entry["expected_loss"] or 0 for entry in entries)
-    stake = f", with an expected loss of {loss:,.0f}" if loss else ""
-    yield f"Queue     {summary.batch_date}: {len(entries):,} to review, by {what}{stake}"
+    exposure = f", with an expected loss of {loss:,.0f}" if loss else ""
+    yield f"Queue     {summary.batch_date}: {len(entries):,} to review, by {what}{exposure}"
     rows = [
         [
             entry["rank"],

@@ -12,7 +12,7 @@ from nightscore.pipelines.train.roles import choose_split
 from nightscore.pipelines.train.sample import Sample
 from nightscore.pipelines.train.tuning import fit_tuned
 from nightscore.pipelines.train.verification import verify
-from nightscore.udfs.scorer import TICKET
+from nightscore.udfs.scorer import DECISION_DRAW
 
 TASK = LOANS.partition("model:")[0]
 NUMBERS = ["amount", "income", "noise", "twin"]
@@ -23,7 +23,7 @@ def as_sent(frame):
     """Records as the UDF gets them, with two more numbers."""
     random = np.random.default_rng(len(frame))
     extra = {"noise": random.normal(size=len(frame)), "twin": 2 * frame.income.fillna(50) + 1}
-    extra[TICKET] = random.random(len(frame))
+    extra[DECISION_DRAW] = random.random(len(frame))
     frame = frame.assign(**extra, branch=frame.branch.astype("string").astype(object))
     return frame.astype(dict.fromkeys(NUMBERS, "float32"))
 

@@ -23,7 +23,7 @@ from nightscore.pipelines.ingest.input_columns import record_columns
 from nightscore.pipelines.ingest.inputs import find_inputs, reading
 from nightscore.pipelines.ingest.opening import open_file
 from nightscore.pipelines.task.load import parse_task
-from nightscore.pipelines.warehouse.place import Place
+from nightscore.udfs.location import Location
 from nightscore.udfs.reading.survey import survey
 from nightscore.udfs.scorer_format import scorer_from_bytes
 from nightscore.udfs.staging import stage
@@ -130,7 +130,7 @@ class Read:
     rows: int
 
 
-def read_without_spark(task, path, piece_bytes=2**30):
+def read_without_spark(task, path, split_bytes=2**30):
     """What the executors make of a path, run in this process."""
     read = Read([], [], 0)
     with tempfile.TemporaryDirectory() as scratch:
@@ -139,9 +139,9 @@ def read_without_spark(task, path, piece_bytes=2**30):
             if not (file := open_file(input, task.source, record_columns(task, day=JAN))):
                 continue
             with reading(input):
-                for piece in survey(file.input.location, file.recipe.layout, piece_bytes).pieces:
+                for split in survey(file.input.location, file.plan.layout, split_bytes).splits:
                     read.rows += stage(
-                        piece, file.recipe, Place(str(good)).location, Place(str(bad)).location
+                        split, file.plan, Location.local(str(good)), Location.local(str(bad))
                     ).rows
                     read.records += parquet.read_table(good).drop(["source_file"]).to_pylist()
                     read.rejects += parquet.read_table(bad).drop(["source_file"]).to_pylist()

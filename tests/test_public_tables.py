@@ -246,6 +246,6 @@ def test_probabilities_stay_the_populations_after_rebalancing(
 ):
     pipelines.ingest_files(load_task(name), [public(path)], warehouse)
     study = saved(REBALANCED, tmp_path / "rebalanced.yaml")
-    for standing in pipelines.compare_recipes(load_task(name), warehouse, study).standings:
+    for standing in pipelines.compare_recipes(load_task(name), warehouse, study).leaderboard:
         mean, rate = (standing.metrics[own].value for own in ("mean_probability", "adverse_rate"))
         assert mean == pytest.approx(rate, rel=0.1), standing.recipe

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from .models.committee import Committee
+from .models.ensemble import Ensemble
 from .models.forest import Forest
 from .models.linear import Linear
 from .models.network import Autoencoder
@@ -29,8 +29,10 @@ def _attributed(
 ) -> np.ndarray:
     """`values` are the columns before the steps that mix them, each made from one `source`."""
     found = np.zeros((len(scorer.features), values.shape[1]))
-    usual = np.zeros((len(values), 1)) if scorer.usual is None else scorer.usual[:, None]
-    if isinstance(model, Committee):
+    usual = (
+        np.zeros((len(values), 1)) if scorer.baseline_row is None else scorer.baseline_row[:, None]
+    )
+    if isinstance(model, Ensemble):
         for weight, member in zip(model.weights, model.members, strict=True):
             found += weight * _attributed(scorer, member, mixing, source, values)
     elif (exact := None if mixing else _exact(model, values, usual)) is not None:

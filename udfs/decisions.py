@@ -38,29 +38,29 @@ class Calibration:
 
 
 @dataclass(frozen=True)
-class Stake:
-    """What an adverse outcome would lose: `share` times the columns, or `usual` if one is empty."""
+class Exposure:
+    """What an adverse outcome loses: `share` times the columns, or `if_missing` if one is null."""
 
     columns: tuple[Feature, ...]
     share: float = 1
-    usual: float = 0
+    if_missing: float = 0
 
     def of(self, records: pd.DataFrame) -> np.ndarray:
-        stakes = self.share * encode(self.columns, records).prod(axis=0, dtype=float)
-        return np.where(np.isnan(stakes), self.usual, stakes)
+        exposures = self.share * encode(self.columns, records).prod(axis=0, dtype=float)
+        return np.where(np.isnan(exposures), self.if_missing, exposures)
 
 
 @dataclass(frozen=True)
 class Cutoff:
-    """Flags a value at or above the threshold. An expected loss needs the stake."""
+    """Flags a value at or above the threshold. An expected loss needs the exposure."""
 
     threshold: float
     on: Literal["probability", "expected_loss", "anomaly_score", "votes"] = "probability"
-    stake: Stake | None = None
+    exposure: Exposure | None = None
 
 
 @dataclass(frozen=True, eq=False)
-class Blend:
+class RandomThresholds:
     """Several thresholds on the probability, each in force with its own chance."""
 
     thresholds: np.ndarray
@@ -74,7 +74,7 @@ class Blend:
 
 
 @dataclass(frozen=True)
-class Lottery:
+class RandomDraw:
     """Each record's ticket, from 0 to 1, is a hash of the seed and of these columns."""
 
     seed: int

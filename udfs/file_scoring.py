@@ -9,10 +9,10 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from .encoding import as_sent
-from .reading.source import Location
+from .location import Location
 from .reasons import Reasons
 from .row_groups import RowGroups
-from .scorer import TICKET, Scorer
+from .scorer import DECISION_DRAW, Scorer
 from .scoring import result_schema, results
 from .stretches import Stretch
 
@@ -27,17 +27,17 @@ class Scoring:
     scorer: Scorer
     reasons: Reasons
     key: pa.Schema
-    stake: tuple[str, ...]
+    exposure: tuple[str, ...]
     loss_share: float
 
     @property
     def schema(self) -> pa.Schema:
-        loss = [("expected_loss", pa.float64())] if self.stake else []
+        loss = [("expected_loss", pa.float64())] if self.exposure else []
         return pa.schema([*self.key, *result_schema(self.scorer), *loss, (SEEN, pa.bool_())])
 
-    def expected_loss(self, probability: Any, stakes: Any) -> Any:
+    def expected_loss(self, probability: Any, exposures: Any) -> Any:
         """Of arrays, or of Spark's columns."""
-        return math.prod(stakes, start=probability * self.loss_share)
+        return math.prod(exposures, start=probability * self.loss_share)
 
 
 def score_stretch(
@@ -45,18 +45,18 @@ def score_stretch(
 ) -> None:
     """`stamps` is a folder of what only Spark can tell of each row: if it was seen, its ticket."""
     inputs, schema = scoring.scorer.inputs, scoring.schema
-    names = dict.fromkeys([*scoring.key.names, *scoring.stake, *(own.name for own in inputs)])
+    names = dict.fromkeys([*scoring.key.names, *scoring.exposure, *(own.name for own in inputs)])
     coded = [
         own.name for own in inputs if own.stored_as == "string" and own.name not in schema.names
     ]
     with closing(RowGroups(scores, schema, ["flag", *WORDS])) as file:
         for row, block in records.blocks(list(names), coded):
             sent, own = as_sent(inputs, block), stamps and _stamped(stamps, row, len(block))
-            if own and scoring.scorer.lottery:
-                sent[TICKET] = own[TICKET].to_numpy()
+            if own and scoring.scorer.random_draw:
+                sent[DECISION_DRAW] = own[DECISION_DRAW].to_numpy()
             found = results(scoring.scorer, scoring.reasons, sent)
-            stakes = (block[name].to_numpy(zero_copy_only=False) for name in scoring.stake)
-            loss = scoring.expected_loss(found["probability"].to_numpy(), stakes)
+            exposures = (block[name].to_numpy(zero_copy_only=False) for name in scoring.exposure)
+            loss = scoring.expected_loss(found["probability"].to_numpy(), exposures)
             file.add(
                 {name: part[name] for part in (block, found) for name in part.schema.names}
                 | {"expected_loss": pa.array(loss, from_pandas=True)}

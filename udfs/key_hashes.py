@@ -7,7 +7,7 @@ import numpy as np
 from pandas.core.util.hashing import hash_pandas_object
 from pyarrow import parquet
 
-from .reading.source import Location
+from .location import Location
 
 
 def hashes_path(records: Location) -> str:

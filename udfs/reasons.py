@@ -84,12 +84,15 @@ def _turns(
 ) -> np.ndarray:
     """What, other than its features, made each record's decision a flag."""
     turn = np.full(len(flagged), NONE)
-    if scorer.stake:
-        at_usual = scores["probability"].to_numpy() * scorer.stake.usual
+    if scorer.exposure:
+        at_usual = scores["probability"].to_numpy() * scorer.exposure.if_missing
         is_turned = at_usual < getattr(scorer.cutoff, "threshold", 0)
-        turn[is_turned] = names.index(scorer.stake.columns[0].name)
-    if scorer.sides or scorer.lottery:
-        is_turned = replace(scorer, sides=None, lottery=None).score(flagged)["flag"].to_numpy() == 0
+        turn[is_turned] = names.index(scorer.exposure.columns[0].name)
+    if scorer.group_pair or scorer.random_draw:
+        is_turned = (
+            replace(scorer, group_pair=None, random_draw=None).score(flagged)["flag"].to_numpy()
+            == 0
+        )
         is_certain = np.isclose(scores["chance"], 1)
         turn[is_turned] = np.where(is_certain, *map(names.index, ["(group)", "(draw)"]))[is_turned]
     return np.where(scores["flag"] == 1, turn, NONE)

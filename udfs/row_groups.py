@@ -5,7 +5,7 @@ from typing import Any
 import pyarrow as pa
 from pyarrow import parquet
 
-from .reading.source import Location
+from .location import Location
 
 ROW_GROUP_BYTES = 48 * 2**20
 

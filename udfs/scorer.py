@@ -6,24 +6,26 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from .decisions import Blend, Calibration, Cutoff, Lottery, Stake
+from .decisions import Calibration, Cutoff, Exposure, RandomDraw, RandomThresholds
 from .encoding import Feature, encode
-from .models.committee import Committee
+from .models.ensemble import Ensemble
 from .models.forest import Forest
 from .models.kernel_machine import KernelMachine
 from .models.linear import Linear
 from .models.network import Autoencoder, Network
 from .steps import Step, prepared
 
-Model = Forest | Linear | KernelMachine | Network | Autoencoder | Committee
+Model = Forest | Linear | KernelMachine | Network | Autoencoder | Ensemble
 # One-hot columns can number thousands, so only so many records are prepared at a time.
 PREPARED_AT_ONCE = 4096
-TICKET = "_ticket"  # the column that a scorer with a lottery is sent beside its inputs
+DECISION_DRAW = (
+    "_decision_draw"  # the column that a scorer with a random_draw is sent beside its inputs
+)
 REFERENCE, PROTECTED, NEITHER = 0, 1, 2
 
 
 @dataclass(frozen=True)
-class Sides:
+class GroupPair:
     """For a mitigation that needs the group: how the records of each side are scored instead."""
 
     group: Feature  # its first category is the reference group, and the rest are protected
@@ -43,21 +45,23 @@ class Scorer:
     steps: tuple[Step, ...]
     model: Model
     calibration: Calibration | None  # None if there were no labels to learn it from
-    cutoff: Cutoff | Blend
-    usual: np.ndarray | None = None  # the average row that reasons compare with; see attribution.py
-    sides: Sides | None = None
-    lottery: Lottery | None = None
+    cutoff: Cutoff | RandomThresholds
+    baseline_row: np.ndarray | None = (
+        None  # the average row that reasons compare with; see attribution.py
+    )
+    group_pair: GroupPair | None = None
+    random_draw: RandomDraw | None = None
 
     @property
-    def stake(self) -> Stake | None:
+    def exposure(self) -> Exposure | None:
         """The one that its decisions depend on."""
-        return self.cutoff.stake if isinstance(self.cutoff, Cutoff) else None
+        return self.cutoff.exposure if isinstance(self.cutoff, Cutoff) else None
 
     @property
     def inputs(self) -> tuple[Feature, ...]:
         """The columns that it is sent."""
-        group = (self.sides.group,) if self.sides else ()
-        read = (*self.features, *(self.stake.columns if self.stake else ()), *group)
+        group = (self.group_pair.group,) if self.group_pair else ()
+        read = (*self.features, *(self.exposure.columns if self.exposure else ()), *group)
         return tuple({feature.name: feature for feature in read}.values())
 
     def margin(self, records: pd.DataFrame) -> np.ndarray:
@@ -76,17 +80,19 @@ class Scorer:
         probability = self._calibrated(margin)
         for scorer, rows in self.by_side(records):
             chance[rows] = scorer._chance(records.iloc[rows], margin[rows], probability[rows])
-        flag = (records[TICKET].to_numpy() < chance if self.lottery else chance).astype(np.int32)
+        flag = (records[DECISION_DRAW].to_numpy() < chance if self.random_draw else chance).astype(
+            np.int32
+        )
         scores = {"margin": margin, "probability": probability, "chance": chance, "flag": flag}
         return pd.DataFrame(scores)
 
     def by_side(self, records: pd.DataFrame) -> Iterator[tuple[Scorer, slice | np.ndarray]]:
         """Each scorer with the positions of its records. Those of neither side stay with this."""
-        if not self.sides:
+        if not self.group_pair:
             yield self, slice(None)
             return
-        side = side_of(self.sides.group, records)
-        for position, scorer in enumerate([*self.sides.scorers, self]):
+        side = side_of(self.group_pair.group, records)
+        for position, scorer in enumerate([*self.group_pair.scorers, self]):
             if len(rows := np.flatnonzero(side == position)):
                 yield scorer, rows
 
@@ -108,11 +114,11 @@ class Scorer:
         self, records: pd.DataFrame, margin: np.ndarray, probability: np.ndarray
     ) -> np.ndarray:
         cutoff = self.cutoff
-        if isinstance(cutoff, Blend):
+        if isinstance(cutoff, RandomThresholds):
             return cutoff.chance(probability)
-        if cutoff.on == "votes" and isinstance(self.model, Committee):
+        if cutoff.on == "votes" and isinstance(self.model, Ensemble):
             votes = self.over_blocks(self.model.votes, records)
-            return votes if self.lottery else votes >= cutoff.threshold
-        if cutoff.stake:
-            return probability * cutoff.stake.of(records) >= cutoff.threshold
+            return votes if self.random_draw else votes >= cutoff.threshold
+        if cutoff.exposure:
+            return probability * cutoff.exposure.of(records) >= cutoff.threshold
         return (margin if cutoff.on == "anomaly_score" else probability) >= cutoff.threshold

@@ -13,12 +13,12 @@ import numpy as np
 
 from . import decisions, steps
 from .encoding import Feature
-from .models.committee import Committee
+from .models.ensemble import Ensemble
 from .models.forest import Forest
 from .models.kernel_machine import KernelMachine
 from .models.linear import Linear
 from .models.network import Autoencoder, Network
-from .scorer import Scorer, Sides
+from .scorer import GroupPair, Scorer
 
 VERSION = 2
 type Manifest = dict[str, Any]
@@ -35,20 +35,18 @@ class Part:
 PARTS = {
     "scorer": Part(
         Scorer,
-        *("features", "steps", "model", "calibration"),
+        *("features", "steps", "model", "calibration", "baseline_row", "random_draw"),
         decision="cutoff",
-        baseline_row="usual",
-        by_group="sides",
-        random_draw="lottery",
+        by_group="group_pair",
     ),
     "feature": Part(Feature, "name", "stored_as", "categories", "is_pooled"),
-    "by_group": Part(Sides, "group", "scorers"),
+    "by_group": Part(GroupPair, "group", "scorers"),
     # From a margin to a decision.
     "calibration": Part(decisions.Calibration, "slope", "offset", "scale"),
-    "threshold": Part(decisions.Cutoff, "threshold", "on", exposure="stake"),
-    "random_thresholds": Part(decisions.Blend, "thresholds", "chances"),
-    "exposure": Part(decisions.Stake, "columns", "share", if_missing="usual"),
-    "random_draw": Part(decisions.Lottery, "seed", "columns"),
+    "threshold": Part(decisions.Cutoff, "threshold", "on", "exposure"),
+    "random_thresholds": Part(decisions.RandomThresholds, "thresholds", "chances"),
+    "exposure": Part(decisions.Exposure, "columns", "share", "if_missing"),
+    "random_draw": Part(decisions.RandomDraw, "seed", "columns"),
     # Models.
     "forest": Part(
         Forest,
@@ -61,7 +59,7 @@ PARTS = {
     ),
     "network": Part(Network, "layers", "activation"),
     "autoencoder": Part(Autoencoder, "network"),
-    "ensemble": Part(Committee, "members", "weights", vote_threshold="cut"),
+    "ensemble": Part(Ensemble, "members", "weights", vote_threshold="cut"),
     # Preparation.
     "log": Part(steps.Logarithm, "positions"),
     "impute_and_encode": Part(

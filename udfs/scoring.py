@@ -10,11 +10,11 @@ from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from .arrow import pc
-from .decisions import Lottery
+from .decisions import RandomDraw
 from .encoding import Feature
 from .models.network import Autoencoder
 from .reasons import REASON, Reasons
-from .scorer import TICKET, Scorer
+from .scorer import DECISION_DRAW, Scorer
 
 
 def feature_columns(features: Iterable[Feature], in_full: bool = False) -> list[Column]:
@@ -44,9 +44,9 @@ def uniform_sql(purpose: str, seed: int, expressions: Sequence[str]) -> str:
     return f"shiftrightunsigned({hashed}, 11) / {2**53}D"
 
 
-def ticket(lottery: Lottery) -> Column:
-    stored = [f"cast(`{column.name}` AS {column.stored_as})" for column in lottery.columns]
-    return F.expr(uniform_sql("decide", lottery.seed, stored)).alias(TICKET)
+def ticket(random_draw: RandomDraw) -> Column:
+    stored = [f"cast(`{column.name}` AS {column.stored_as})" for column in random_draw.columns]
+    return F.expr(uniform_sql("decide", random_draw.seed, stored)).alias(DECISION_DRAW)
 
 
 def result_schema(scorer: Scorer) -> pa.Schema:
@@ -75,7 +75,7 @@ def with_results(records: DataFrame, scorer: Scorer, reasons: Reasons) -> DataFr
     schema = result_schema(scorer)
     pandas_udf: Any = F.pandas_udf  # its declared overloads leave out a struct as input
     udf = pandas_udf(score, from_arrow_schema(_flat(schema.empty_table(), reasons.count).schema))
-    tickets = [ticket(scorer.lottery)] if scorer.lottery else []
+    tickets = [ticket(scorer.random_draw)] if scorer.random_draw else []
     scored = records.withColumn(
         "_flat", udf(F.struct(*feature_columns(scorer.inputs, in_full=reasons.count > 0), *tickets))
     )

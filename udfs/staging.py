@@ -1,4 +1,4 @@
-"""Cleans one piece of a file into Parquet, where it waits until the whole batch is accepted."""
+"""Cleans one split of a file into Parquet, where it waits until the whole batch is accepted."""
 
 import pickle
 from collections.abc import Iterable, Iterator, Mapping
@@ -8,12 +8,14 @@ from typing import Any
 import pyarrow as pa
 from pyspark import TaskContext
 
-from .cleaning.rows import REJECT_TEXTS, Recipe, RowSorter, Tally
+from .cleaning.rows import REJECT_TEXTS, CleaningPlan, RowSorter, Tally
 from .cleaning.rule import ARROW_TYPES
+from .errors import UnreadableFile
 from .key_hashes import save_key_hashes
+from .location import Location
 from .reading.parquet import rows_of
 from .reading.readers import read_rows
-from .reading.source import Location, Piece, Rows, UnreadableFile
+from .reading.source import FileSplit, Rows
 from .row_groups import RowGroups
 
 ORIGIN = [("source_file", pa.string()), ("source_row", pa.int64())]
@@ -27,16 +29,16 @@ def attempt(call: tuple) -> Any:
         return problem
 
 
-def stage(piece: Piece, recipe: Recipe, records: Location, rejects: Location) -> Tally:
-    """Write a piece's records and rejects. Running it again overwrites both."""
-    wanted = [*recipe.positions.values()]
-    wanted += [0] if recipe.layout.format == "delimited" else []  # where a row of totals says so
-    blocks = read_rows(piece, recipe.layout, wanted)
-    return _write(blocks, RowSorter(recipe, piece.first_row), records, rejects)
+def stage(split: FileSplit, plan: CleaningPlan, records: Location, rejects: Location) -> Tally:
+    """Write a split's records and rejects. Running it again overwrites both."""
+    wanted = [*plan.positions.values()]
+    wanted += [0] if plan.layout.format == "delimited" else []  # where a row of totals says so
+    blocks = read_rows(split, plan.layout, wanted)
+    return _write(blocks, RowSorter(plan, split.first_row), records, rejects)
 
 
 def stage_partition(
-    recipe: Recipe,
+    plan: CleaningPlan,
     parts: Mapping[int, tuple[int, Location, Location]],
     batches: Iterable[pa.RecordBatch],
 ) -> Iterator[pa.RecordBatch]:
@@ -45,18 +47,18 @@ def stage_partition(
     assert context
     if part := parts.get(context.partitionId()):
         first_row, records, rejects = part
-        wanted = sorted(set(recipe.positions.values()))
+        wanted = sorted(set(plan.positions.values()))
         blocks = (rows_of(batch, wanted) for batch in batches)
-        tally = _write(blocks, RowSorter(recipe, first_row), records, rejects)
+        tally = _write(blocks, RowSorter(plan, first_row), records, rejects)
         yield pa.record_batch({"tally": [pickle.dumps(tally)]})
 
 
 def _write(
     blocks: Iterable[Rows], sorter: RowSorter, records: Location, rejects: Location
 ) -> Tally:
-    recipe = sorter.recipe
-    types = {rule.name: ARROW_TYPES[rule.type] for rule, _ in recipe.inputs}
-    dating = [("dated_by", types[recipe.dated_by])] if recipe.dated_by else []
+    plan = sorter.plan
+    types = {rule.name: ARROW_TYPES[rule.type] for rule, _ in plan.inputs}
+    dating = [("dated_by", types[plan.dated_by])] if plan.dated_by else []
     texts = [(name, pa.string()) for name in REJECT_TEXTS]
     with (
         closing(_writer(records, [*ORIGIN, *types.items()])) as good,
@@ -64,10 +66,10 @@ def _write(
     ):
         for rows in blocks:
             for file, columns in zip((good, bad), sorter.sort_out(rows), strict=True):
-                name = pa.repeat(recipe.source_file, len(columns["source_row"]))
+                name = pa.repeat(plan.source_file, len(columns["source_row"]))
                 file.add(columns | {"source_file": name})
-    if recipe.key:
-        save_key_hashes(records, recipe.key)
+    if plan.key:
+        save_key_hashes(records, plan.key)
     return sorter.tally
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import parquet
 
-from .reading.source import Location
+from .location import Location
 
 # pandas has a cost for each column of a block, so a wide table needs long blocks too.
 BLOCK_CELLS, LEAST_BLOCK_ROWS, MOST_BLOCK_ROWS = 8_000_000, 8192, 65_536

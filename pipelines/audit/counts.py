@@ -26,7 +26,7 @@ def count_groups(rows: DataFrame, task: Task, by: Sequence[str] = ()) -> pd.Data
     groups = {f"_group_{at}": task.group_column(name) for at, name in enumerate(task.protected)}
     segments = {f"_segment_{at}": name for at, name in enumerate(by)}
     # A segment's groups are too small to tell anything by band, and it would multiply the cells.
-    cell = CELL | {"band": f"CASE WHEN {CELL['is_fair']} THEN 1 END"} if by else CELL
+    cell = CELL | {"band": f"CASE WHEN {CELL['is_holdout']} THEN 1 END"} if by else CELL
     texts = {alias: f"cast(`{name}` AS string)" for alias, name in (groups | segments).items()}
     cells = rows.groupBy("model_version", *_named(texts | cell)).agg(*_named(IN_CELL))
     cells = cells.limit(MOST_CELLS + 1).toArrow()

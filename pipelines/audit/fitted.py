@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 from pyspark.sql import DataFrame
 
-from ...udfs.scorer import TICKET
+from ...udfs.scorer import DECISION_DRAW
 from ...udfs.scoring import ticket
 from ..records.features import declared, declared_features
 from ..runs.run import Run
@@ -28,7 +28,11 @@ def fitted_measures(
     columns = [declared(task, name) for name in limits.controls]
     if limits.proxies:
         columns += [*declared_features(task), *(f for s in scorers.values() for f in s.inputs)]
-    tickets = [ticket(s.lottery).alias(f"{TICKET}_{v}") for v, s in scorers.items() if s.lottery]
+    tickets = [
+        ticket(s.random_draw).alias(f"{DECISION_DRAW}_{v}")
+        for v, s in scorers.items()
+        if s.random_draw
+    ]
     whole = counts.loc[counts["attribute"] == next(iter(task.protected))]
     total = int(whole["audited"].sum())
     usable = rows.where("flag IS NOT NULL OR label IS NOT NULL")
@@ -49,7 +53,7 @@ def fitted_measures(
         if chosen.any() and limits.controls:
             yield controlled_odds(task, subject, version, *with_pairs(sample.loc[chosen]))
         if chosen.any() and version in scorers:
-            own = sample.loc[chosen].rename(columns={f"{TICKET}_{version}": TICKET})
+            own = sample.loc[chosen].rename(columns={f"{DECISION_DRAW}_{version}": DECISION_DRAW})
             yield from counterfactual_rows(task, version, scorers[version], *with_pairs(own))
     if limits.proxies:
         yield from proxy_rows(task, *with_pairs(sample))

@@ -20,7 +20,7 @@ from ..runs.run import Run, running
 from ..task import Task
 from ..task.columns import names_in
 from ..task.schema import KEY
-from ..warehouse.place import Warehouse
+from ..warehouse.paths import Warehouse
 from ..warehouse.store import quoted
 from ..warehouse.tables import AUDITS
 from . import peers

@@ -15,15 +15,15 @@ _NO_GROUP = re.compile(
 )
 BANDS = {f"{low:g}-{high:g}": low for low, high in pairwise([0, 0.01, 0.05, 0.2, 0.5, 1])}
 # Only records that the model never saw are compared with their labels.
-_IS_FAIR = "label IS NOT NULL AND NOT seen_in_training"
+_IS_HOLDOUT = "label IS NOT NULL AND NOT seen_in_training"
 _STEPS = " + ".join(f"cast(probability >= {low} AS int)" for low in BANDS.values())
 
 # Records are first gathered into cells, which differ in these...
 CELL = {
     "label": "label",
     "flag": "flag",
-    "is_fair": _IS_FAIR,
-    "band": f"CASE WHEN {_IS_FAIR} THEN {_STEPS} END",
+    "is_holdout": _IS_HOLDOUT,
+    "band": f"CASE WHEN {_IS_HOLDOUT} THEN {_STEPS} END",
 }
 IN_CELL = {"n": "count(*)", "p": "sum(probability)", "pp": "sum(probability * probability)"}
 
@@ -39,10 +39,10 @@ _OF_MODEL = {
     "with_probability": ("n", "p IS NOT NULL"),
     "probabilities": ("p", "true"),
     "squares": ("pp", "true"),
-    "deserving": ("n", "is_fair AND label = 0"),
-    "false_alarms": ("n", "is_fair AND label = 0 AND flag = 1"),
-    "cases": ("n", "is_fair AND label = 1"),
-    "missed": ("n", "is_fair AND label = 1 AND flag = 0"),
+    "deserving": ("n", "is_holdout AND label = 0"),
+    "false_alarms": ("n", "is_holdout AND label = 0 AND flag = 1"),
+    "cases": ("n", "is_holdout AND label = 1"),
+    "missed": ("n", "is_holdout AND label = 1 AND flag = 0"),
     **{
         f"{name}_{band}": (term, f"band = {band}")
         for band in range(1, len(BANDS) + 1)

@@ -15,9 +15,9 @@ from ..task.load import with_settings
 from ..train.folds import Fold, folds
 from ..train.leaks import refuse_leaks
 from ..train.problem import Encoding
-from ..train.source import draw_source
-from ..warehouse.place import Warehouse
-from .leaderboard import Standing, frontier, ranked
+from ..train.training_data import draw_training_data
+from ..warehouse.paths import Warehouse
+from .leaderboard import LeaderboardEntry, frontier, ranked
 from .study import Recipe, Study, load_study, recipes_of
 from .trials import CONFIRMATION, Trials
 
@@ -29,8 +29,10 @@ class CompareSummary:
     split: str
     rank_by: str
     shown: list[str]
-    standings: list[Standing]  # best first
-    confirmed: list[Standing]  # in a search for alternatives: the frontier, on untouched rows
+    leaderboard: list[LeaderboardEntry]  # best first
+    confirmed: list[
+        LeaderboardEntry
+    ]  # in a search for alternatives: the frontier, on untouched rows
     resumed: int  # results that `trials` had already
     notes: list[str]
     page: str = ""  # where its HTML page is
@@ -48,47 +50,47 @@ def run_study(
     recipes = recipes_of(plan, task)
     columns = dict.fromkeys(c for recipe in recipes for c in sampled_columns(recipe.task or task))
     with running("compare", task, warehouse) as run:
-        source = draw_source(run, (*sampled_columns(task), *columns), as_of)
-        whole, trials = Fold.of(source.sample, source.split), Trials(run, plan.name, source)
+        data = draw_training_data(run, (*sampled_columns(task), *columns), as_of)
+        whole, trials = Fold.of(data.sample, data.split), Trials(run, plan.name, data)
         for guarded in {r.task.features: r.task for r in recipes if r.task}.values():
             refuse_leaks(guarded, whole)
         # A search keeps the task's own test rows out of every fold, to confirm its findings on.
-        searched = whole.training if plan.alternatives else source.sample
+        searched = whole.training if plan.alternatives else data.sample
         shared = [whole]
         if plan.folds > 1 or plan.alternatives:
             shared = list(folds(searched, task.train, whole.method, max(plan.folds, 2)))
         recipes += _without_proxies(plan, recipes[0], whole)
 
-        def standing(recipe: Recipe) -> Standing:
+        def standing(recipe: Recipe) -> LeaderboardEntry:
             results = [trials.result(recipe, n, fold) for n, fold in enumerate(shared, 1)]
-            return Standing.of(recipe.name, results)
+            return LeaderboardEntry.of(recipe.name, results)
 
         first = standing(recipes[0])
         if plan.alternatives and not first.error:
             recipes[1:] = [_flagging(first.metrics["flag_rate"].value, r) for r in recipes[1:]]
-        standings, confirmed = [first, *map(standing, recipes[1:])], []
+        leaderboard, confirmed = [first, *map(standing, recipes[1:])], []
         if plan.alternatives:
-            fitted = [s for s, recipe in zip(standings, recipes, strict=True) if recipe.task]
+            fitted = [s for s, recipe in zip(leaderboard, recipes, strict=True) if recipe.task]
             names = {first.recipe, *(s.recipe for s in frontier(fitted, plan.rank_by))}
             confirmed = [
-                Standing.of(recipe.name, [trials.result(recipe, CONFIRMATION, whole)])
+                LeaderboardEntry.of(recipe.name, [trials.result(recipe, CONFIRMATION, whole)])
                 for recipe in recipes
                 if recipe.name in names
             ]
         trials.forget_others()
-        if all(s.error for s in standings):
+        if all(s.error for s in leaderboard):
             raise NightscoreError(f'Every recipe failed. "{first.recipe}": {first.error}')
-        run.batch_date, run.rows_read = source.census.dates[-1], sum(source.census.rows)
+        run.batch_date, run.rows_read = data.label_counts.dates[-1], sum(data.label_counts.rows)
         return CompareSummary(
             plan.name,
             len(shared),
             whole.method,
             plan.rank_by,
             list(dict.fromkeys([plan.rank_by, *plan.show])),
-            ranked(standings, plan.rank_by),
+            ranked(leaderboard, plan.rank_by),
             ranked(confirmed, plan.rank_by),
             trials.resumed,
-            source.notes,
+            data.notes,
         )
 
 

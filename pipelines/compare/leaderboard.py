@@ -32,14 +32,14 @@ class Figure:
 
 
 @dataclass(frozen=True)
-class Standing:
+class LeaderboardEntry:
     recipe: str
     metrics: dict[str, Figure] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     error: str | None = None
 
     @classmethod
-    def of(cls, recipe: str, folds: Sequence[Sequence[Row]]) -> Standing:
+    def of(cls, recipe: str, folds: Sequence[Sequence[Row]]) -> LeaderboardEntry:
         """A recipe that failed on any fold has no figures, since the others ran on all."""
         by_metric: dict[str, list[Row]] = {}
         for row in (row for fold in folds for row in fold):
@@ -52,17 +52,17 @@ class Standing:
         return cls(recipe, figures, [*filter(None, [by_metric["seconds"][0]["note"]])])
 
 
-def ranked(standings: Sequence[Standing], metric: str) -> list[Standing]:
+def ranked(leaderboard: Sequence[LeaderboardEntry], metric: str) -> list[LeaderboardEntry]:
     sign = 1 if metric in LOWER_IS_BETTER else -1
     return sorted(
-        standings, key=lambda s: sign * s.metrics[metric].value if metric in s.metrics else np.inf
+        leaderboard, key=lambda s: sign * s.metrics[metric].value if metric in s.metrics else np.inf
     )
 
 
-def frontier(standings: Sequence[Standing], quality: str) -> list[Standing]:
+def frontier(leaderboard: Sequence[LeaderboardEntry], quality: str) -> list[LeaderboardEntry]:
     """Those that no better recipe matches in how near its disparate impact is to 1."""
     found, nearest = [], np.inf
-    for standing in ranked(standings, quality):
+    for standing in ranked(leaderboard, quality):
         impact = standing.metrics.get("disparate_impact")
         if impact and abs(1 - impact.value) < nearest:
             found.append(standing)

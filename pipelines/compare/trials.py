@@ -19,7 +19,7 @@ from ..runs.run import Run
 from ..train.evaluation import evaluate, outcomes
 from ..train.folds import Fold
 from ..train.problem import Encoding
-from ..train.source import Source
+from ..train.training_data import TrainingData
 from ..train.tuning import fit_tuned
 from ..train.verification import verify
 from ..warehouse.store import Row, among, quoted
@@ -35,7 +35,7 @@ CONFIRMATION = 0  # as a fold's number
 class Trials:
     run: Run
     study: str
-    source: Source
+    data: TrainingData
     current: set[str] = field(default_factory=set)
     resumed: int = 0
 
@@ -112,11 +112,11 @@ class Trials:
         task = (recipe.task or self.run.task).model_dump_json(
             exclude={"spark", "audit", "monitor", "gates"}
         )
-        ingests = [batch.ingest_ids for batch in self.source.batches]
+        ingests = [batch.ingest_ids for batch in self.data.batches]
         digest = hashlib.sha256(
             str([recipe.name, number, task, ingests, version("nightscore")]).encode()
         )
-        for array in fold.sample.label, fold.sample.lot, *fold.roles.values():
+        for array in fold.sample.label, fold.sample.split_draw, *fold.roles.values():
             digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()[:32]
 

@@ -13,7 +13,7 @@ from ...udfs.cleaning.numbers import ACCOUNTING_ZERO
 from ...udfs.cleaning.rule import SAS_MISSING
 from ...udfs.names import NameIndex
 from ...udfs.reading.readers import read_rows
-from ...udfs.reading.source import Layout, Piece, Rows
+from ...udfs.reading.source import FileSplit, Layout, Rows
 from ..errors import InputError, nearest
 from ..ingest.inputs import Input, reading
 from ..ingest.layout import top_rows, widest_row
@@ -44,7 +44,7 @@ class TableSample:
 
     def whole_column(self, position: int) -> Iterator[pa.Array]:
         with reading(self.input):
-            for rows in read_rows(Piece(self.input.location), self.layout, [position]):
+            for rows in read_rows(FileSplit(self.input.location), self.layout, [position]):
                 yield _trimmed(rows.cells[position])
 
 
@@ -61,7 +61,7 @@ def sample_table(input: Input, source: Source, named: Sequence[str]) -> TableSam
         opened, layout = laid_out(input, source, names)
     positions, blocks, typed, count = range(len(layout.names)), [], [], 0
     with reading(opened):
-        for rows in read_rows(Piece(opened.location), layout, positions):
+        for rows in read_rows(FileSplit(opened.location), layout, positions):
             blocks.append([_trimmed(rows.cells[position]) for position in positions])
             typed.append([_is_typed(rows, position) for position in positions])
             count += len(blocks[-1][0])

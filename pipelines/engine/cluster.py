@@ -12,7 +12,7 @@ from py4j.protocol import Py4JError
 from pyspark import SparkContext
 from pyspark.sql import SparkSession
 
-from .. import udfs
+from ... import udfs
 from ..errors import NightscoreError
 from .jars import DELTA_PACKAGE, DELTA_VERSION, SPARK_VERSION
 

@@ -18,7 +18,7 @@ from pyspark.sql import SparkSession
 
 from ..errors import NightscoreError
 from ..task.load import CONF
-from ..warehouse.place import local_path, s3_endpoint
+from ..warehouse.paths import local_path, s3_endpoint
 from .cluster import check_jvm, is_local, ready_executors
 from .jars import DELTA_PACKAGE, cache_delta_jars, jar_settings
 from .logs import children_write_to_log

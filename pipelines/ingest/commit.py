@@ -8,7 +8,7 @@ from datetime import UTC, date, datetime
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from ...udfs.reading.source import Location
+from ...udfs.location import Location
 from ..errors import InputError
 from ..history.features import with_history
 from ..history.logged import with_spans
@@ -37,7 +37,7 @@ def write_records(
     task, dates = run.task, [batch.date for batch in own]
     log.info("Writing %s records", f"{staged.rows - staged.rejected:,}")
     replacing, records = _replaced(dates, kept), with_derived(staged.records, task)
-    if not all(partition in replacing for partition in run.store.slices(RECORDS)):
+    if not all(partition in replacing for partition in run.store.partitions(RECORDS)):
         _check_types(run, RECORDS, records, "other batches")
     for table in SCORES, LABELS:
         _check_types(run, table, records.select(*task.record_key), table.name)
@@ -62,7 +62,7 @@ def write_rejects(run: Run, staged: Staged, dates: Sequence[date], kept: Collect
     replacing = _replaced(dates, kept)
     if (
         staged.rejected
-        or any(partition in replacing for partition in run.store.slices(REJECTS))
+        or any(partition in replacing for partition in run.store.partitions(REJECTS))
         or not run.store.open(REJECTS)
     ):
         rejects = staged.rejects.withColumn("ingest_id", F.lit(run.id)).select(*REJECTS.columns)
@@ -72,7 +72,7 @@ def write_rejects(run: Run, staged: Staged, dates: Sequence[date], kept: Collect
 
 
 def rows_written(run: Run, table: Table) -> int:
-    return sum(part["rows"] for part in run.store.slices(table) if part["ingest_id"] == run.id)
+    return sum(part["rows"] for part in run.store.partitions(table) if part["ingest_id"] == run.id)
 
 
 def log_rows(run: Run, content: str, day: date, files: Sequence[File]) -> list[Row]:

@@ -15,13 +15,13 @@ from delta import DeltaTable
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from ...udfs.cleaning.rows import Recipe, Tally
+from ...udfs.cleaning.rows import CleaningPlan, Tally
+from ...udfs.location import Location
 from ...udfs.reading.survey import Survey
 from ...udfs.staging import stage_partition
 from ..errors import InputError, NightscoreError
 from ..task.columns import Source
-from ..warehouse.place import Place
-from .headers import Wanted
+from .headers import InputColumn
 from .inputs import Input
 from .opening import File, open_file
 
@@ -30,7 +30,7 @@ HEAD_CELLS = 2_000_000  # in which the spelling of its text columns is looked fo
 
 
 def open_table(
-    spark: SparkSession, table: Input, source: Source, columns: Sequence[Wanted]
+    spark: SparkSession, table: Input, source: Source, columns: Sequence[InputColumn]
 ) -> File | None:
     uri = re.sub(r"^s3:", "s3a:", table.table_path)
     delta = DeltaTable.forPath(spark, uri)
@@ -50,21 +50,21 @@ def open_table(
 
 
 def stage_table(
-    rows: DataFrame, recipe: Recipe, records: Place, rejects: Place, prefix: str
+    rows: DataFrame, plan: CleaningPlan, records: Location, rejects: Location, prefix: str
 ) -> list[Tally]:
     """Clean each of Spark's partitions into two files, whose names start with the prefix."""
-    positions = sorted(set(recipe.positions.values()))
-    rows = rows.select([_column(recipe.layout.names[position]) for position in positions])
+    positions = sorted(set(plan.positions.values()))
+    rows = rows.select([_column(plan.layout.names[position]) for position in positions])
     parts, first_row = {}, 1
     counts = sorted(rows.groupBy(F.spark_partition_id()).count().collect())
     for partition, count in counts:
         name = f"{prefix}-{partition:06}.parquet"
-        parts[partition] = first_row, (records / name).location, (rejects / name).location
+        parts[partition] = first_row, (records / name), (rejects / name)
         first_row += count
-    staged = rows.mapInArrow(partial(stage_partition, recipe, parts), "tally binary").collect()
+    staged = rows.mapInArrow(partial(stage_partition, plan, parts), "tally binary").collect()
     tallies = [pickle.loads(row.tally) for row in staged]
     if [tally.rows for tally in tallies] != [count for _, count in counts]:
-        raise NightscoreError(f"{recipe.source_file} gave other rows when it was read again.")
+        raise NightscoreError(f"{plan.source_file} gave other rows when it was read again.")
     return tallies
 
 

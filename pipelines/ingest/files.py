@@ -5,33 +5,33 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
+from ...udfs.errors import UnreadableFile
+from ...udfs.location import MIB, Location
 from ...udfs.masking import masked
-from ...udfs.reading.source import MIB, Location, UnreadableFile
 from ...udfs.reading.survey import survey
 from ...udfs.staging import attempt
 from ..errors import InputError, listed
 from ..runs.run import Run
 from ..task.columns import Source
-from ..warehouse.place import Place
 from .delta_source import open_table
-from .headers import Wanted
+from .headers import InputColumn
 from .inputs import Input
 from .opening import File, open_file
 
 log = logging.getLogger(__name__)
 
-PIECE_BYTES = 128 * MIB
+SPLIT_BYTES = 128 * MIB
 
 
 def open_files(
     run: Run,
     inputs: Sequence[Input],
     source: Source,
-    columns: Sequence[Wanted],
+    columns: Sequence[InputColumn],
     notes: list[str],
     may_be_empty: bool = False,
 ) -> list[File]:
-    """The inputs that have rows, each with its hash and its pieces."""
+    """The inputs that have rows, each with its hash and its splits."""
     files, empty = [], []
     for input in inputs:
         if input.kind == "delta":
@@ -50,7 +50,7 @@ def open_files(
         names = map(masked, unused) if run.task.tokens else unused
         notes.append(f"Not in the task, so not stored: {listed(names)}.")
     unknown = [file for file in files if not file.survey]
-    calls = [(file, (file.input.location, file.recipe.layout, PIECE_BYTES)) for file in unknown]
+    calls = [(file, (file.input.location, file.plan.layout, SPLIT_BYTES)) for file in unknown]
     surveys = iter(on_executors(run, survey, calls, f"Checking {counted_files(files)}"))
     files = [file if file.survey else replace(file, survey=next(surveys)) for file in files]
     if cut := [file.name for file in files if file.survey and file.survey.may_be_cut_short]:
@@ -106,9 +106,5 @@ def counted_files(files: Sequence[File]) -> str:
     return files[0].name if len(files) == 1 else f"{len(files):,} files"
 
 
-def parquet_files(folder: Place) -> list[Location]:
-    return [
-        (folder / file.base_name).location
-        for file in folder.listing()
-        if file.extension == "parquet"
-    ]
+def parquet_files(folder: Location) -> list[Location]:
+    return [(folder / file.base_name) for file in folder.listing() if file.extension == "parquet"]

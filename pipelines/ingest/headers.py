@@ -9,7 +9,7 @@ from ..errors import InputError, nearest
 
 
 @dataclass(frozen=True)
-class Wanted:
+class InputColumn:
     """A column to read, and the names that a file may give it."""
 
     rule: Rule
@@ -19,7 +19,9 @@ class Wanted:
     is_as_in_file: bool = False  # the task spells the names as the file does, as in `from`
 
 
-def match_header(file: str, header: Sequence[str], columns: Sequence[Wanted]) -> list[int | None]:
+def match_header(
+    file: str, header: Sequence[str], columns: Sequence[InputColumn]
+) -> list[int | None]:
     """Each column's position in the header, or None for an optional one that the file lacks."""
     index = NameIndex(header)
     # A column that the task names `rate` may be "Rate %", unless a guess is all there is to it.
@@ -27,12 +29,12 @@ def match_header(file: str, header: Sequence[str], columns: Sequence[Wanted]) ->
         index.match(*column.names, keeps_symbols=column.optional or column.is_as_in_file)
         for column in columns
     ]
-    claims: dict[int, list[tuple[Wanted, Match]]] = {}
+    claims: dict[int, list[tuple[InputColumn, Match]]] = {}
     for column, match in zip(columns, matches, strict=True):
         if match and len(match.positions) == 1:
             claims.setdefault(match.positions[0], []).append((column, match))
 
-    def position(column: Wanted, match: Match | None) -> int | None:
+    def position(column: InputColumn, match: Match | None) -> int | None:
         if not match:
             return None
         if len(match.positions) > 1:
@@ -63,7 +65,7 @@ def match_header(file: str, header: Sequence[str], columns: Sequence[Wanted]) ->
     return positions
 
 
-def _is_same_source(first: tuple[Wanted, Match], second: tuple[Wanted, Match]) -> bool:
+def _is_same_source(first: tuple[InputColumn, Match], second: tuple[InputColumn, Match]) -> bool:
     """Two columns come from one header only if the task gives both the same name for it."""
     (column, match), (other_column, other) = first, second
     if column.is_as_in_file and other_column.is_as_in_file:

@@ -2,8 +2,9 @@
 
 import re
 
+from ...udfs.errors import UnreadableFile
 from ...udfs.names import NameIndex
-from ...udfs.reading.source import Layout, UnreadableFile
+from ...udfs.reading.source import Layout
 from .layout import TopRow, headerless_layout, widest_row
 
 

@@ -8,12 +8,12 @@ from ..records.batches import today
 from ..records.tokens import token_key
 from ..task import Task
 from ..task.columns import usual_century
-from .headers import Wanted
+from .headers import InputColumn
 
 
 def record_columns(
     task: Task, required: tuple[str, ...] = (), day: date | None = None
-) -> list[Wanted]:
+) -> list[InputColumn]:
     """Every column that is read rather than derived, and the label. `day` is the batch's."""
     wanted = []
     for name, declared in task.columns.items():
@@ -25,7 +25,7 @@ def record_columns(
     return [*wanted, label(task)]
 
 
-def column(task: Task, name: str, required: bool, day: date | None = None) -> Wanted:
+def column(task: Task, name: str, required: bool, day: date | None = None) -> InputColumn:
     declared = task.columns[name]
     rule = declared.rule(
         name,
@@ -38,13 +38,15 @@ def column(task: Task, name: str, required: bool, day: date | None = None) -> Wa
     # Tonight's records have no outcome yet, and so none of the columns that it is made from.
     is_outcome = name in task.label_sources and name not in task.columns_with_roles
     is_optional = (declared.optional or bool(declared.fallback) or is_outcome) and not required
-    return Wanted(rule, declared.from_ or (name,), is_optional, is_as_in_file=bool(declared.from_))
+    return InputColumn(
+        rule, declared.from_ or (name,), is_optional, is_as_in_file=bool(declared.from_)
+    )
 
 
-def label(task: Task) -> Wanted:
+def label(task: Task) -> InputColumn:
     recode = dict.fromkeys(task.label.adverse, "1") | dict.fromkeys(task.label.favourable, "0")
     rule = Rule("label", "label", task.label.unknown, recode)
-    return Wanted(rule, (task.label.column,), optional=True, is_as_in_file=True)
+    return InputColumn(rule, (task.label.column,), optional=True, is_as_in_file=True)
 
 
 def _two_digit_years(task: Task, name: str) -> str | None:

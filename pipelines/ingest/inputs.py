@@ -14,9 +14,11 @@ from urllib.parse import unquote, urlsplit
 import pyarrow as pa
 from pyarrow import fs, parquet
 
-from ...udfs.reading.source import CODECS, Format, Location, UnreadableFile
+from ...udfs.errors import UnreadableFile
+from ...udfs.location import CODECS, Location
+from ...udfs.reading.source import Format
 from ..errors import InputError, NoSuchInput, listed, nearest
-from ..warehouse.place import local_path
+from ..warehouse.paths import local_path
 
 Kind = Format | Literal["workbook", "delta", "zip"]
 KINDS: dict[str, Kind] = {

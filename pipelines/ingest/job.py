@@ -12,10 +12,9 @@ from ..records.labels import live_records
 from ..records.tokens import numbers_masked, require_same_key
 from ..runs.run import Run, running
 from ..task import Task
-from ..warehouse.place import Warehouse
+from ..warehouse.paths import Warehouse
 from ..warehouse.tables import RECORDS, REJECTS
-from . import commit, dating, label_files
-from . import input_columns as wanted
+from . import commit, dating, input_columns, label_files
 from .date_conflicts import cleaning, dates_to_write, refuse_repeats, refuse_stragglers
 from .duplicates import without_duplicates
 from .files import named_apart, open_files
@@ -51,7 +50,7 @@ def ingest_files(
     dated_by = dating.dating_column(task) if options.by_time else None
     paths = [dated(path, options.date or today()) for path in paths]
     inputs, label_inputs = label_files.set_apart(task, find_inputs(paths, notes))
-    columns = wanted.record_columns(task, (dated_by,) if dated_by else (), options.date)
+    columns = input_columns.record_columns(task, (dated_by,) if dated_by else (), options.date)
     with running("ingest", task, warehouse) as run, numbers_masked(task.tokens):
         if task.tokens:
             require_same_key(run.store)

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from ..errors import InputError, listed
 from ..runs.run import Run
 from ..task import Task
-from . import input_columns as wanted
+from . import input_columns
 from .files import open_files
 from .inputs import Input, beside
 from .opening import File
@@ -41,7 +41,7 @@ def open_label_files(run: Run, pairs: dict[str, Input]) -> dict[str, File]:
     source = run.task.source.model_copy(
         update={"names": (run.task.label.column,), "separator": ","}
     )
-    columns = [wanted.label(run.task)]
+    columns = [input_columns.label(run.task)]
     return {path: open_files(run, [own], source, columns, [])[0] for path, own in pairs.items()}
 
 

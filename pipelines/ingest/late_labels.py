@@ -24,14 +24,13 @@ from ..task import Task
 from ..task.schema import KEY
 from ..warehouse import large
 from ..warehouse.commits import Partitions
-from ..warehouse.place import Warehouse
+from ..warehouse.paths import Warehouse
 from ..warehouse.store import Row
 from ..warehouse.tables import LABELS
-from . import commit, dating
-from . import input_columns as wanted
+from . import commit, dating, input_columns
 from .date_conflicts import refuse_repeats
 from .files import named_apart, open_files
-from .headers import Wanted
+from .headers import InputColumn
 from .inputs import dated, find_inputs
 from .label_matching import POSITION, marked_if_known, matched
 from .opening import File
@@ -102,10 +101,10 @@ def ingest_labels(
     return summary
 
 
-def _columns(task: Task) -> list[Wanted]:
-    key = [wanted.column(task, name, required=True) for name in task.key] or [
-        Wanted(Rule("of_file", "text", required=True), ("source_file",)),
-        Wanted(Rule("of_row", "integer", required=True), ("source_row",)),
+def _columns(task: Task) -> list[InputColumn]:
+    key = [input_columns.column(task, name, required=True) for name in task.key] or [
+        InputColumn(Rule("of_file", "text", required=True), ("source_file",)),
+        InputColumn(Rule("of_row", "integer", required=True), ("source_row",)),
     ]
     # A feed may name a column as the first file did, or as the tables do.
     key = [
@@ -117,12 +116,12 @@ def _columns(task: Task) -> list[Wanted]:
         for column in key
     ]
     only_adverse = task.label.adverse_only
-    label = replace(wanted.label(task), optional=only_adverse, default=task.label.adverse[0])
+    label = replace(input_columns.label(task), optional=only_adverse, default=task.label.adverse[0])
     extras = {"batch_date": "date", "known_on": "date", "source": "text"}
     return [
         *key,
         label,
-        *(Wanted(Rule(n, type), (n,), optional=True) for n, type in extras.items()),
+        *(InputColumn(Rule(n, type), (n,), optional=True) for n, type in extras.items()),
     ]
 
 

@@ -8,19 +8,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ...udfs.errors import UnreadableFile
+from ...udfs.location import MIB, Location
 from ...udfs.names import bare
 from ...udfs.reading import json_lines
 from ...udfs.reading.parquet import open_parquet
 from ...udfs.reading.row_ends import blocks
-from ...udfs.reading.source import (
-    MIB,
-    MOST_COLUMNS,
-    Format,
-    Layout,
-    Location,
-    UnreadableFile,
-    not_text,
-)
+from ...udfs.reading.source import MOST_COLUMNS, Format, Layout, not_text
 from ...udfs.reading.text import text_chunks
 from ..task.columns import Source
 

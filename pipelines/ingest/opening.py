@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...udfs.cleaning.rows import Recipe
+from ...udfs.cleaning.rows import CleaningPlan
 from ...udfs.reading.readers import read_rows
-from ...udfs.reading.source import Layout, Piece
+from ...udfs.reading.source import FileSplit, Layout
 from ...udfs.reading.survey import Survey
 from ..task.columns import Source
 from . import hmda
-from .headers import Wanted, match_header
+from .headers import InputColumn, match_header
 from .inputs import Input, reading
 from .layout import find_layout, top_rows
 from .spelling import find_spelling
@@ -28,19 +28,19 @@ FIRST_ROWS = 5
 @dataclass(frozen=True)
 class File:
     input: Input
-    recipe: Recipe
+    plan: CleaningPlan
     unused: tuple[str, ...]
     absent: tuple[str, ...]
     first_rows: tuple[str, ...] = field(repr=False)
     survey: Survey | None = None
-    rows: DataFrame | None = None  # of a table that Spark reads, and that so has no pieces
+    rows: DataFrame | None = None  # of a table that Spark reads, and that so has no splits
 
     @property
     def name(self) -> str:
-        return self.recipe.source_file
+        return self.plan.source_file
 
     def named(self, name: str) -> File:
-        return replace(self, recipe=replace(self.recipe, source_file=name))
+        return replace(self, plan=replace(self.plan, source_file=name))
 
     @property
     def sha256(self) -> str:
@@ -63,13 +63,13 @@ def laid_out(input: Input, source: Source, names: Sequence[str]) -> tuple[Input,
     return input, replace(layout, is_sheet=is_sheet, shows_percent=shows_percent)
 
 
-def open_file(input: Input, source: Source, columns: Sequence[Wanted]) -> File | None:
+def open_file(input: Input, source: Source, columns: Sequence[InputColumn]) -> File | None:
     """Match a file's header to the wanted columns. None if it has a header and no rows."""
     input, layout = laid_out(input, source, [name for column in columns for name in column.names])
     header = (*layout.names, *(name for name in input.constants if name not in layout.names))
     found = list(zip(columns, match_header(input.name, header, columns), strict=True))
 
-    def cells_of(column: Wanted, position: int | None) -> int | str | None:
+    def cells_of(column: InputColumn, position: int | None) -> int | str | None:
         if position is None:
             return column.default
         return position if position < len(layout.names) else input.constants[header[position]]
@@ -77,14 +77,14 @@ def open_file(input: Input, source: Source, columns: Sequence[Wanted]) -> File |
     inputs = tuple((column.rule, cells_of(column, position)) for column, position in found)
     in_file = [(position, rule) for rule, position in inputs if isinstance(position, int)]
     with reading(input):
-        blocks = read_rows(Piece(input.location), layout, [position for position, _ in in_file])
+        blocks = read_rows(FileSplit(input.location), layout, [position for position, _ in in_file])
         if not (first := next((rows for rows in blocks if rows.count), None)):
             return None
         spelling = find_spelling(chain([first], blocks), layout, in_file, source)
     used = {position for _, position in found}
     return File(
         input,
-        Recipe(layout, spelling, inputs, input.name, is_hmda=source.format == "hmda"),
+        CleaningPlan(layout, spelling, inputs, input.name, is_hmda=source.format == "hmda"),
         unused=tuple(name for position, name in enumerate(header) if position not in used),
         absent=tuple(column.rule.name for column, position in found if position is None),
         first_rows=tuple(first.raw(np.arange(min(first.count, FIRST_ROWS)))),

@@ -30,7 +30,7 @@ def refuse_overlap(staged: Staged, stored: DataFrame) -> None:
 
     Distinct records can be identical, so shared rows count only where chance cannot explain them.
     """
-    names = sorted({*staged.files[0].recipe.positions} & {*stored.columns} - {"label"})
+    names = sorted({*staged.files[0].plan.positions} & {*stored.columns} - {"label"})
     # As JSON, since the hash would skip a null and so not tell which column it was in.
     content = F.xxhash64(F.to_json(F.struct("batch_date", *names))).alias("content")
     old, new = (

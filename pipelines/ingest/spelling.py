@@ -13,7 +13,8 @@ from ...udfs.cleaning.cells import unwrapped
 from ...udfs.cleaning.dates import SERIAL, SERIAL_FORMAT, YEAR_LAST
 from ...udfs.cleaning.numbers import WRITTEN_WITH, tidied
 from ...udfs.cleaning.rule import NUMERIC_TYPES, TIME_TYPES, Rule, Spelling
-from ...udfs.reading.source import Layout, Rows, UnreadableFile
+from ...udfs.errors import UnreadableFile
+from ...udfs.reading.source import Layout, Rows
 from ..task.columns import Source
 
 MOST_BLOCKS = 32

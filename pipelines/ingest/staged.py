@@ -9,11 +9,12 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from ...udfs.cleaning.rows import REJECT_TEXTS, Tally
-from ...udfs.reading.source import Location
+from ...udfs.location import Location
 from ...udfs.staging import stage
 from ..errors import InputError
 from ..runs.run import Run
 from ..task.columns import SPARK_TYPES
+from ..warehouse.paths import spark_path
 from .delta_source import stage_table
 from .files import counted_files, on_executors, parquet_files, refuse_changed
 from .opening import File
@@ -83,26 +84,24 @@ class Staged:
 def stage_files(
     run: Run, files: Sequence[File], key: tuple[str, ...] = (), dated_by: str | None = None
 ) -> Staged:
-    """Clean every piece of every file on the executors."""
+    """Clean every split of every file on the executors."""
     records, rejects = (run.scratch / uuid.uuid4().hex for _ in range(2))
     records.make_folder()
     rejects.make_folder()
     calls: list[tuple[File, tuple]] = []
     tallies: list[tuple[File, Tally]] = []
     for number, file in enumerate(files):
-        recipe = replace(file.recipe, key=key, is_masked=bool(run.task.tokens), dated_by=dated_by)
+        plan = replace(file.plan, key=key, is_masked=bool(run.task.tokens), dated_by=dated_by)
         if file.rows:
-            of_table = stage_table(file.rows, recipe, records, rejects, f"{number:06}")
+            of_table = stage_table(file.rows, plan, records, rejects, f"{number:06}")
             tallies += [(file, tally) for tally in of_table]
-        for at, piece in enumerate(file.survey.pieces if file.survey else ()):
+        for at, split in enumerate(file.survey.splits if file.survey else ()):
             part = f"{number:06}-{at:06}.parquet"
-            calls.append(
-                (file, (piece, recipe, (records / part).location, (rejects / part).location))
-            )
+            calls.append((file, (split, plan, (records / part), (rejects / part))))
     of_pieces = on_executors(run, stage, calls, f"Cleaning {counted_files(files)}")
     tallies += zip((file for file, _ in calls), of_pieces, strict=True)
     refuse_changed(file.input for file in files)
-    types = {rule.name: SPARK_TYPES[rule.type] for rule, _ in files[0].recipe.inputs}
+    types = {rule.name: SPARK_TYPES[rule.type] for rule, _ in files[0].plan.inputs}
     record_schema = [*_ORIGIN, *(f"`{name}` {type}" for name, type in types.items())]
     reject_schema = [*_ORIGIN, *(f"{name} string" for name in REJECT_TEXTS)]
     reject_schema += [f"dated_by {types[dated_by]}"] if dated_by else []
@@ -110,8 +109,8 @@ def stage_files(
         files,
         parquet_files(records),
         parquet_files(rejects),
-        run.spark.read.schema(", ".join(record_schema)).parquet(records.literal),
-        run.spark.read.schema(", ".join(reject_schema)).parquet(rejects.literal),
+        run.spark.read.schema(", ".join(record_schema)).parquet(spark_path(records)),
+        run.spark.read.schema(", ".join(reject_schema)).parquet(spark_path(rejects)),
         *_added_up(tallies),
     )
 

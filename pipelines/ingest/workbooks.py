@@ -8,7 +8,9 @@ import sys
 import zipfile
 from collections.abc import Sequence
 
-from ...udfs.reading.source import MIB, TYPED_MARK, Location, UnreadableFile
+from ...udfs.errors import UnreadableFile
+from ...udfs.location import MIB, Location
+from ...udfs.reading.source import TYPED_MARK
 from . import sheets
 from .layout import TOP_ROWS
 

@@ -9,11 +9,12 @@ from urllib.parse import unquote
 import pyarrow as pa
 from deltalake import DeltaTable
 
+from ...udfs.location import Location
 from ..errors import InputError
 from ..runs.run import Run, running
 from ..task import Task
 from ..warehouse import large
-from ..warehouse.place import Place, Warehouse
+from ..warehouse.paths import Warehouse
 from ..warehouse.store import open_table
 from ..warehouse.tables import ALL_TABLES, MODELS, RECORDS, RETENTION_DAYS, Table
 
@@ -52,7 +53,7 @@ def maintain_tables(
             before = len(run.store.files(table))
             _compact(run, table)
             pinned = trained_on - {None} if table is RECORDS and not unpin else ()
-            run.store.confirm_turn()
+            run.store.check_lock()
             sizes = _vacuum(run.store.path(table), datetime.now(UTC) - timedelta(keep_days), pinned)
             found.append(
                 Upkeep(table.name, before, len(run.store.files(table)), len(sizes), sum(sizes))
@@ -73,12 +74,12 @@ def _compact(run: Run, table: Table) -> None:
         large.compact(run.spark, run.store, table, crowded)
 
 
-def _vacuum(place: Place, since: datetime, pinned: Iterable[int]) -> list[int]:
+def _vacuum(location: Location, since: datetime, pinned: Iterable[int]) -> list[int]:
     """The sizes of the files deleted. Delta's own vacuum goes by tombstones, which expire.
 
     A file written before `since` that any later version reads is also in the version of that time.
     """
-    delta = open_table(place)
+    delta = open_table(location)
     assert delta
     times = {commit["version"]: commit["timestamp"] / 1000 for commit in delta.history()}
     then = max((v for v, at in times.items() if at <= since.timestamp()), default=min(times))
@@ -86,13 +87,13 @@ def _vacuum(place: Place, since: datetime, pinned: Iterable[int]) -> list[int]:
     for version in {then, *pinned}:
         delta.load_as_version(version)
         needed |= _files_of(delta)
-    sizes, root = [], place.location.path
-    for file in place.listing(recursive=True):
+    sizes, root = [], location.path
+    for file in location.listing(recursive=True):
         name = file.path.removeprefix(f"{root}/")
         is_data = name.endswith(".parquet") and not name.startswith("_delta_log/")
         if is_data and name not in needed and file.mtime < since:
-            (place / name).remove_file()
-            ((place / name).parent / f".{file.base_name}.crc").remove_file()
+            (location / name).remove_file()
+            ((location / name).parent / f".{file.base_name}.crc").remove_file()
             sizes.append(file.size)
     return sizes
 

@@ -24,7 +24,7 @@ from ..records.scored import scored_records
 from ..runs.run import Run, running
 from ..task import Task
 from ..task.schema import KEY
-from ..warehouse.place import Warehouse
+from ..warehouse.paths import Warehouse
 from ..warehouse.registry import load_scorer, model_detail
 from ..warehouse.store import among
 from ..warehouse.tables import MONITORS

@@ -15,7 +15,7 @@ from ...udfs.steps import sources, unmixed
 from ..errors import InputError
 from ..task import Task
 from ..train.cutoffs import MAD_OF_NORMAL
-from ..warehouse.place import Warehouse
+from ..warehouse.paths import Warehouse
 from ..warehouse.registry import load_scorer, model_detail
 from ..warehouse.store import task_store
 from .canvas import canvas, histograms, scatter

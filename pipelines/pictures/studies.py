@@ -4,10 +4,10 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ..compare.job import CompareSummary
-from ..compare.leaderboard import Standing, frontier
+from ..compare.leaderboard import LeaderboardEntry, frontier
 from ..report.study import study_curves
 from ..task import Task
-from ..warehouse.place import Warehouse
+from ..warehouse.paths import Warehouse
 from ..warehouse.store import task_store
 from .canvas import canvas
 
@@ -26,11 +26,11 @@ def ranking(study: CompareSummary, metric: str | None = None) -> Figure:
 
 
 def confusion_matrices(study: CompareSummary) -> Figure:
-    standings = _with(study, "true_positives")
+    leaderboard = _with(study, "true_positives")
     figure, panels = canvas(
-        "Confusion matrices, shaded within each row", len(standings), size=(3, 2.2)
+        "Confusion matrices, shaded within each row", len(leaderboard), size=(3, 2.2)
     )
-    for panel, own in zip(panels, standings, strict=True):
+    for panel, own in zip(panels, leaderboard, strict=True):
         counts = np.array([[own.metrics[name].value for name in row] for row in CELLS])
         panel.imshow(counts / counts.sum(axis=1, keepdims=True), cmap="Blues", vmax=1.8, vmin=0)
         for (row, column), count in np.ndenumerate(counts):
@@ -53,17 +53,17 @@ def curves(task: Task, study: CompareSummary, warehouse: Warehouse = None) -> Fi
 
 
 def trade_off(study: CompareSummary, quality: str = "roc_auc") -> Figure:
-    def point(own: Standing) -> tuple[float, float]:
+    def point(own: LeaderboardEntry) -> tuple[float, float]:
         return own.metrics["disparate_impact"].value, own.metrics[quality].value
 
     figure, (panel,) = canvas("Quality against fairness, and its frontier", size=(8, 5))
-    for own in (standings := _with(study, "disparate_impact")):
+    for own in (leaderboard := _with(study, "disparate_impact")):
         panel.plot(*point(own), "C0o")
         panel.annotate(own.recipe, point(own), (4, 3), textcoords="offset points", fontsize=8)
-    panel.plot(*np.transpose([point(own) for own in frontier(standings, quality)]), "k:")
+    panel.plot(*np.transpose([point(own) for own in frontier(leaderboard, quality)]), "k:")
     panel.set(xlabel="disparate impact (1 is parity)", ylabel=quality.replace("_", " "))
     return figure
 
 
-def _with(study: CompareSummary, metric: str) -> list[Standing]:
-    return [own for own in study.standings if metric in own.metrics]
+def _with(study: CompareSummary, metric: str) -> list[LeaderboardEntry]:
+    return [own for own in study.leaderboard if metric in own.metrics]

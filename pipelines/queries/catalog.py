@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 
+from ...udfs.location import Location
 from ...udfs.names import snake_case
 from ..engine.session import spark_session
 from ..errors import InputError
 from ..task import Task
-from ..warehouse.place import Place, Warehouse, local_path
+from ..warehouse.paths import Warehouse, local_path, spark_path
 from ..warehouse.store import task_store
 from ..warehouse.tables import ALL_TABLES
 
@@ -35,18 +36,18 @@ def register_tables(
         for table in tables:
             if spark.catalog.tableExists(name := f"`{database}`.{table.name}"):
                 about = spark.sql(f"DESCRIBE TABLE EXTENDED {name}").where("col_name = 'Location'")
-                places = [Place(local_path(row.data_type)) for row in about.collect()]
-                if Place(store.path(table).for_spark) not in places:
+                places = [local_path(row.data_type) for row in about.collect()]
+                if spark_path(store.path(table)) not in places:
                     raise InputError(f"The catalog has another {name} already. Give --database.")
         # A folder of its own, because dropping a database deletes its folder.
         own = store.folder.parent / "_work" / f"{database}.db"
         spark.sql(f"CREATE DATABASE IF NOT EXISTS `{database}` LOCATION {_literal(own)}")
         for table in tables:
-            name, place = f"`{database}`.{table.name}", _literal(store.path(table))
-            spark.sql(f"CREATE TABLE IF NOT EXISTS {name} USING delta LOCATION {place}")
+            name, location = f"`{database}`.{table.name}", _literal(store.path(table))
+            spark.sql(f"CREATE TABLE IF NOT EXISTS {name} USING delta LOCATION {location}")
     return RegisterSummary(database, [table.name for table in tables])
 
 
-def _literal(place: Place) -> str:
-    escaped = "".join(f"\\u{ord(c):04x}" if c in "'\\$" else c for c in place.for_spark)
+def _literal(location: Location) -> str:
+    escaped = "".join(f"\\u{ord(c):04x}" if c in "'\\$" else c for c in spark_path(location))
     return f"'{escaped}'"

@@ -13,12 +13,12 @@ from ...udfs.cleaning.cells import clean
 from ...udfs.cleaning.rule import Rule, Spelling
 from ...udfs.encoding import as_sent
 from ...udfs.reasons import Reasons
-from ...udfs.scorer import TICKET, Scorer
+from ...udfs.scorer import DECISION_DRAW, Scorer
 from ..errors import InputError, NightscoreError, listed
-from ..ingest import input_columns as wanted
+from ..ingest import input_columns
 from ..records.tokens import require_same_key
 from ..task import Task
-from ..warehouse.place import Warehouse
+from ..warehouse.paths import Warehouse
 from ..warehouse.registry import ModelCard, find_model, load_scorer
 from ..warehouse.store import Row, quoted, task_store
 from ..warehouse.tables import INGESTS, MODELS, RECORDS, SCORES
@@ -58,8 +58,8 @@ def explain_decision(
     version = stored["model_version"]
     scorer = load_scorer(store, version)
     sent = as_sent(scorer.inputs, pa.Table.from_pylist(records))
-    if scorer.lottery:
-        sent[TICKET] = _ticket(task, scorer, records[0])
+    if scorer.random_draw:
+        sent[DECISION_DRAW] = _ticket(task, scorer, records[0])
     again = scorer.score(sent)
     _require_same(stored, again)
     sizes = contributions(scorer, sent)[:, 0].tolist()
@@ -83,7 +83,7 @@ def explain_decision(
 
 def _condition(task: Task, key: Sequence[str]) -> str:
     """Each part is cleaned as it was at ingest, so that it is found as a user would write it."""
-    rules = [wanted.column(task, name, required=True).rule for name in task.key] or ROW_RULES
+    rules = [input_columns.column(task, name, required=True).rule for name in task.key] or ROW_RULES
     if not task.key and len(key) == 1:
         rules = rules[1:]
     if len(key) != len(rules):
@@ -104,12 +104,12 @@ def _ticket(task: Task, scorer: Scorer, record: Row) -> float:
     from ...udfs.scoring import ticket
     from ..engine.session import spark_session
 
-    assert scorer.lottery
+    assert scorer.random_draw
     with spark_session(task.spark) as spark:
         values = [
-            F.lit(record[column.name]).alias(column.name) for column in scorer.lottery.columns
+            F.lit(record[column.name]).alias(column.name) for column in scorer.random_draw.columns
         ]
-        return spark.range(1).select(values).select(ticket(scorer.lottery)).collect()[0][0]
+        return spark.range(1).select(values).select(ticket(scorer.random_draw)).collect()[0][0]
 
 
 def _require_same(stored: Row, again: pd.DataFrame) -> None:

@@ -9,9 +9,10 @@ import duckdb
 import pyarrow as pa
 from pyarrow import fs
 
+from ...udfs.location import Location
 from ..errors import InputError, nearest
 from ..task.schema import TASK_NAME, Task
-from ..warehouse.place import Place, Warehouse, warehouse_root
+from ..warehouse.paths import Warehouse, warehouse_root
 from ..warehouse.store import open_table
 
 if TYPE_CHECKING:
@@ -79,14 +80,14 @@ def _is_one_query(statements: list[duckdb.Statement]) -> bool:
     return text.encode()[start:].lower().startswith((b"select", b"from", b"with", b"pivot"))
 
 
-def _folders(place: Place) -> list[str]:
-    folders = (file.base_name for file in place.listing() if not file.is_file)
+def _folders(location: Location) -> list[str]:
+    folders = (file.base_name for file in location.listing() if not file.is_file)
     return [name for name in folders if re.match(TASK_NAME, name)]
 
 
-def _attach(connection: duckdb.DuckDBPyConnection, name: str, path: Place) -> None:
+def _attach(connection: duckdb.DuckDBPyConnection, name: str, path: Location) -> None:
     if table := open_table(path):
-        files = fs.SubTreeFileSystem(path.location.path, path.location.filesystem)
+        files = fs.SubTreeFileSystem(path.path, path.filesystem)
         task, own = name.split(".")
         connection.register(name, table.to_pyarrow_dataset(filesystem=files))
         connection.execute(f'CREATE SCHEMA IF NOT EXISTS memory."{task}"')

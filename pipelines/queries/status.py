@@ -6,7 +6,7 @@ from typing import Any
 
 from ..runs.journal import latest_runs
 from ..task import Task
-from ..warehouse.place import Warehouse
+from ..warehouse.paths import Warehouse
 from ..warehouse.store import task_store
 from ..warehouse.tables import BATCHES
 

@@ -3,7 +3,7 @@
 from ...udfs.cleaning.tokens import token
 from ..records.tokens import require_same_key, token_key
 from ..task import Task
-from ..warehouse.place import Warehouse
+from ..warehouse.paths import Warehouse
 from ..warehouse.store import task_store
 
 

@@ -7,7 +7,7 @@ from datetime import date
 from ..records.batches import find_batch, scoring_model
 from ..runs.run import Run, running
 from ..task import Task
-from ..warehouse.place import Warehouse
+from ..warehouse.paths import Warehouse
 from ..warehouse.store import Row
 from ..warehouse.tables import QUEUE
 

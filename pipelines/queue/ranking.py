@@ -79,7 +79,7 @@ def _explained(
         (F.col(task.amount) if task.amount else F.lit(None)).cast("double").alias("amount"),
         "_scored.*",
     )
-    tickets = [ticket(scorer.lottery)] if scorer.lottery else []
+    tickets = [ticket(scorer.random_draw)] if scorer.random_draw else []
     found: pa.Table = (
         records.join(F.broadcast(riskiest), list(task.record_key), "inner")
         .select(

@@ -56,7 +56,7 @@ def today() -> date:
 def stored_batches(store: Store) -> dict[date, Batch]:
     """The batches in date order. An ingest counts once both `records` and `ingests` hold it."""
     sizes = {
-        (part["batch_date"], part["ingest_id"]): part["rows"] for part in store.slices(RECORDS)
+        (part["batch_date"], part["ingest_id"]): part["rows"] for part in store.partitions(RECORDS)
     }
     files: dict[date, list[Row]] = {}
     for file in sorted(store.rows(INGESTS, "content = 'records'"), key=lambda f: f["ingested_at"]):
@@ -101,7 +101,7 @@ def batches_between(store: Store, first: date, last: date | None) -> list[Batch]
 def scored_models(store: Store, batches: Iterable[Batch]) -> dict[date, int | None]:
     """For each batch that has scores: their model, or None if its records have changed since."""
     slices: dict[date, list[Row]] = {}
-    for part in store.slices(SCORES):
+    for part in store.partitions(SCORES):
         slices.setdefault(part["batch_date"], []).append(part)
     return {
         batch.date: own[0]["model_version"]
@@ -151,5 +151,5 @@ def unfinished(store: Store) -> set[date]:
     """The dates with records from an ingest that died before it was logged."""
     logged = store.rows(INGESTS, columns=["batch_date", "ingest_id"])
     finished = {(file["batch_date"], file["ingest_id"]) for file in logged}
-    parts = ((part["batch_date"], part["ingest_id"]) for part in store.slices(RECORDS))
+    parts = ((part["batch_date"], part["ingest_id"]) for part in store.partitions(RECORDS))
     return {day for day, id in parts if (day, id) not in finished}

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ...udfs.decisions import Lottery, Stake
+from ...udfs.decisions import Exposure, RandomDraw
 from ...udfs.encoding import Feature, category_key
 from ..errors import InputError, nearest
 from ..task import Task
@@ -25,16 +25,16 @@ def declared_features(task: Task) -> tuple[Feature, ...]:
     return tuple(declared(task, name) for name in task.feature_names)
 
 
-def declared_lottery(task: Task) -> Lottery:
-    return Lottery(
+def declared_random_draw(task: Task) -> RandomDraw:
+    return RandomDraw(
         task.train.seed, tuple(declared(task, n) for n in task.key or task.feature_names)
     )
 
 
 def sampled_columns(task: Task) -> tuple[Feature, ...]:
     groups = (declared(task, task.group_column(attribute)) for attribute in task.protected)
-    stake = (declared(task, name) for name in task.stake[0])
-    return tuple(dict.fromkeys([*declared_features(task), *stake, *groups]))
+    exposure = (declared(task, name) for name in task.exposure[0])
+    return tuple(dict.fromkeys([*declared_features(task), *exposure, *groups]))
 
 
 def declared(task: Task, name: str) -> Feature:
@@ -62,16 +62,18 @@ def learn_categories(
     return tuple(map(learned, features))
 
 
-def learn_stake(task: Task, fitted: pd.DataFrame) -> Stake | None:
-    names, share = task.stake
+def learn_exposure(task: Task, fitted: pd.DataFrame) -> Exposure | None:
+    names, share = task.exposure
     if not names:
         return None
-    stake = Stake(tuple(declared(task, name) for name in names), share, usual=np.nan)
-    known = stake.of(fitted)
-    return replace(stake, usual=0.0 if np.isnan(known).all() else float(np.nanmedian(known)))
+    exposure = Exposure(tuple(declared(task, name) for name in names), share, if_missing=np.nan)
+    known = exposure.of(fitted)
+    return replace(
+        exposure, if_missing=0.0 if np.isnan(known).all() else float(np.nanmedian(known))
+    )
 
 
-def learn_sides(task: Task, fitted: pd.DataFrame) -> Feature | None:
+def learn_group_pair(task: Task, fitted: pd.DataFrame) -> Feature | None:
     """The mitigation's attribute, with its reference group first and then those it protects."""
     if not (attribute := task.mitigated_attribute):
         return None

@@ -9,7 +9,7 @@ from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import to_arrow_schema
 from pyspark.sql.types import StructType
 
-from ...udfs.reading.source import Location
+from ...udfs.location import Location
 from ...udfs.stretches import DRAWS, GOLDEN, Stretch, beside_scores
 from ..runs.run import Run
 from ..warehouse import direct, large
@@ -57,7 +57,7 @@ def _pairs(store: Store, batches: Sequence[Batch]) -> list[tuple[Stretch, Locati
         if not (match := by_name.get((own.partition["batch_date"], own.file_name))):
             return []
         pairs.append((replace(match, partition=own.partition), own.file))
-    scored = sum(part["rows"] for part in filter(is_live, store.slices(SCORES)))
+    scored = sum(part["rows"] for part in filter(is_live, store.partitions(SCORES)))
     return pairs if scored == sum(batch.rows for batch in batches) else []
 
 

@@ -10,7 +10,7 @@ from ..records.history_spans import stale_notes
 from ..runs.journal import latest_runs
 from ..runs.run import Run
 from ..task import Task
-from ..warehouse.place import Warehouse
+from ..warehouse.paths import Warehouse
 from ..warehouse.registry import ModelCard, find_model, model_detail
 from ..warehouse.store import Row, Store, task_store
 from ..warehouse.tables import MODELS

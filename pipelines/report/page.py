@@ -7,9 +7,9 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from ...udfs.location import Location
 from ..errors import InputError
 from ..queue.wording import reason_text
-from ..warehouse.place import Place
 from ..warehouse.store import Store
 
 
@@ -52,11 +52,11 @@ def rendered(template: str, **facts: Any) -> str:
 def save(page: str, store: Store, name: str, output: str | Path | None = None) -> str:
     """Beside the warehouse's tasks, unless a file is named. Returns where it is."""
     usual = store.folder.parent / "_reports" / store.folder.name / f"{name}.html"
-    place = Place(str(Path(output).absolute())) if output else usual
+    location = Location.local(str(Path(output).absolute())) if output else usual
     try:
-        place.parent.make_folder()
-        with place.location.filesystem.open_output_stream(place.location.path, None) as stream:
+        location.parent.make_folder()
+        with location.filesystem.open_output_stream(location.path, None) as stream:
             stream.write(page.encode())
     except OSError as error:
-        raise InputError(f"{place} cannot be written: {error}") from None
-    return str(place)
+        raise InputError(f"{location} cannot be written: {error}") from None
+    return str(location)

@@ -3,7 +3,7 @@
 import json
 
 from ..compare.job import CompareSummary
-from ..compare.leaderboard import Standing, frontier
+from ..compare.leaderboard import LeaderboardEntry, frontier
 from ..task import Task
 from ..warehouse.store import Row, Store, quoted
 from ..warehouse.tables import TRIALS
@@ -14,7 +14,7 @@ DRAWN = 4
 
 
 def write_study_page(task: Task, store: Store, study: CompareSummary) -> str:
-    measured = [own for own in study.standings if study.rank_by in own.metrics]
+    measured = [own for own in study.leaderboard if study.rank_by in own.metrics]
     figures = [
         own.metrics[study.rank_by]
         for own in (*measured, *study.confirmed)
@@ -44,8 +44,8 @@ def study_curves(store: Store, study: str) -> dict[str, Row]:
     return {row["recipe"]: json.loads(row["curves"]) for row in rows}
 
 
-def _frontier(ranked: list[Standing], quality: str) -> Plot | None:
-    def point(own: Standing) -> tuple[float, float]:
+def _frontier(ranked: list[LeaderboardEntry], quality: str) -> Plot | None:
+    def point(own: LeaderboardEntry) -> tuple[float, float]:
         return own.metrics["disparate_impact"].value, own.metrics[quality].value
 
     if not (best := frontier(ranked, quality)):

@@ -3,23 +3,23 @@
 import json
 from datetime import UTC, date, datetime
 
-from ..warehouse.place import Place
+from ...udfs.location import Location
 from ..warehouse.store import Row, Store, among
 from ..warehouse.tables import RUNS
 
 
-def note_start(notes: Place, row: Row) -> None:
+def note_start(notes: Location, row: Row) -> None:
     notes.make_folder()
-    note = (notes / row["run_id"]).location
+    note = notes / row["run_id"]
     with note.filesystem.open_output_stream(note.path) as stream:
         stream.write(json.dumps(row, default=datetime.isoformat).encode())
 
 
-def note_end(notes: Place, run_id: str) -> None:
+def note_end(notes: Location, run_id: str) -> None:
     (notes / run_id).remove_file()
 
 
-def record_the_killed(notes: Place, store: Store) -> None:
+def record_the_killed(notes: Location, store: Store) -> None:
     """Whoever has the turn knows that all other notes are of runs that died."""
     if not (left := [file for file in notes.listing() if file.is_file]):
         return
@@ -27,7 +27,7 @@ def record_the_killed(notes: Place, store: Store) -> None:
     rows = []
     for file in left:
         if file.size and {"run_id": file.base_name} not in recorded:
-            with (notes / file.base_name).location.open() as stream:
+            with (notes / file.base_name).open() as stream:
                 row = json.loads(stream.read())
             row["started_at"] = datetime.fromisoformat(row["started_at"]).astimezone(UTC)
             rows.append(row | {"status": "killed"})

@@ -9,12 +9,13 @@ from datetime import UTC, date, datetime
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from ...udfs.location import Location
 from ..errors import GateError, InputError, NightscoreError, root_cause
 from ..records import states
 from ..records.history_spans import stale_dates
 from ..task import Task
-from ..warehouse.locks import turn
-from ..warehouse.place import Place, Warehouse
+from ..warehouse.locks import task_lock
+from ..warehouse.paths import Warehouse
 from ..warehouse.store import Row, Store, task_store
 from ..warehouse.tables import RUNS
 from . import journal
@@ -49,7 +50,7 @@ class Run:
         return self.cleanup.enter_context(session)
 
     @cached_property
-    def scratch(self) -> Place:
+    def scratch(self) -> Location:
         """An empty folder that the executors can reach too, removed when the run ends."""
         folder = _work(self.store, "scratch")
         folder.remove_folder()
@@ -68,7 +69,7 @@ def running(job: str, task: Task, warehouse: Warehouse | Run) -> Iterator[Run]:
     notes = _work(run.store, "running")
     with run.cleanup:
         if not run.parent:
-            run.store.confirm_turn = run.cleanup.enter_context(turn(_work(run.store, "lock")))
+            run.store.check_lock = run.cleanup.enter_context(task_lock(_work(run.store, "lock")))
             journal.record_the_killed(notes, replace(run.store, versions_written={}))
         start = {"run_id": run.id, "parent_run_id": run.parent and run.parent.id, "job": job}
         start["started_at"] = datetime.now(UTC)
@@ -92,7 +93,7 @@ def running(job: str, task: Task, warehouse: Warehouse | Run) -> Iterator[Run]:
         journal.note_end(notes, run.id)
 
 
-def _work(store: Store, purpose: str) -> Place:
+def _work(store: Store, purpose: str) -> Location:
     return store.folder.parent / "_work" / f"{store.folder.name}.{purpose}"
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pyspark.sql import functions as F
 
 from ...udfs.file_scoring import ROW, SEEN, Scoring, score_stretch
+from ...udfs.location import Location
 from ...udfs.scoring import ticket, with_results
 from ...udfs.stretches import Stretch
 from ..records.batches import Batch
@@ -15,7 +16,7 @@ from ..records.seen import seen_in_training
 from ..runs.run import Run
 from ..warehouse import direct, large
 from ..warehouse.commits import NewFile
-from ..warehouse.place import Place
+from ..warehouse.paths import spark_path
 from ..warehouse.registry import ModelCard
 from ..warehouse.store import among
 from ..warehouse.tables import RECORDS, SCORES
@@ -51,7 +52,7 @@ class Feeds:
         scored = with_results(records, scoring.scorer, scoring.reasons).withColumns(
             {
                 "expected_loss": scoring.expected_loss(
-                    F.col("probability"), map(F.col, scoring.stake)
+                    F.col("probability"), map(F.col, scoring.exposure)
                 ),
                 SEEN: seen_in_training(self.model, [self.batch]),
                 **{name: F.lit(value) for name, value in self._origin.items()},
@@ -67,8 +68,8 @@ class Feeds:
         calls = [
             (
                 own,
-                stamps and (stamps / f"file={own.file_name}").location,
-                (folder / own.name).location,
+                stamps and (stamps / f"file={own.file_name}"),
+                (folder / own.name),
             )
             for own in stretches
         ]
@@ -79,22 +80,22 @@ class Feeds:
         tasks.map(lambda call: score_stretch(shared.value, *call)).collect()
         return [NewFile(to, own.partition | self._origin, own.name) for own, _, to in calls]
 
-    def _stamps(self, stretches: list[Stretch]) -> Place | None:
+    def _stamps(self, stretches: list[Stretch]) -> Location | None:
         """Roles and draws come from Spark's own hash, so Spark works them out, file by file."""
-        lottery = self.scoring.scorer.lottery
-        if not (lottery or str(self.batch.date) in self.model.ingests):
+        random_draw = self.scoring.scorer.random_draw
+        if not (random_draw or str(self.batch.date) in self.model.ingests):
             return None
         folder, table = self.run.scratch / uuid.uuid4().hex, self.run.store.path(RECORDS)
-        names = {own.file.path.removeprefix(f"{table.location.path}/") for own in stretches}
+        names = {own.file.path.removeprefix(f"{table.path}/") for own in stretches}
         # As Parquet, because Delta's reader does not tell a row's place in its file.
         reader = self.run.spark.read.schema(large.schema(self.run.store, RECORDS))
-        files = ((table / name).literal for name in names)
-        reader.option("basePath", table.for_spark).parquet(*files).select(
+        files = (spark_path(table / name) for name in names)
+        reader.option("basePath", spark_path(table)).parquet(*files).select(
             F.col("_metadata.file_name").alias("file"),
             F.col("_metadata.row_index").alias(ROW),
             seen_in_training(self.model, [self.batch]).alias(SEEN),
-            *([ticket(lottery)] if lottery else []),
+            *([ticket(random_draw)] if random_draw else []),
         ).write.option("parquet.block.size", STAMP_GROUP_BYTES).partitionBy("file").parquet(
-            folder.for_spark
+            spark_path(folder)
         )
         return folder

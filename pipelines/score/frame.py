@@ -7,7 +7,7 @@ from ...udfs.scoring import with_results
 from ..engine.cluster import ready_executors
 from ..errors import InputError, nearest
 from ..task import Task
-from ..warehouse.place import Warehouse
+from ..warehouse.paths import Warehouse
 from ..warehouse.registry import find_model, load_scorer
 from ..warehouse.store import task_store
 
@@ -23,7 +23,7 @@ def score_frame(
     present = {name.lower() for name in records.columns}
     needed = [
         feature.name
-        for feature in (*scorer.inputs, *(scorer.lottery.columns if scorer.lottery else ()))
+        for feature in (*scorer.inputs, *(scorer.random_draw.columns if scorer.random_draw else ()))
     ]
     if missing := [name for name in needed if name not in present]:
         advice = nearest(missing[0], present - set(needed))

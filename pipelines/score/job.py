@@ -25,7 +25,7 @@ from ..task.recipe import RECIPE
 from ..task.schema import KEY
 from ..warehouse import large
 from ..warehouse.commits import Partitions, commit_files
-from ..warehouse.place import Warehouse
+from ..warehouse.paths import Warehouse
 from ..warehouse.registry import ModelCard, find_model, load_scorer, model_detail
 from ..warehouse.store import Row, Store, among, task_store
 from ..warehouse.tables import RECORDS, SCORE_HISTORY, SCORES
@@ -91,11 +91,11 @@ def batch_dates(
 
 
 def scored_slices(store: Store, day: date) -> list[Row]:
-    return [part for part in store.slices(SCORES) if part["batch_date"] == day]
+    return [part for part in store.partitions(SCORES) if part["batch_date"] == day]
 
 
 def _without_group(run: Run, batch: Batch, model: ModelCard) -> int | None:
-    sides = model.group_at_decision and load_scorer(run.store, model.model_version).sides
+    sides = model.group_at_decision and load_scorer(run.store, model.model_version).group_pair
     if not sides:
         return None
     # Matched as the scorer matches them, since Spark folds letter case otherwise.
@@ -166,11 +166,11 @@ def _scoring(run: Run, batch: Batch, model: ModelCard) -> Scoring:
             f"than the records of {batch.date} have. Restore it and give the new one a new column "
             "name, or train and promote a new model and score with --rescore."
         )
-    batch.require(task.definitions([KEY, *task.stake[0]]))
+    batch.require(task.definitions([KEY, *task.exposure[0]]))
     stored = large.schema(run.store, RECORDS)
     return Scoring(
         load_scorer(run.store, model.model_version),
         Reasons(task.reasons.count, task.reasons.words),
         to_arrow_schema(StructType([stored[name] for name in task.record_key]), timezone="UTC"),
-        *task.stake,
+        *task.exposure,
     )

@@ -13,7 +13,7 @@ class Matrix:
     label: np.ndarray
     weight: np.ndarray  # in the loss
     stands_for: np.ndarray  # how many records the row was sampled from
-    stake: np.ndarray
+    exposure: np.ndarray
     side: np.ndarray  # of the mitigation
 
     @classmethod

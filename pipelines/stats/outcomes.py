@@ -18,7 +18,7 @@ class Outcomes:
     label: np.ndarray
     probability: np.ndarray  # any score will do for all but the metrics of calibration
     flag: np.ndarray
-    stake: np.ndarray | None = None
+    exposure: np.ndarray | None = None
     side: np.ndarray | None = None
     review_cost: float | None = None
     miss_cost: float | None = None
@@ -97,8 +97,8 @@ class Outcomes:
             "false_negatives": missed,
             "true_positives": caught,
         }
-        if self.stake is not None:
-            found["missed_amount"] = weight @ (self.stake * (self.label > self.flag))
+        if self.exposure is not None:
+            found["missed_amount"] = weight @ (self.exposure * (self.label > self.flag))
         if self.review_cost and self.miss_cost:
             found["total_cost"] = self.review_cost * alarms + self.miss_cost * missed
         elif self.review_cost:

@@ -75,7 +75,7 @@ def _check_roles(task: Task) -> None:
         "entity": (task.entity, None),
         "time": ([task.time], ("date", "timestamp", *NUMBERS)),
         "amount": ([task.amount], NUMBERS),
-        "loss_given_default": (task.stake[0], NUMBERS),
+        "loss_given_default": (task.exposure[0], NUMBERS),
         "protected": (task.protected, None),
         "history": (
             [*task.history, *(n for own in task.history.values() for n in own.distinct)],

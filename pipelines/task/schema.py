@@ -208,7 +208,7 @@ class Task(Section):
             self.queue.entity,
             *self.key,
             *self.entity,
-            *self.stake[0],
+            *self.exposure[0],
             *self.protected,
         )
         return {name for name in named if name}
@@ -219,7 +219,7 @@ class Task(Section):
         return self.columns_with_roles.union(*(own.uses for own in self.stored_columns.values()))
 
     @property
-    def stake(self) -> tuple[tuple[str, ...], float]:
+    def exposure(self) -> tuple[tuple[str, ...], float]:
         """The columns and the share whose product an adverse outcome loses."""
         amount = (self.amount,) if self.amount else ()
         if isinstance(self.loss_given_default, str):

@@ -13,13 +13,15 @@ from ..stats.outcomes import Outcomes
 from ..warehouse.registry import ModelCard, load_scorer
 from .evaluation import resampled
 from .sample import draw_sample, take_census
-from .source import Source
+from .training_data import TrainingData
 
 FEWEST_OF_A_LABEL = 10
 COMPARED = "roc_auc", "average_precision"
 
 
-def challenge(run: Run, source: Source, scorer: Scorer, champion: ModelCard) -> dict[str, Any]:
+def challenge(
+    run: Run, source: TrainingData, scorer: Scorer, champion: ModelCard
+) -> dict[str, Any]:
     """Each one's quality and the interval of their difference, or else the `obstacle` to that."""
     about: dict[str, Any] = {"champion": champion.model_version}
     batches = [b for b in source.batches if not b.defined_otherwise(champion.definitions)]

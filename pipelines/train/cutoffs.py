@@ -3,7 +3,7 @@
 import numpy as np
 from sklearn.metrics import precision_recall_curve
 
-from ...udfs.decisions import Calibration, Cutoff, Stake
+from ...udfs.decisions import Calibration, Cutoff, Exposure
 from ..errors import InputError
 from ..task.recipe import Decision
 from .methods.method import HeldOut
@@ -14,7 +14,7 @@ MAD_OF_NORMAL = 0.6745
 
 
 def choose_cutoff(
-    decision: Decision, stake: Stake | None, calibration: Calibration | None, held: HeldOut
+    decision: Decision, exposure: Exposure | None, calibration: Calibration | None, held: HeldOut
 ) -> Cutoff:
     """From the task's own figures, or else from held-out rows."""
     if decision.z_score or not calibration:
@@ -27,7 +27,7 @@ def choose_cutoff(
     if decision.by_cost and decision.review_cost:
         if decision.miss_cost:
             return Cutoff(decision.review_cost / (decision.review_cost + decision.miss_cost))
-        return Cutoff(decision.review_cost, "expected_loss", stake)
+        return Cutoff(decision.review_cost, "expected_loss", exposure)
     probability, weight = calibration.probability(held.margin), held.rows.stands_for
     if decision.flag_rate:
         return Cutoff(threshold_for(decision.flag_rate, probability, weight))
@@ -47,8 +47,8 @@ def choose_cutoff(
 
 
 def flags(cutoff: Cutoff, calibration: Calibration, held: HeldOut) -> np.ndarray:
-    stake = held.rows.stake if cutoff.stake else 1
-    return calibration.probability(held.margin) * stake >= cutoff.threshold
+    exposure = held.rows.exposure if cutoff.exposure else 1
+    return calibration.probability(held.margin) * exposure >= cutoff.threshold
 
 
 def threshold_for(flag_rate: float, scores: np.ndarray, weight: np.ndarray) -> float:

@@ -15,12 +15,12 @@ RESAMPLES = 200
 
 
 def outcomes(task: Task, scorer: Scorer, encoding: Encoding, test: Sample) -> Outcomes:
-    scores, stake, group = scorer.score(test.records), encoding.stake, encoding.group
+    scores, exposure, group = scorer.score(test.records), encoding.exposure, encoding.group
     return Outcomes(
         test.label,
         scores["probability"].to_numpy(),
         scores["flag"].to_numpy(),
-        stake and stake.of(test.records),
+        exposure and exposure.of(test.records),
         group and side_of(group, test.records),
         task.decision.review_cost,
         task.decision.miss_cost,

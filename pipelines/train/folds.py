@@ -48,7 +48,7 @@ def folds(sample: Sample, training: Training, method: str, count: int) -> Iterat
     strata = sample.label if method == "stratified" else np.zeros(len(position))
     for stratum in np.unique(strata):
         rows = strata == stratum
-        position[rows] = _share_before(sample.lot[rows], sample.weight[rows])
+        position[rows] = _share_before(sample.split_draw[rows], sample.weight[rows])
     validation = training.validation / (1 - training.test) * (1 - 1 / count)
     for fold in range(count):
         is_test = np.minimum(position * count, count - 1).astype(int) == count - 1 - fold

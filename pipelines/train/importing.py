@@ -14,7 +14,7 @@ from ...udfs.scorer_format import scorer_to_bytes
 from ..errors import InputError
 from ..runs.run import running
 from ..task import Task
-from ..warehouse.place import Warehouse
+from ..warehouse.paths import Warehouse
 from ..warehouse.registry import add_model, find_model
 from .imported_features import check_scorer, imported_inputs
 from .methods.xgboost_export import export_booster

@@ -18,7 +18,7 @@ from ..records.features import sampled_columns
 from ..runs.run import Run, running
 from ..stats.matrix import in_proportion
 from ..task import Task
-from ..warehouse.place import Warehouse
+from ..warehouse.paths import Warehouse
 from ..warehouse.registry import add_model, find_model, model_cards
 from ..warehouse.store import Row
 from ..warehouse.tables import RECORDS
@@ -29,8 +29,8 @@ from .folds import Fold
 from .leaks import refuse_leaks
 from .population import draw_population
 from .promotion import promote_within_gates
-from .source import Source, draw_source
 from .summary import TrainSummary
+from .training_data import TrainingData, draw_training_data
 from .tuning import fit_tuned
 from .verification import verify
 
@@ -56,25 +56,23 @@ def train_model(
     """
     columns = sampled_columns(task)
     with running("train", task, warehouse) as run:
-        source = draw_source(run, columns, as_of, task.model.params.needs_labels)
-        fold = Fold.of(source.sample, source.split)
+        data = draw_training_data(run, columns, as_of, task.model.params.needs_labels)
+        fold = Fold.of(data.sample, data.split)
         refuse_leaks(task, fold)
-        log.info("Fitting %s on %s rows", task.model.name, f"{len(source.sample.label):,}")
+        log.info("Fitting %s on %s rows", task.model.name, f"{len(data.sample.label):,}")
         fitted = fit_tuned(task, fold)
         verify(task, fitted, fold.test.records)
-        row = _model(task, fitted) | _evidence(task, fitted, fold) | _origin(run, source, fold)
-        population = draw_population(run, source, fitted.scorer.inputs)
+        row = _model(task, fitted) | _evidence(task, fitted, fold) | _origin(run, data, fold)
+        population = draw_population(run, data, fitted.scorer.inputs)
         row["baseline"] = training_baseline(fitted.scorer, *population, task.history_columns)
         run.batch_date = night or max(stored_batches(run.store))
         row |= {"night": run.batch_date, "is_scheduled": is_scheduled}
         if model_cards(run.store):
-            row["challenge"] = challenge(run, source, fitted.scorer, find_model(run.store))
+            row["challenge"] = challenge(run, data, fitted.scorer, find_model(run.store))
         version = add_model(run.store, row)
         run.breaches += promote_within_gates(run, version) if promote else []
-        run.rows_read, run.rows_written = sum(source.census.rows), 1
-        return TrainSummary(
-            find_model(run.store, version), source.notes + fitted.notes, run.breaches
-        )
+        run.rows_read, run.rows_written = sum(data.label_counts.rows), 1
+        return TrainSummary(find_model(run.store, version), data.notes + fitted.notes, run.breaches)
 
 
 def _model(task: Task, fitted: Fitted) -> Row:
@@ -83,7 +81,7 @@ def _model(task: Task, fitted: Fitted) -> Row:
     return {
         "model_name": mitigation.name if mitigation.params.has_own_model else task.model.name,
         "mitigation": mitigation.name,
-        "group_at_decision": scorer.sides and task.mitigated_attribute,
+        "group_at_decision": scorer.group_pair and task.mitigated_attribute,
         "threshold": scorer.cutoff.threshold,
         "threshold_on": scorer.cutoff.on,
         "protected_features": task.protected_features,
@@ -119,19 +117,19 @@ def _group_counts(task: Task, scorer: Scorer, fold: Fold) -> Row:
     return count_sample(records, scored, task).to_dict("list")  # pyright: ignore[reportReturnType]
 
 
-def _origin(run: Run, source: Source, fold: Fold) -> Row:
+def _origin(run: Run, data: TrainingData, fold: Fold) -> Row:
     sizes = {role: int(rows.sum()) for role, rows in fold.roles.items()}
     return {
         "trained_at": datetime.now(UTC),
-        "sample": {"labelled": source.census.rows, "rates": source.sample.rates, **sizes},
+        "sample": {"labelled": data.label_counts.rows, "rates": data.sample.rates, **sizes},
         "split": {
-            "method": source.split.method,
-            "validation_from": source.split.validation_from,
-            "validation_until": source.split.validation_until,
-            "test_from": source.split.test_from,
-            "seen": source.seen,
+            "method": data.split.method,
+            "validation_from": data.split.validation_from,
+            "validation_until": data.split.validation_until,
+            "test_from": data.split.test_from,
+            "seen": data.seen,
         },
-        "ingests": {str(batch.date): batch.ingest_ids for batch in source.batches},
+        "ingests": {str(batch.date): batch.ingest_ids for batch in data.batches},
         "task": run.task.model_dump(mode="json", exclude={"spark"}),  # it may hold secrets
         "records_version": run.store.versions_read[RECORDS.name],
         "libraries": {"xgboost": xgboost.__version__, **{n: version(n) for n in LIBRARIES}},

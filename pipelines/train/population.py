@@ -10,17 +10,17 @@ from pyspark.sql import functions as F
 
 from ...udfs.encoding import Feature
 from ...udfs.scoring import feature_columns, ticket
-from ..records.features import declared_lottery
+from ..records.features import declared_random_draw
 from ..records.labels import live_records
 from ..runs.run import Run
 from .sample import draw_sql
-from .source import Source
+from .training_data import TrainingData
 
 ROWS = 100_000
 
 
 def draw_population(
-    run: Run, source: Source, features: Iterable[Feature]
+    run: Run, source: TrainingData, features: Iterable[Feature]
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Fair samples of the training batches: of all their records, and of those the split spared."""
     task, share = run.task, ROWS / sum(batch.rows for batch in source.batches)
@@ -30,7 +30,7 @@ def draw_population(
     is_spared = ~F.coalesce(F.expr(source.before_test), F.lit(False))
     drawn = live_records(run, source.batches).select(
         *feature_columns(features),
-        ticket(declared_lottery(task)),
+        ticket(declared_random_draw(task)),
         (draw < share).alias("_of_all"),
         (is_spared & (draw < share / task.train.test)).alias("_of_spared"),
     )

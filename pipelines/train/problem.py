@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...udfs.decisions import Stake
+from ...udfs.decisions import Exposure
 from ...udfs.encoding import Feature, encode
 from ...udfs.scorer import side_of
 from ...udfs.steps import Step, prepared
-from ..records.features import declared_features, learn_categories, learn_sides, learn_stake
+from ..records.features import declared_features, learn_categories, learn_exposure, learn_group_pair
 from ..stats.matrix import Matrix
 from ..task import Task
 from . import imbalance
@@ -25,20 +25,20 @@ class Encoding:
     """How records become rows, as learned from the fit rows."""
 
     features: tuple[Feature, ...]
-    stake: Stake | None
+    exposure: Exposure | None
     group: Feature | None
 
     @classmethod
     def learn(cls, task: Task, fit: Sample) -> Encoding:
         features = learn_categories(declared_features(task), fit.records, task.prepare.pool_above)
-        return cls(features, learn_stake(task, fit.records), learn_sides(task, fit.records))
+        return cls(features, learn_exposure(task, fit.records), learn_group_pair(task, fit.records))
 
     def rows(self, sample: Sample) -> Matrix:
         rows = Matrix.of(encode(self.features, sample.records).T, sample.label)
         return replace(
             rows,
             stands_for=sample.weight,
-            stake=self.stake.of(sample.records) if self.stake else rows.stake,
+            exposure=self.exposure.of(sample.records) if self.exposure else rows.exposure,
             side=side_of(self.group, sample.records) if self.group else rows.side,
         )
 

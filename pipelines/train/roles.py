@@ -24,7 +24,7 @@ class Split:
 
     def roles(self, sample: Sample) -> dict[str, np.ndarray]:
         """A mask of the sample's rows for each role. Rows in a gap, or with no time, have none."""
-        position = sample.time if self.method == "time" else sample.lot
+        position = sample.time if self.method == "time" else sample.split_draw
         start, until, test = (
             np.array(cut)[sample.label]
             for cut in (self.validation_from, self.validation_until, self.test_from)
@@ -48,11 +48,11 @@ def choose_split(sample: Sample, training: Training, may_stratify: bool) -> Spli
         cuts = _cuts(sample.time[timed], sample.weight[timed], training, 86_400 * training.gap_days)
         split = Split("time", *zip(cuts, cuts, strict=True))
     elif may_stratify:
-        lots = (sample.lot[sample.label == label] for label in (0, 1))
+        lots = (sample.split_draw[sample.label == label] for label in (0, 1))
         by_label = [_cuts(lot, np.ones(len(lot)), training, 0) for lot in lots]
         split = Split("stratified", *zip(*by_label, strict=True))
     else:
-        cuts = _cuts(sample.lot, sample.weight, training, 0)
+        cuts = _cuts(sample.split_draw, sample.weight, training, 0)
         split = Split("random", *zip(cuts, cuts, strict=True))
     require_both_labels(sample, split.roles(sample), split.method)
     return split

@@ -13,7 +13,7 @@ from pyspark.sql import functions as F
 from ...udfs.encoding import Feature
 from ...udfs.scoring import feature_columns, ticket, uniform_sql
 from ..errors import InputError
-from ..records.features import declared_lottery
+from ..records.features import declared_random_draw
 from ..stats.matrix import quotas
 from ..task import Task
 
@@ -21,7 +21,7 @@ FEWEST_PROFILES = 1000
 
 
 @dataclass(frozen=True)
-class Census:
+class LabelCounts:
     """What there is to sample from."""
 
     rows: tuple[int, int]  # by label
@@ -36,7 +36,7 @@ class Sample:
     records: pd.DataFrame
     label: np.ndarray
     time: np.ndarray  # NaN where there is none
-    lot: np.ndarray  # in [0, 1), and the same for all records that must stay together
+    split_draw: np.ndarray  # in [0, 1), and the same for all records that must stay together
     rates: tuple[float, float]  # the share of each label's rows that was drawn
 
     @property
@@ -50,11 +50,11 @@ class Sample:
         return 1 / np.array(self.rates)[self.label]
 
     def part(self, rows: np.ndarray) -> Sample:
-        label, time, lot = (array[rows] for array in (self.label, self.time, self.lot))
+        label, time, lot = (array[rows] for array in (self.label, self.time, self.split_draw))
         return Sample(self.records.loc[rows], label, time, lot, self.rates)
 
 
-def take_census(labelled: DataFrame, task: Task) -> Census:
+def take_census(labelled: DataFrame, task: Task) -> LabelCounts:
     profiles = F.lit(None) if task.key else F.xxhash64(*task.feature_names)
     adverse, total, dates, distinct = labelled.agg(
         F.count_if(F.col("label") == 1),
@@ -62,12 +62,12 @@ def take_census(labelled: DataFrame, task: Task) -> Census:
         F.collect_set("batch_date"),
         F.approx_count_distinct(profiles.cast("bigint")),
     ).collect()[0]
-    return Census(
+    return LabelCounts(
         (total - adverse, adverse), sorted(dates), distinct < min(FEWEST_PROFILES, total / 2)
     )
 
 
-def require_both(census: Census, task: Task) -> None:
+def require_both(census: LabelCounts, task: Task) -> None:
     adverse, total = census.rows[1], sum(census.rows)
     if not total:
         waiting = " that has matured" if task.label.matures_after_days else ""
@@ -89,7 +89,7 @@ def draw_sql(purpose: str, task: Task, columns: Sequence[str]) -> str:
     return uniform_sql(purpose, task.train.seed, [f"`{column}`" for column in columns])
 
 
-def lot_sql(task: Task, census: Census) -> str:
+def lot_sql(task: Task, census: LabelCounts) -> str:
     """One number per entity, else per key, else per set of identical rows."""
     identity = task.key or (("source_row",) if census.has_few_profiles else task.feature_names)
     own = draw_sql("split", task, identity)
@@ -105,7 +105,7 @@ def time_sql(task: Task) -> str:
 
 
 def draw_sample(
-    labelled: DataFrame, task: Task, features: Sequence[Feature], census: Census
+    labelled: DataFrame, task: Task, features: Sequence[Feature], census: LabelCounts
 ) -> Sample:
     """For each label, the rows with the lowest draws."""
     wanted = quotas(census.rows, task.train.max_rows)
@@ -118,7 +118,7 @@ def draw_sample(
     limits = [(n + 6 * math.sqrt(n) + 10) / of for n, of in zip(wanted, totals, strict=True)]
     drawn = labelled.where(draw < F.lit(limits)[F.col("label")]).select(
         *feature_columns(features),
-        ticket(declared_lottery(task)),
+        ticket(declared_random_draw(task)),
         "label",
         draw.alias("_draw"),
         F.expr(time_sql(task)).alias("_time"),

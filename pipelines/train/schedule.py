@@ -7,7 +7,7 @@ from ..records.batches import find_batch
 from ..records.labels import labels_as_of
 from ..runs.run import Run, running
 from ..task import Task
-from ..warehouse.place import Warehouse
+from ..warehouse.paths import Warehouse
 from ..warehouse.registry import find_model, model_cards
 from .promotion import promote_within_gates
 from .summary import TrainSummary

@@ -19,7 +19,11 @@ def verify(task: Task, fitted: Fitted, records: pd.DataFrame) -> None:
     records = records.head(min(CHECKED_ROWS, CHECKED_CELLS // width))
     scores, scorer = fitted.scorer.score(records), fitted.scorer
     libraries = dict(
-        zip(scorer.sides.scorers if scorer.sides else (), fitted.learned.sides, strict=True)
+        zip(
+            scorer.group_pair.scorers if scorer.group_pair else (),
+            fitted.learned.sides,
+            strict=True,
+        )
     )
     for own, rows in scorer.by_side(records):
         learned = libraries.get(own, fitted.learned)

@@ -3,7 +3,7 @@
 from ..errors import GateError
 from ..runs.run import running
 from ..task import Task
-from ..warehouse.place import Warehouse
+from ..warehouse.paths import Warehouse
 from ..warehouse.registry import ModelCard, find_model, model_cards, set_champion
 from ..warehouse.store import task_store
 from .promotion import promote_within_gates

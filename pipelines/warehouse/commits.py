@@ -12,7 +12,7 @@ from deltalake.transaction import AddAction
 from pyarrow import parquet
 from pyspark.sql.types import StructType
 
-from ...udfs.reading.source import Location
+from ...udfs.location import Location
 from ..errors import NightscoreError
 from .store import Row, Store, delta_schema
 from .tables import Table
@@ -49,7 +49,7 @@ def commit_files(
     """In one commit, add the files, drop the partitions that they replace, and fit the schema."""
     fields = list(_commented(schema, {**comments, **table.comments}))
     delta = store.writable(table, fields)
-    stored = store.slices(table)
+    stored = store.partitions(table)
     replaced = [partition for partition in stored if partition in replacing]
     if len(replaced) < len(stored):
         before = json.loads(delta.schema().to_json())["fields"]
@@ -60,7 +60,7 @@ def commit_files(
         for name in table.partitioned_by
     ]
     added = list(_moved_in(store, table, files))
-    store.confirm_turn()
+    store.check_lock()
     try:
         delta.create_write_transaction(
             [*added],
@@ -86,7 +86,7 @@ def _moved_in(store: Store, table: Table, files: Sequence[NewFile]) -> Iterator[
             folder = "/".join(f"{name}={value}" for name, value in values.items())
             size = filesystem.get_file_info(path).size
             (store.path(table) / folder).make_folder()
-            filesystem.move(path, (store.path(table) / folder / file.name).location.path)
+            filesystem.move(path, (store.path(table) / folder / file.name).path)
             yield AddAction(
                 path=f"{folder}/{file.name}",
                 size=size,

@@ -23,7 +23,7 @@ def stretches(store: Store, table: Table, is_wanted: Callable[[Row], bool]) -> l
     for file in filter(is_wanted, store.files(table).to_pylist()):
         if ":" in file["path"]:  # of another table, as after a shallow clone
             return None
-        location = (store.path(table) / unquote(file["path"])).location
+        location = store.path(table) / unquote(file["path"])
         partition = {name: file[name] for name in table.partitioned_by}
         count = math.ceil(file["rows"] / ROWS_PER_TASK)
         found += [Stretch(location, number, count, partition) for number in range(count)]

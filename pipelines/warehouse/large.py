@@ -9,6 +9,7 @@ from delta import DeltaTable
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.types import StructType
 
+from ..warehouse.paths import spark_path
 from .commits import NewFile, Partitions, commit_files
 from .store import Store, among
 from .tables import Table
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
 def read(spark: SparkSession, store: Store, table: Table) -> DataFrame:
     store.open(table)
-    return spark.read.format("delta").load(store.path(table).for_spark)
+    return spark.read.format("delta").load(spark_path(store.path(table)))
 
 
 def schema(store: Store, table: Table) -> StructType:
@@ -31,13 +32,13 @@ def schema(store: Store, table: Table) -> StructType:
 def written(run: Run, table: Table, rows: DataFrame) -> list[NewFile]:
     """The rows as files in scratch space, ready to be committed."""
     folder = run.scratch / uuid.uuid4().hex
-    rows.write.partitionBy(*table.partitioned_by).parquet(folder.for_spark)
+    rows.write.partitionBy(*table.partitioned_by).parquet(spark_path(folder))
     files = []
     for file in folder.listing(recursive=True):
         if file.is_file and file.extension == "parquet":
-            name = file.path.removeprefix(f"{folder.location.path}/")
+            name = file.path.removeprefix(f"{folder.path}/")
             partition = dict(part.split("=") for part in name.split("/")[:-1])
-            files.append(NewFile((folder / name).location, partition))
+            files.append(NewFile((folder / name), partition))
     return files
 
 
@@ -49,7 +50,7 @@ def replace(run: Run, table: Table, rows: DataFrame, replacing: Partitions) -> N
 
 def compact(spark: SparkSession, store: Store, table: Table, values: Iterable[object]) -> None:
     """Merge the small files where the first partition column has one of these values."""
-    store.confirm_turn()
-    optimizer = DeltaTable.forPath(spark, store.path(table).for_spark).optimize()
+    store.check_lock()
+    optimizer = DeltaTable.forPath(spark, spark_path(store.path(table))).optimize()
     optimizer.where(among(table.partitioned_by[0], values)).executeCompaction()
     store.note_written(table)

@@ -10,8 +10,9 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from ...udfs.location import Location
 from ..errors import InputError, NightscoreError
-from .place import Place
+from .paths import storage_options
 
 log = logging.getLogger(__name__)
 LEASE_SECONDS = 60.0
@@ -19,7 +20,7 @@ RENEWALS = 6  # in each lease
 
 
 @contextmanager
-def turn(lock: Place) -> Iterator[Callable[[], None]]:
+def task_lock(lock: Location) -> Iterator[Callable[[], None]]:
     """Wait for the lock. What is yielded raises if the turn has since been lost."""
     if not lock.is_local:
         with Lease(lock).held() as confirm:
@@ -28,10 +29,10 @@ def turn(lock: Place) -> Iterator[Callable[[], None]]:
     # The operating system holds this one, so it ends with the process.
     try:
         lock.parent.make_folder()
-        held = FileLock(lock.address).acquire(blocking=False)
+        held = FileLock(lock.path).acquire(blocking=False)
     except Timeout:
         log.info("Waiting for another run to end")
-        held = FileLock(lock.address).acquire()
+        held = FileLock(lock.path).acquire()
     except OSError as error:
         raise _unwritable(error) from None
     with held:
@@ -45,10 +46,10 @@ class Lease:
     or has stood still for a whole lease by that run's own clock, so no two clocks need agree.
     """
 
-    def __init__(self, lock: Place) -> None:
+    def __init__(self, lock: Location) -> None:
         from obstore.store import from_url
 
-        options: Any = lock.parent.options
+        options: Any = storage_options(lock)
         self.store: Any = from_url(lock.parent.uri, client_options=options)
         self.name, self.tag, self.writing = lock.name, None, threading.Lock()
 

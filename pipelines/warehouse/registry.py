@@ -89,7 +89,7 @@ def set_champion(store: Store, version: int) -> None:
         chosen = f"model_version = {version:d}"
         now = f"CAST('{datetime.now(UTC).isoformat()}' AS TIMESTAMP)"
         promoted_at = f"CASE WHEN {chosen} THEN {now} ELSE promoted_at END"
-        store.confirm_turn()
+        store.check_lock()
         delta.update(
             {"is_champion": chosen, "promoted_at": promoted_at},
             predicate=f"is_champion OR {chosen}",

@@ -8,23 +8,26 @@ from typing import Any
 import pyarrow as pa
 from deltalake import DeltaTable, QueryBuilder, Schema, write_deltalake
 
+from ...udfs.location import Location
 from ..errors import InputError
 from ..task import Task
 from .migrations import absent_columns, format_version, migrate_table
-from .place import Place, Warehouse, warehouse_root
+from .paths import Warehouse, storage_options, warehouse_root
 from .tables import ALL_TABLES, Table
 
 Row = dict[str, Any]
 
 
-def open_table(place: Place) -> DeltaTable | None:
-    """The table at a place, or None if nothing was ever committed there."""
-    if not any(file.extension == "json" for file in (place / "_delta_log").listing()):
+def open_table(location: Location) -> DeltaTable | None:
+    """The table at a location, or None if nothing was ever committed there."""
+    if not any(file.extension == "json" for file in (location / "_delta_log").listing()):
         return None
-    return _of_known_format(place, DeltaTable(place.uri, storage_options=place.options))
+    return _of_known_format(
+        location, DeltaTable(location.uri, storage_options=storage_options(location))
+    )
 
 
-def _of_known_format(path: Place, delta: DeltaTable) -> DeltaTable:
+def _of_known_format(path: Location, delta: DeltaTable) -> DeltaTable:
     known = next((table.version for table in ALL_TABLES if table.name == path.name), 1)
     version = format_version(delta)
     if version > known:
@@ -40,13 +43,13 @@ def delta_schema(fields: Sequence[Row]) -> Schema:
 class Store:
     """Notes the version of each table that it reads or writes, for `runs`."""
 
-    folder: Place
+    folder: Location
     versions_read: dict[str, int] = field(default_factory=dict)
     versions_written: dict[str, int] = field(default_factory=dict)
-    confirm_turn: Callable[[], None] = lambda: None  # raises if another run may be writing
+    check_lock: Callable[[], None] = lambda: None  # raises if another run may be writing
     opened: dict[str, DeltaTable] = field(default_factory=dict)
 
-    def path(self, table: Table) -> Place:
+    def path(self, table: Table) -> Location:
         return self.folder / table.name
 
     def open(self, table: Table) -> DeltaTable | None:
@@ -93,7 +96,7 @@ class Store:
         ]
         return pa.table(delta.get_add_actions(flatten=True)).select(logged).rename_columns(names)
 
-    def slices(self, table: Table) -> list[Row]:
+    def partitions(self, table: Table) -> list[Row]:
         """Each partition's values and its count of `rows`."""
         counted = (
             self.files(table).group_by(list(table.partitioned_by)).aggregate([("rows", "sum")])
@@ -125,7 +128,7 @@ class Store:
 
     def writable(self, table: Table, fields: Sequence[Row]) -> DeltaTable:
         """The table in today's format. If there is none, it is created with these columns."""
-        self.confirm_turn()
+        self.check_lock()
         if delta := self.latest(table):
             migrate_table(delta, table)
             return delta
@@ -134,7 +137,7 @@ class Store:
             self.path(table).uri,
             delta_schema(fields),
             partition_by=list(table.partitioned_by),
-            storage_options=self.path(table).options,
+            storage_options=storage_options(self.path(table)),
             description=table.about,
             configuration=table.properties,
             raise_if_key_not_exists=False,

@@ -19,7 +19,7 @@ from ..score.job import ScoreSummary, score_batch
 from ..task import Task
 from ..train.schedule import train_when
 from ..train.summary import TrainSummary
-from ..warehouse.place import Warehouse
+from ..warehouse.paths import Warehouse
 
 MOST_NIGHTS = 20_000
 

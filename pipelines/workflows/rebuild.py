@@ -22,7 +22,7 @@ from ..task import Task
 from ..task.schema import KEY
 from ..warehouse import large
 from ..warehouse.commits import Partitions, commit_files
-from ..warehouse.place import Warehouse
+from ..warehouse.paths import Warehouse
 from ..warehouse.store import Row
 from ..warehouse.tables import INGESTS, RECORDS
 

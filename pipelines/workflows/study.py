@@ -7,7 +7,7 @@ from pathlib import Path
 from ..compare.job import CompareSummary, run_study
 from ..report.study import write_study_page
 from ..task import Task
-from ..warehouse.place import Warehouse
+from ..warehouse.paths import Warehouse
 from ..warehouse.store import task_store
 
 

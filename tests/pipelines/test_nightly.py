@@ -129,7 +129,9 @@ def test_a_large_table_with_over_100_commits(spark, warehouse):
         with running("test", task_of(), warehouse) as run:
             large.replace(run, SCORES, rows, Partitions({"run_id": ()}))
     assert (
-        assert_all_read(spark, warehouse / "loans" / "scores") == len(store.slices(SCORES)) == 105
+        assert_all_read(spark, warehouse / "loans" / "scores")
+        == len(store.partitions(SCORES))
+        == 105
     )
 
 

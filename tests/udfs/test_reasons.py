@@ -7,7 +7,7 @@ import xgboost
 from recipes import FRAME, FRESH, fitted
 
 from nightscore.udfs.attribution import contributions
-from nightscore.udfs.decisions import Calibration, Cutoff, Stake
+from nightscore.udfs.decisions import Calibration, Cutoff, Exposure
 from nightscore.udfs.encoding import Feature, encode
 from nightscore.udfs.models.linear import Linear
 from nightscore.udfs.reasons import Reasons
@@ -20,7 +20,7 @@ FEATURES = Feature("debt", "double"), Feature("late", "bigint"), Feature("abroad
 
 def reasons_of(records, cutoff, **settings):
     model = Linear(np.array([[1.0, 2, 4]]), np.zeros(1))
-    scorer = Scorer(FEATURES, (), model, Calibration(), cutoff, usual=np.array([1, 1, 0.5]))
+    scorer = Scorer(FEATURES, (), model, Calibration(), cutoff, baseline_row=np.array([1, 1, 0.5]))
     found = results(scorer, Reasons(**settings), pd.DataFrame(records))["reasons"].to_pylist()
     return [row and [tuple(reason.values()) for reason in row] for row in found]
 
@@ -42,9 +42,9 @@ def test_a_hand_worked_case():
 
 
 def test_a_flag_that_only_the_amount_explains_names_it_first():
-    stake = Stake((Feature("amount", "double"),), usual=10)
+    exposure = Exposure((Feature("amount", "double"),), if_missing=10)
     records = {"debt": [-3.0, 9], "late": 0.0, "abroad": 0.0, "amount": 5000.0}
-    found = reasons_of(records, Cutoff(5, "expected_loss", stake), count=1)
+    found = reasons_of(records, Cutoff(5, "expected_loss", exposure), count=1)
     assert found == [[("amount", "5000", None, None)], [("debt", "9", 8, None)]]
 
 

@@ -22,7 +22,7 @@ REJECT_TEXTS = ("reason", "column_name", "value", "raw")
 
 
 @dataclass(frozen=True)
-class Recipe:
+class CleaningPlan:
     """How one file's rows become records."""
 
     layout: Layout
@@ -63,13 +63,13 @@ class RowFault(NamedTuple):
 
 
 class RowSorter:
-    """Takes the blocks of one piece of a file, in order."""
+    """Takes the blocks of one split of a file, in order."""
 
-    def __init__(self, recipe: Recipe, first_row: int) -> None:
-        self.recipe, self.first_row, self.tally = recipe, first_row, Tally()
-        self.hidden = {rule.name: rule.secret for rule, _ in recipe.inputs if rule.secret}
-        first = next((name for name, at in recipe.positions.items() if at == 0), None)
-        self.totals = TotalsFinder(recipe.key, first)
+    def __init__(self, plan: CleaningPlan, first_row: int) -> None:
+        self.plan, self.first_row, self.tally = plan, first_row, Tally()
+        self.hidden = {rule.name: rule.secret for rule, _ in plan.inputs if rule.secret}
+        first = next((name for name, at in plan.positions.items() if at == 0), None)
+        self.totals = TotalsFinder(plan.key, first)
 
     def sort_out(self, rows: Rows) -> tuple[dict, dict]:
         """The columns of a block's records, and of its rejects, each with its first fault."""
@@ -77,8 +77,8 @@ class RowSorter:
         faults = {position: RowFault(reason) for position, reason in rows.broken.items()}
         self._clean(rows, block, faults)
         self._hide_numbers(block, faults)
-        if self.recipe.layout.format == "delimited":
-            in_file = {name: block.values[name] for name in self.recipe.positions}
+        if self.plan.layout.format == "delimited":
+            in_file = {name: block.values[name] for name in self.plan.positions}
             is_total = self.totals.find(rows.cells[0], block.written, in_file)
             faults |= dict.fromkeys(block.positions[is_total].tolist(), RowFault("a row of totals"))
         rejects, records = self._rejects(rows, block, faults), block.values
@@ -90,13 +90,13 @@ class RowSorter:
         return {"source_row": numbers, **records}, rejects
 
     def _clean(self, rows: Rows, block: Block, faults: dict[int, RowFault]) -> None:
-        for rule, source in self.recipe.inputs:
+        for rule, source in self.plan.inputs:
             if isinstance(source, int):
                 cells, is_typed = rows.cells[source], rows.is_typed.get(source)
             else:
                 cells = pa.repeat(pa.scalar(source, pa.string()), len(block.positions))
                 is_typed = None
-            cleaned = clean(cells, rule, self.recipe.spelling, is_typed)
+            cleaned = clean(cells, rule, self.plan.spelling, is_typed)
             block.written[rule.name], block.values[rule.name] = cells, cleaned.values
             self.tally.changes.update({(rule.name, how): n for how, n in cleaned.changes.items()})
             if cleaned.faults is not None:
@@ -105,12 +105,12 @@ class RowSorter:
                     at_fault, cleaned.faults.drop_null().to_pylist(), strict=True
                 ):
                     faults.setdefault(at, RowFault(reason, rule.name))
-        if self.recipe.is_hmda:
+        if self.plan.is_hmda:
             self.tally.changes.update(without_unknown_tracts(block.values))
 
     def _hide_numbers(self, block: Block, faults: dict[int, RowFault]) -> None:
         """Keep what is stored as a token out of the row's other columns."""
-        for rule, _ in self.recipe.inputs:
+        for rule, _ in self.plan.inputs:
             if rule.secret:
                 continue
             for name, secret in self.hidden.items():
@@ -138,10 +138,8 @@ class RowSorter:
             self.tally.rejects[fault.column, fault.reason] += 1
             self.tally.examples.setdefault((fault.column, fault.reason), (number, value))
         raw = rows.raw(positions)
-        is_all_declared = {*self.recipe.positions.values()} >= {
-            *range(len(self.recipe.layout.names))
-        }
-        if self.hidden or self.recipe.is_masked or not is_all_declared:
+        is_all_declared = {*self.plan.positions.values()} >= {*range(len(self.plan.layout.names))}
+        if self.hidden or self.plan.is_masked or not is_all_declared:
             raw = [
                 json.dumps(row, ensure_ascii=False) if has_cells else shape(text)
                 for text, row, has_cells in zip(raw, cells, is_split, strict=True)
@@ -153,8 +151,8 @@ class RowSorter:
             "value": values,
             "raw": [_cut(text) for text in raw],
         }
-        if self.recipe.dated_by:
-            rejects["dated_by"] = block.values[self.recipe.dated_by].take(in_block)
+        if self.plan.dated_by:
+            rejects["dated_by"] = block.values[self.plan.dated_by].take(in_block)
         return rejects
 
     def _shown_cells(self, block: Block, rows: pa.Array) -> list[dict[str, str]]:
@@ -170,7 +168,7 @@ class RowSorter:
                 continue
             for hidden in self.hidden:
                 cells = without_own_number(cells, written[hidden], block.values[hidden].take(rows))
-            is_masked = self.hidden or self.recipe.is_masked
+            is_masked = self.hidden or self.plan.is_masked
             shown[name] = [
                 masked(text) if text and is_masked else text for text in cells.to_pylist()
             ]

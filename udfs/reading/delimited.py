@@ -9,13 +9,13 @@ from pyarrow import csv
 
 from ..arrow import pc
 from .row_ends import BLANK, STRAY_QUOTE, Block, blocks_of
-from .source import TYPED_MARK, Layout, Piece, Rows, not_text
+from .source import TYPED_MARK, FileSplit, Layout, Rows, not_text
 from .text import text_chunks
 
 
-def read(piece: Piece, layout: Layout, wanted: Sequence[int]) -> Iterator[Rows]:
-    start = max(piece.start, layout.data_start)
-    chunks = text_chunks(piece.location, layout.encoding, start, piece.stop)
+def read(split: FileSplit, layout: Layout, wanted: Sequence[int]) -> Iterator[Rows]:
+    start = max(split.start, layout.data_start)
+    chunks = text_chunks(split.location, layout.encoding, start, split.stop)
     for block in blocks_of(chunks, layout):
         yield _rows(block, layout, wanted)
 

@@ -9,17 +9,9 @@ from typing import Any
 
 import pyarrow as pa
 
-from .source import (
-    MOST_CELL_BYTES,
-    MOST_ROW_BYTES,
-    Layout,
-    Location,
-    Piece,
-    Rows,
-    UnreadableFile,
-    not_text,
-    too_long,
-)
+from ..errors import UnreadableFile
+from ..location import Location
+from .source import MOST_CELL_BYTES, MOST_ROW_BYTES, FileSplit, Layout, Rows, not_text, too_long
 from .text import text_chunks
 
 # A number with a point comes as bytes, to tell it from text, which a decimal mark applies to.
@@ -27,8 +19,8 @@ _DECODER = json.JSONDecoder(parse_int=str, parse_float=str.encode, parse_constan
 _KEY = re.compile(r'"((?:[^"\\]|\\.)*+)"\s*:')
 
 
-def read(piece: Piece, layout: Layout, wanted: Sequence[int]) -> Iterator[Rows]:
-    for lines in line_blocks(piece.location, layout.encoding):
+def read(split: FileSplit, layout: Layout, wanted: Sequence[int]) -> Iterator[Rows]:
+    for lines in line_blocks(split.location, layout.encoding):
         yield _rows(lines, layout, wanted)
 
 

@@ -8,7 +8,9 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import parquet
 
-from .source import Layout, Location, Piece, Rows, UnreadableFile
+from ..errors import UnreadableFile
+from ..location import Location
+from .source import FileSplit, Layout, Rows
 
 BLOCK_ROWS = 65_536
 
@@ -23,9 +25,9 @@ def open_parquet(location: Location) -> Iterator[parquet.ParquetFile]:
             raise UnreadableFile(f"is not a whole Parquet file ({error})") from None
 
 
-def read(piece: Piece, layout: Layout, wanted: Sequence[int]) -> Iterator[Rows]:
-    with open_parquet(piece.location) as file:
-        groups = range(file.num_row_groups)[piece.start : piece.stop]
+def read(split: FileSplit, layout: Layout, wanted: Sequence[int]) -> Iterator[Rows]:
+    with open_parquet(split.location) as file:
+        groups = range(file.num_row_groups)[split.start : split.stop]
         names = [layout.names[position] for position in wanted]
         for batch in file.iter_batches(BLOCK_ROWS, groups, names, use_threads=False):
             yield rows_of(batch.select(names), wanted)

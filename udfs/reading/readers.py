@@ -1,13 +1,13 @@
-"""Reads a piece of a file in any format."""
+"""Reads a split of a file in any format."""
 
 from collections.abc import Iterator, Sequence
 
 from . import delimited, json_lines, parquet
-from .source import Layout, Piece, Rows
+from .source import FileSplit, Layout, Rows
 
 READERS = {"delimited": delimited.read, "json_lines": json_lines.read, "parquet": parquet.read}
 
 
-def read_rows(piece: Piece, layout: Layout, wanted: Sequence[int]) -> Iterator[Rows]:
+def read_rows(split: FileSplit, layout: Layout, wanted: Sequence[int]) -> Iterator[Rows]:
     """Blocks of rows, with the cells of the wanted columns."""
-    return READERS[layout.format](piece, layout, sorted(set(wanted)))
+    return READERS[layout.format](split, layout, sorted(set(wanted)))

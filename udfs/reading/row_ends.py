@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..compiled import compiled
-from .source import MIB, MOST_CELL_BYTES, MOST_ROW_BYTES, Layout, too_long
+from ..location import MIB
+from .source import MOST_CELL_BYTES, MOST_ROW_BYTES, Layout, too_long
 from .stray_quotes import holds_rows, line_end
 
 LF, CR, TAB, SPACE, QUOTE = b'\n\r\t "'

@@ -1,95 +1,22 @@
 """What every reader is given, and what it gives back."""
 
-import zipfile
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
-from zlib import error as ZlibError
 
 import numpy as np
 import pyarrow as pa
-from pyarrow import fs
 
-MIB = 2**20
-BLOCK_BYTES = 8 * MIB
+from ..errors import UnreadableFile
+from ..location import MIB, Location
+
 MOST_COLUMNS = 20_000
 MOST_CELL_BYTES = MIB
 MOST_ROW_BYTES = 32 * MIB
-# Real tables shrink 5 to 50 times. Deflate's ceiling, which only filler reaches, is about 1,030.
-MOST_UNPACKED_RATIO = 500
-CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
-
 # In the CSV that a workbook becomes, this leads a cell that the sheet holds as a number.
 TYPED_MARK = "\x1f"
 
 Format = Literal["delimited", "json_lines", "parquet"]
-
-
-class UnreadableFile(Exception):
-    """The whole file cannot be read. The message follows the file's name."""
-
-
-@dataclass(frozen=True)
-class Location:
-    """A file on any store that pyarrow opens, or one member of a zip file there.
-
-    One with `content` is in the driver's memory, and its path is only its name.
-    """
-
-    filesystem: fs.FileSystem
-    path: str
-    member: str | None = None
-    content: bytes | None = field(default=None, repr=False)
-
-    @classmethod
-    def in_memory(cls, content: bytes) -> Location:
-        return cls(fs.LocalFileSystem(), "(in memory)", content=content)
-
-    @property
-    def size(self) -> int:
-        if self.content is not None:
-            return len(self.content)
-        return self.filesystem.get_file_info(self.path).size
-
-    @property
-    def codec(self) -> str | None:
-        name = (self.member or self.path).lower()
-        return next((codec for suffix, codec in CODECS.items() if name.endswith(suffix)), None)
-
-    @property
-    def is_packed(self) -> bool:
-        return bool(self.member or self.codec)
-
-    @contextmanager
-    def open(self) -> Iterator[pa.NativeFile]:
-        """The unpacked bytes. Whatever goes wrong while reading them is an `UnreadableFile`."""
-        if self.content is not None:
-            yield pa.BufferReader(self.content)
-            return
-        try:
-            with ExitStack() as opened:
-                stream = opened.enter_context(self.filesystem.open_input_file(self.path))
-                if self.member:
-                    member = opened.enter_context(zipfile.ZipFile(stream)).open(self.member)
-                    stream = pa.PythonFile(opened.enter_context(member), "r")
-                yield pa.CompressedInputStream(stream, self.codec) if self.codec else stream
-        except (OSError, EOFError, RuntimeError, ZlibError, zipfile.BadZipFile) as error:
-            raise UnreadableFile(
-                f"cannot be read ({error}). Check that it is whole, and that you may open it."
-            ) from None
-
-    def chunks(self, stream: pa.NativeFile) -> Iterator[bytes]:
-        """Read an opened stream to its end, refusing one that unpacks beyond all reason."""
-        room = max(self.size * MOST_UNPACKED_RATIO, 256 * MIB)
-        while chunk := stream.read(BLOCK_BYTES):
-            room -= len(chunk)
-            if room < 0 and self.is_packed:
-                raise UnreadableFile(
-                    f"unpacks to over {MOST_UNPACKED_RATIO} times its size, which is the limit. "
-                    "If it really is a table, unpack it first."
-                )
-            yield chunk
 
 
 @dataclass(frozen=True)
@@ -112,7 +39,7 @@ class Layout:
 
 
 @dataclass(frozen=True)
-class Piece:
+class FileSplit:
     """What one task reads: bytes of a text file, or row groups of a Parquet file."""
 
     location: Location

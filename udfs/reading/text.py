@@ -1,11 +1,12 @@
-"""A piece of a text file, as UTF-8 bytes."""
+"""A split of a text file, as UTF-8 bytes."""
 
 import codecs
 from collections.abc import Iterator
 
 import pyarrow as pa
 
-from .source import BLOCK_BYTES, Location, not_text
+from ..location import BLOCK_BYTES, Location
+from .source import not_text
 
 
 def is_seekable(location: Location, encoding: str) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ....udfs.decisions import Blend, Cutoff, Scale
+from ....udfs.decisions import Cutoff, RandomThresholds, Scale
 from ....udfs.scorer import Model
 from ....udfs.steps import Step, prepared
 from ...stats.matrix import Matrix
@@ -46,7 +46,7 @@ class Learned:
     # The rest is for mitigations.
     steps: tuple[Step, ...] = ()  # between the problem's columns and the model
     sides: tuple[Learned, ...] = ()  # what the reference and the protected side get instead
-    cutoff: Cutoff | Blend | None = None  # in place of the task's own rule
+    cutoff: Cutoff | RandomThresholds | None = None  # in place of the task's own rule
     library_chance: Callable[[np.ndarray], np.ndarray] | None = None  # of a flag, by that cutoff
     is_drawn: bool = False
 

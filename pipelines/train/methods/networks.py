@@ -38,10 +38,12 @@ def loss_weights(rows: Matrix, fitted: Matrix, params: NetworkParams) -> np.ndar
     elif not params.loss.endswith("by_amount"):
         weight = rows.weight
     elif params.weighting == "min_max":
-        weight = rows.weight * (rows.stake - fitted.stake.min()) / (np.ptp(fitted.stake) or 1)
+        weight = (
+            rows.weight * (rows.exposure - fitted.exposure.min()) / (np.ptp(fitted.exposure) or 1)
+        )
     else:
-        usual = np.abs(fitted.stake).mean() or 1
-        weight = rows.weight * np.log2(2 + np.abs(rows.stake) / usual)
+        usual = np.abs(fitted.exposure).mean() or 1
+        weight = rows.weight * np.log2(2 + np.abs(rows.exposure) / usual)
     if rows is fitted:
         return weight
     # Validation rows must mix their labels as the fit rows do, or the best epoch is the first.

@@ -10,15 +10,15 @@ from sklearn.metrics import roc_auc_score
 from ...stats.matrix import Matrix
 from ..methods import dense_layers
 from ..methods.method import Learned
-from .plain import Plain, of_both_sides
+from .unmitigated import Unmitigated, of_both_sides
 
 CHECK_EVERY, HELD_ROWS = 10, 20_000
 
 
-def fit(plain: Plain) -> Learned:
+def fit(unmitigated: Unmitigated) -> Learned:
     from fairlearn.adversarial import AdversarialFairnessClassifier
 
-    params, problem = plain.params, plain.problem
+    params, problem = unmitigated.params, unmitigated.problem
     rows = of_both_sides(problem.fit.in_proportion(len(problem.fit)))
     held = of_both_sides(problem.validation.in_proportion(HELD_ROWS))
     keras, rate = dense_layers.seeded_keras(problem.seed), rows.label.mean()
@@ -46,7 +46,7 @@ def fit(plain: Plain) -> Learned:
     def checkpoint(_: Any, step: int, **__: Any) -> None:
         if step % CHECK_EVERY == 0:
             margin = dense_layers.output(model, held.values)[:, 0]
-            checkpoints.append((_regret(plain, held, margin), model.get_weights()))
+            checkpoints.append((_regret(unmitigated, held, margin), model.get_weights()))
 
     settings: dict[str, Any] = {
         "backend": "tensorflow",
@@ -71,9 +71,9 @@ def fit(plain: Plain) -> Learned:
     )
 
 
-def _regret(plain: Plain, held: Matrix, margin: np.ndarray) -> float:
+def _regret(unmitigated: Unmitigated, held: Matrix, margin: np.ndarray) -> float:
     """The gap between the sides' flag rates, overall or for each label, less the ROC AUC."""
-    flagged = margin > np.quantile(margin, 1 - plain.flag_rate)
-    cell = held.side + 2 * held.label * (plain.params.constraint == "equalized_odds")
+    flagged = margin > np.quantile(margin, 1 - unmitigated.flag_rate)
+    cell = held.side + 2 * held.label * (unmitigated.params.constraint == "equalized_odds")
     rates = (np.bincount(cell, flagged) / np.bincount(cell)).reshape(-1, 2)
     return float(np.ptp(rates, axis=1).mean() - roc_auc_score(held.label, margin))

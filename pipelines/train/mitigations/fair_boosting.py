@@ -18,7 +18,7 @@ from ...errors import InputError
 from ...stats.matrix import Matrix, in_proportion
 from ..methods import boosting
 from ..methods.method import Learned
-from .plain import Plain
+from .unmitigated import Unmitigated
 
 USUAL_AUC_LOSS = 0.008
 SOFTNESS = 0.3  # of the step, in log-odds
@@ -35,9 +35,9 @@ class Trial:
     disparate_impact: float
 
 
-def fit(plain: Plain) -> Learned:
+def fit(unmitigated: Unmitigated) -> Learned:
     """As weak as will meet the stated impact, or as strong as the AUC loss allows."""
-    params, start = plain.params, _measured(plain, 0, plain.learned)
+    params, start = unmitigated.params, _measured(unmitigated, 0, unmitigated.learned)
     goal, allowed = params.min_disparate_impact, params.max_auc_loss or USUAL_AUC_LOSS
 
     def progress(trial: Trial) -> float:
@@ -49,18 +49,18 @@ def fit(plain: Plain) -> Learned:
         return closed if goal else max(closed, spent)
 
     if params.strength is not None:
-        best = _tried(plain, params.strength)
+        best = _tried(unmitigated, params.strength)
     elif start.disparate_impact >= (goal or 1):
         best = start
     else:
-        below, above = _bracket(plain, start, progress)
+        below, above = _bracket(unmitigated, start, progress)
         if goal and not above:
             raise InputError(
                 f"mitigation: fair_boosting reaches a disparate impact of "
                 f"{below.disparate_impact:.3f} at best, and not {goal}. Ask for less."
             )
         best = above if goal and above else below
-    plain.notes.append(
+    unmitigated.notes.append(
         f"At strength {best.strength:.3g}, on held-out training rows, disparate impact went from "
         f"{start.disparate_impact:.3f} to {best.disparate_impact:.3f} and ROC AUC from "
         f"{start.roc_auc:.4f} to {best.roc_auc:.4f}."
@@ -69,12 +69,12 @@ def fit(plain: Plain) -> Learned:
 
 
 def _bracket(
-    plain: Plain, start: Trial, progress: Callable[[Trial], float]
+    unmitigated: Unmitigated, start: Trial, progress: Callable[[Trial], float]
 ) -> tuple[Trial, Trial | None]:
     """The closest trials on either side of the limit: by doubling, and then by interpolation."""
     below, above, strength = start, None, FIRST_STRENGTH
     for _ in range(TRIALS):
-        trial = _tried(plain, strength)
+        trial = _tried(unmitigated, strength)
         below, above = (below, trial) if progress(trial) >= 1 else (trial, above)
         if above:
             share = (1 - progress(below)) / (progress(above) - progress(below))
@@ -84,22 +84,24 @@ def _bracket(
     return below, above
 
 
-def _tried(plain: Plain, strength: float) -> Trial:
+def _tried(unmitigated: Unmitigated, strength: float) -> Trial:
     # Early stopping would undo the penalty, so the unmitigated model's rounds are kept.
-    facts = plain.learned.facts
+    facts = unmitigated.learned.facts
     fixed = {
         "n_estimators": facts["rounds"],
         "max_depth": facts["depth"],
         "early_stopping_rounds": 0,
     }
-    params = plain.task.model.params.model_copy(update=fixed)
-    learned = boosting.fit(plain.problem, params, partial(objective, strength, plain.flag_rate))
-    return _measured(plain, float(strength), replace(learned, is_calibrated=False))
+    params = unmitigated.task.model.params.model_copy(update=fixed)
+    learned = boosting.fit(
+        unmitigated.problem, params, partial(objective, strength, unmitigated.flag_rate)
+    )
+    return _measured(unmitigated, float(strength), replace(learned, is_calibrated=False))
 
 
-def _measured(plain: Plain, strength: float, learned: Learned) -> Trial:
-    held = learned.held_out(plain.problem)
-    rows, passed = held.rows, ~plain.flags_of(learned)
+def _measured(unmitigated: Unmitigated, strength: float, learned: Learned) -> Trial:
+    held = learned.held_out(unmitigated.problem)
+    rows, passed = held.rows, ~unmitigated.flags_of(learned)
     rates = (
         np.bincount(rows.side, rows.stands_for * passed, 2)[:2]
         / np.bincount(rows.side, rows.stands_for, 2)[:2]

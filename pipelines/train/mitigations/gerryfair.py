@@ -5,27 +5,27 @@ from typing import Any
 import numpy as np
 from sklearn.linear_model import LinearRegression
 
-from ....udfs.models.committee import Committee
+from ....udfs.models.ensemble import Ensemble
 from ....udfs.models.linear import Linear
 from ...stats.matrix import Matrix
 from ...task.mitigation_params import GerryFairParams
 from ..methods.method import Learned
-from .plain import Plain, aif360, as_dataset, of_both_sides
 from .reductions import MAJORITY
+from .unmitigated import Unmitigated, aif360, as_dataset, of_both_sides
 
 MOST_ROWS = 10_000
 
 
-def fit(plain: Plain) -> Learned:
+def fit(unmitigated: Unmitigated) -> Learned:
     """It evens out false alarms. Its errors all cost alike, so the labels are mixed to suit."""
-    rows = of_both_sides(plain.problem.fit.in_proportion(MOST_ROWS, plain.miss_odds))
-    rules = play(rows, plain.params)
+    rows = of_both_sides(unmitigated.problem.fit.in_proportion(MOST_ROWS, unmitigated.miss_odds))
+    rules = play(rows, unmitigated.params)
     # Costs are shares of the rows, so the margins are scaled back up to about 1.
     weights = len(rows) * np.array([rule.b0.coef_ - rule.b1.coef_ for rule in rules])
     biases = len(rows) * np.array([rule.b0.intercept_ - rule.b1.intercept_ for rule in rules])
     members = tuple(map(Linear, weights[:, None], biases[:, None], strict=True))
     return Learned(
-        Committee(members, np.full(len(rules), 1 / len(rules))),
+        Ensemble(members, np.full(len(rules), 1 / len(rules))),
         lambda x: len(rows) * np.mean([r.b0.predict(x) - r.b1.predict(x) for r in rules], axis=0),
         cutoff=MAJORITY,
         library_chance=lambda x: np.mean([rule.predict(x) for rule in rules], axis=0) >= 0.5,

@@ -15,27 +15,31 @@ from ...stats.matrix import Matrix
 from ...stats.quantiles import quantile_map
 from ...task.mitigation_params import LfrParams
 from ..methods.method import Learned, Problem
-from .plain import AIF360_SIDES, Plain, aif360, as_dataset, of_both_sides
+from .unmitigated import AIF360_SIDES, Unmitigated, aif360, as_dataset, of_both_sides
 
 LFR_ROWS, FEWEST_LFR_STEPS = 3000, 5
 
 
-def reweighing(plain: Plain) -> Learned:
+def reweighing(unmitigated: Unmitigated) -> Learned:
     """Weights under which label and group are independent (Kamiran and Calders, 2012)."""
     found = aif360("algorithms.preprocessing").Reweighing(**AIF360_SIDES)
-    found.fit(as_dataset(of_both_sides(plain.problem.fit)))
+    found.fit(as_dataset(of_both_sides(unmitigated.problem.fit)))
     by_side_and_label = np.array(
         [[found.w_p_fav, found.w_p_unfav], [found.w_up_fav, found.w_up_unfav], [1, 1]]
     )
     weighed = _with_rows(
-        plain.problem, lambda m: replace(m, weight=m.weight * by_side_and_label[m.side, m.label])
+        unmitigated.problem,
+        lambda m: replace(m, weight=m.weight * by_side_and_label[m.side, m.label]),
     )
-    return replace(plain.fit(weighed), is_calibrated=False)
+    return replace(unmitigated.fit(weighed), is_calibrated=False)
 
 
-def fair_representation(plain: Plain) -> Learned:
+def fair_representation(unmitigated: Unmitigated) -> Learned:
     """Rows as mixtures of prototypes (Zemel and others, 2013). The true labels are kept."""
-    params, rows = plain.params, of_both_sides(plain.problem.fit.in_proportion(LFR_ROWS))
+    params, rows = (
+        unmitigated.params,
+        of_both_sides(unmitigated.problem.fit.in_proportion(LFR_ROWS)),
+    )
     # aif360 takes each gradient by moving one number at a time.
     if params.maxfun < (needed := FEWEST_LFR_STEPS * params.k * rows.values.shape[1]):
         raise InputError(
@@ -43,9 +47,11 @@ def fair_representation(plain: Plain) -> Learned:
             f"{needed:,}, which is slow. Keep fewer with prepare.select or prepare.components."
         )
     library = aif360("algorithms.preprocessing.lfr").lfr_helpers
-    weights, prototypes = _fit_lfr(library.LFR_optim_objective, rows, params, plain.problem.seed)
+    weights, prototypes = _fit_lfr(
+        library.LFR_optim_objective, rows, params, unmitigated.problem.seed
+    )
     step = Prototypes(prototypes)
-    base = plain.fit(_with_rows(plain.problem, lambda rows: _after(step, rows)))
+    base = unmitigated.fit(_with_rows(unmitigated.problem, lambda rows: _after(step, rows)))
     mixed = library.get_xhat_y_hat
     return replace(
         base,
@@ -75,14 +81,15 @@ def _fit_lfr(
     return found[:k], found[k:].reshape(k, width)
 
 
-def repaired(plain: Plain, fit: Callable[[Problem], Learned] | None = None) -> Learned:
+def repaired(unmitigated: Unmitigated, fit: Callable[[Problem], Learned] | None = None) -> Learned:
     """Moves each side's numbers to one distribution, in order (Feldman and others, 2015)."""
-    own = plain.problem.fit.in_proportion(len(plain.problem.fit))
-    numbers = np.flatnonzero(~np.array(plain.problem.is_categorical))
+    own = unmitigated.problem.fit.in_proportion(len(unmitigated.problem.fit))
+    numbers = np.flatnonzero(~np.array(unmitigated.problem.is_categorical))
     sides = [own.values[own.side == side] for side in (REFERENCE, PROTECTED)]
     # Of two groups' quantiles, the paper's code takes the lower as their median.
     maps = [
-        quantile_map(side, sides, numbers, np.minimum, plain.params.repair_level) for side in sides
+        quantile_map(side, sides, numbers, np.minimum, unmitigated.params.repair_level)
+        for side in sides
     ]
 
     def repair(rows: Matrix) -> Matrix:
@@ -91,7 +98,7 @@ def repaired(plain: Plain, fit: Callable[[Problem], Learned] | None = None) -> L
             values[rows.side == side] = step.apply(values[rows.side == side].T).T
         return replace(rows, values=values)
 
-    base = (fit or plain.fit)(_with_rows(plain.problem, repair))
+    base = (fit or unmitigated.fit)(_with_rows(unmitigated.problem, repair))
     return replace(base, sides=tuple(_behind(step, base) for step in maps))
 
 

@@ -13,13 +13,13 @@ from ....udfs.models.linear import Linear
 from ...stats.matrix import Matrix
 from ...task.mitigation_params import PrejudiceParams
 from ..methods.method import Learned
-from .plain import Plain, of_both_sides
+from .unmitigated import Unmitigated, of_both_sides
 
 
-def fit(plain: Plain) -> Learned:
+def fit(unmitigated: Unmitigated) -> Learned:
     """A record of neither side gets the mean of the two."""
-    rows = of_both_sides(plain.problem.fit.in_proportion(len(plain.problem.fit)))
-    by_side = coefficients(rows, plain.params)
+    rows = of_both_sides(unmitigated.problem.fit.in_proportion(len(unmitigated.problem.fit)))
+    by_side = coefficients(rows, unmitigated.params)
     return replace(_linear(by_side.mean(axis=0)), sides=tuple(map(_linear, by_side)))
 
 

@@ -7,12 +7,12 @@ from typing import Any, Self
 import numpy as np
 
 from ....udfs.decisions import Cutoff
-from ....udfs.models.committee import Committee
+from ....udfs.models.ensemble import Ensemble
 from ....udfs.models.linear import Linear
 from ...stats.matrix import Matrix
 from ..methods.method import Learned, Problem
 from .inputs import repaired
-from .plain import Plain, of_both_sides
+from .unmitigated import Unmitigated, of_both_sides
 
 MOST_ROWS = 100_000
 MAJORITY = Cutoff(0.5 - 1e-9, "votes")  # half the votes will do, however their sum rounds
@@ -34,49 +34,49 @@ class Oracle:
         return (self.learned.model.margin(values.T) > _cut(self.learned)).astype(int)
 
 
-def exponentiated_gradient(plain: Plain, problem: Problem | None = None) -> Learned:
+def exponentiated_gradient(unmitigated: Unmitigated, problem: Problem | None = None) -> Learned:
     """A mixture of models, from which each record draws the one that decides."""
     from fairlearn.reductions import ExponentiatedGradient
 
-    params, (rows, oracle) = plain.params, _posed(plain, problem or plain.problem)
+    params, (rows, oracle) = unmitigated.params, _posed(unmitigated, problem or unmitigated.problem)
     constraint = _constraint(params.constraint)(difference_bound=params.difference_bound)
     found: Any = ExponentiatedGradient(
-        oracle, constraint, objective=_costs(plain), max_iter=params.max_iter
+        oracle, constraint, objective=_costs(unmitigated), max_iter=params.max_iter
     )
     found.fit(rows.values, rows.label, sensitive_features=rows.side)
     weights = found.weights_[found.weights_ > 0]
     return replace(
-        _committee(plain, found.predictors_[weights.index].tolist(), weights.to_numpy()),
+        _ensemble(unmitigated, found.predictors_[weights.index].tolist(), weights.to_numpy()),
         library_chance=lambda values: found._pmf_predict(values)[:, 1],
         is_drawn=True,
     )
 
 
-def hybrid(plain: Plain) -> Learned:
-    return repaired(plain, lambda problem: exponentiated_gradient(plain, problem))
+def hybrid(unmitigated: Unmitigated) -> Learned:
+    return repaired(unmitigated, lambda problem: exponentiated_gradient(unmitigated, problem))
 
 
-def grid_search(plain: Plain) -> Learned:
+def grid_search(unmitigated: Unmitigated) -> Learned:
     """The one model, of a grid of prices on the gap, that best trades errors against it."""
     from fairlearn.reductions import GridSearch
 
-    class Constraint(_constraint(plain.params.constraint)):
+    class Constraint(_constraint(unmitigated.params.constraint)):
         def default_objective(self) -> Any:  # GridSearch has no other way to be given costs
-            return _costs(plain)
+            return _costs(unmitigated)
 
-    rows, oracle = _posed(plain, plain.problem)
+    rows, oracle = _posed(unmitigated, unmitigated.problem)
     # A price moves a group's threshold by about as much, so a larger one would flag all or none.
-    limit = min(plain.cutoff.threshold, 1 - plain.cutoff.threshold)
-    settings = plain.params.model_dump(exclude={"constraint"})
+    limit = min(unmitigated.cutoff.threshold, 1 - unmitigated.cutoff.threshold)
+    settings = unmitigated.params.model_dump(exclude={"constraint"})
     found: Any = GridSearch(oracle, Constraint(), grid_limit=limit, **settings)
     found.fit(rows.values, rows.label, sensitive_features=rows.side)
-    best = _committee(plain, [found.predictors_[found.best_idx_]], np.ones(1))
-    if plain.task.decision.flag_rate:
+    best = _ensemble(unmitigated, [found.predictors_[found.best_idx_]], np.ones(1))
+    if unmitigated.task.decision.flag_rate:
         return replace(best, cutoff=None)
     return replace(best, library_chance=found.predict)
 
 
-def _posed(plain: Plain, problem: Problem) -> tuple[Matrix, Oracle]:
+def _posed(unmitigated: Unmitigated, problem: Problem) -> tuple[Matrix, Oracle]:
     rows = of_both_sides(problem.fit.in_proportion(MOST_ROWS))
     # The grid is laid out along the first group met, which must be the larger.
     rows = rows.take(
@@ -84,7 +84,9 @@ def _posed(plain: Plain, problem: Problem) -> tuple[Matrix, Oracle]:
     )
 
     def fit(label: np.ndarray, weight: np.ndarray) -> Learned:
-        return plain.fit_hastily(replace(problem, fit=replace(rows, label=label, weight=weight)))
+        return unmitigated.fit_hastily(
+            replace(problem, fit=replace(rows, label=label, weight=weight))
+        )
 
     return rows, Oracle(fit)
 
@@ -99,33 +101,35 @@ def _constraint(name: str) -> Any:
     }[name]
 
 
-def _costs(plain: Plain) -> Any:
+def _costs(unmitigated: Unmitigated) -> Any:
     """Those under which the task's own threshold is the best one."""
     from fairlearn.reductions import ErrorRate
 
-    return ErrorRate(costs={"fp": plain.cutoff.threshold, "fn": 1 - plain.cutoff.threshold})
+    return ErrorRate(
+        costs={"fp": unmitigated.cutoff.threshold, "fn": 1 - unmitigated.cutoff.threshold}
+    )
 
 
 def _cut(learned: Learned) -> float:
     return 0.5 if learned.scale == "vote" else 0
 
 
-def _committee(plain: Plain, predictors: Sequence[Any], weights: np.ndarray) -> Learned:
-    members = [_member(plain, predictor) for predictor in predictors]
+def _ensemble(unmitigated: Unmitigated, predictors: Sequence[Any], weights: np.ndarray) -> Learned:
+    members = [_member(unmitigated, predictor) for predictor in predictors]
     return Learned(
-        Committee(tuple(member.model for member in members), weights, _cut(plain.learned)),
+        Ensemble(tuple(member.model for member in members), weights, _cut(unmitigated.learned)),
         lambda values: weights @ [member.library_margin(values) for member in members],
-        plain.learned.tolerance,
-        plain.learned.scale,
+        unmitigated.learned.tolerance,
+        unmitigated.learned.scale,
         facts={"members": len(members)},
         cutoff=MAJORITY,
     )
 
 
-def _member(plain: Plain, predictor: Any) -> Learned:
+def _member(unmitigated: Unmitigated, predictor: Any) -> Learned:
     """Where its made-up labels are all alike, fairlearn fits a constant instead."""
     if isinstance(predictor, Oracle):
         return predictor.learned
-    margin = _cut(plain.learned) + predictor.constant - 0.5
-    constant = Linear(np.zeros((1, plain.problem.fit.values.shape[1])), np.array([margin]))
+    margin = _cut(unmitigated.learned) + predictor.constant - 0.5
+    constant = Linear(np.zeros((1, unmitigated.problem.fit.values.shape[1])), np.array([margin]))
     return Learned(constant, lambda values: np.full(len(values), margin))

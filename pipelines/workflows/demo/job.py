@@ -16,7 +16,7 @@ from ...ingest.options import IngestOptions
 from ...records import tokens
 from ...task import Task, load_task
 from ...task.load import CONF
-from ...warehouse.place import Warehouse
+from ...warehouse.paths import Warehouse
 from ..nightly import NightSummary, run_night
 from .cards import card_payments
 from .loans import loan_applications

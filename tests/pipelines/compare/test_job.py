@@ -35,14 +35,14 @@ def test_a_study_survives_failures_and_resumes_where_it_was_interrupted(
         compare_recipes(task, warehouse, study)
     summary = compare_recipes(task, warehouse, study)
     assert (summary.resumed, len(calls)) == (3, 4 + 9)
-    assert [s.recipe[:6] for s in summary.standings] == ["linear"] * 2 + ["Tom's "] * 2 + [
+    assert [s.recipe[:6] for s in summary.leaderboard] == ["linear"] * 2 + ["Tom's "] * 2 + [
         "too ma"
     ] * 2
-    assert "prepare.components" in summary.standings[-1].error
+    assert "prepare.components" in summary.leaderboard[-1].error
 
     stored = table(warehouse, "trials")
     assert not stored.duplicated(["recipe", "fold", "metric"]).any()
-    best, aucs = summary.standings[0], stored.query("metric == 'roc_auc'").groupby("recipe").value
+    best, aucs = summary.leaderboard[0], stored.query("metric == 'roc_auc'").groupby("recipe").value
     assert best.metrics["roc_auc"].value == pytest.approx(aucs.mean().max())
     assert stored.query("metric == 'adverse_rate'").groupby("fold").value.nunique().tolist() == [
         1,
@@ -50,7 +50,7 @@ def test_a_study_survives_failures_and_resumes_where_it_was_interrupted(
     ]
 
     saved("folds: 1\nrecipes: {the task: {}}", study)
-    alone = compare_recipes(task, warehouse, study).standings[0].metrics["roc_auc"].value
+    alone = compare_recipes(task, warehouse, study).leaderboard[0].metrics["roc_auc"].value
     assert alone == train_model(task, warehouse).model.metrics["roc_auc"]
     assert set(table(warehouse, "trials").recipe) == {"the task"}
 
@@ -62,7 +62,7 @@ def test_the_search_for_alternatives_flags_equally_and_confirms_on_other_rows(sp
     ingested(task_of(), frame, warehouse)
     summary = compare_recipes(task_of(), warehouse, "alternatives")
     figures = {
-        s.recipe: {name: f.value for name, f in s.metrics.items()} for s in summary.standings
+        s.recipe: {name: f.value for name, f in s.metrics.items()} for s in summary.leaderboard
     }
     first = figures["the task"]
     assert [own["flag_rate"] for own in figures.values()] == pytest.approx(

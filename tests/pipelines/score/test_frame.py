@@ -8,7 +8,7 @@ from tables import LOANS, loans, saved, table, task_of
 
 from nightscore.pipelines import run_night
 from nightscore.udfs.reasons import Reasons
-from nightscore.udfs.scorer import TICKET
+from nightscore.udfs.scorer import DECISION_DRAW
 from nightscore.udfs.scoring import results, ticket, with_results
 
 FEW_EPOCHS = "model.params.epochs=2"
@@ -29,9 +29,9 @@ FEW_EPOCHS = "model.params.epochs=2"
     ids=lambda settings: settings[0],
 )
 def test_any_batching(settings, spark):
-    scorer, rows = fitted(FRAME, *settings)[0].scorer, FRAME[:200].drop(columns=TICKET)
+    scorer, rows = fitted(FRAME, *settings)[0].scorer, FRAME[:200].drop(columns=DECISION_DRAW)
     records = spark.createDataFrame(rows).repartition(2).sortWithinPartitions(F.rand(0))
-    tickets = [ticket(scorer.lottery)] if scorer.lottery else []
+    tickets = [ticket(scorer.random_draw)] if scorer.random_draw else []
     sent = records.select("*", *tickets).toPandas().sort_values("id")
     expected = results(
         scorer,

@@ -195,7 +195,7 @@ def test_each_decision_rule():
     )
     result, rows, scores = flags("{by_cost: true, review_cost: 300}", "loss_given_default=0.5")
     assert (scores.flag == (scores.probability * rows.amount.to_numpy() / 2 >= 300)).all()
-    assert result.scorer.cutoff.stake.of(rows.assign(amount=np.nan))[0] == pytest.approx(
+    assert result.scorer.cutoff.exposure.of(rows.assign(amount=np.nan))[0] == pytest.approx(
         1490, rel=0.1
     )
 

@@ -24,7 +24,7 @@ from nightscore.pipelines.task.mitigation_params import (
     PrejudiceParams,
 )
 from nightscore.pipelines.train.mitigations import gerryfair, prejudice
-from nightscore.pipelines.train.mitigations.plain import AIF360_SIDES, aif360, as_dataset
+from nightscore.pipelines.train.mitigations.unmitigated import AIF360_SIDES, aif360, as_dataset
 from nightscore.udfs.decisions import logistic
 from nightscore.udfs.reasons import Reasons
 from nightscore.udfs.scoring import results
@@ -133,7 +133,11 @@ def test_fair_boosting_meets_either_limit_with_one_forest_and_as_many_flags(plai
     assert pd.concat(scores).flag.mean() == pytest.approx(
         pd.concat(unmitigated).flag.mean(), abs=0.015
     )
-    assert (type(scorer.model).__name__, scorer.sides, scorer.lottery) == ("Forest", None, None)
+    assert (type(scorer.model).__name__, scorer.group_pair, scorer.random_draw) == (
+        "Forest",
+        None,
+        None,
+    )
     cheap = mitigated("fair_boosting", "mitigation.params.max_auc_loss=0.003")
     aucs = [
         roc_auc_score(FRESH.defaulted, p)

@@ -35,7 +35,7 @@ def test_every_loss_learns_and_gives_the_populations_probabilities(loss):
 )
 def test_hand_worked_weights(settings, weights):
     rows = Matrix.of(np.zeros((3, 1)), np.array([0, 1, 0]))
-    rows = Matrix(**vars(rows) | {"stake": np.array([0, 0, 300])})
+    rows = Matrix(**vars(rows) | {"exposure": np.array([0, 0, 300])})
     assert loss_weights(rows, rows, NetworkParams(**settings)) == pytest.approx(weights)
 
 

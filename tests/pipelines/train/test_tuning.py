@@ -47,7 +47,7 @@ def test_folds_test_each_row_once_and_keep_a_lot_together(seed, count, method):
     for fold in made:
         assert (sum(fold.roles.values()) == 1).all()
         if method == "random":
-            assert not {*fold.test.lot} & {*fold.training.lot}
+            assert not {*fold.test.split_draw} & {*fold.training.split_draw}
         assert fold.test.weight.sum() == pytest.approx(sample.weight.sum() / count, rel=0.05)
 
 

@@ -10,9 +10,9 @@ from tables import FEB, JAN, table, task_of
 from nightscore.pipelines import NightscoreError
 from nightscore.pipelines.warehouse import commits
 from nightscore.pipelines.warehouse.commits import NewFile, Partitions, commit_files
-from nightscore.pipelines.warehouse.place import Place
 from nightscore.pipelines.warehouse.store import task_store
 from nightscore.pipelines.warehouse.tables import RECORDS
+from nightscore.udfs.location import Location
 
 NOTHING = Partitions({"ingest_id": ()})
 
@@ -21,7 +21,7 @@ def commit(warehouse, days, ingest, replacing, **row):
     rows, files = pa.Table.from_pylist([row]), []
     for day in days:
         parquet.write_table(rows, path := warehouse.parent / f"{day}.parquet")
-        files.append(NewFile(Place(str(path)).location, {"batch_date": day, "ingest_id": ingest}))
+        files.append(NewFile(Location.local(str(path)), {"batch_date": day, "ingest_id": ingest}))
     schema = pa.schema([("batch_date", pa.date32()), ("ingest_id", pa.string()), *rows.schema])
     store = task_store(task_of(), warehouse)
     commit_files(store, RECORDS, from_arrow_schema(schema), files, replacing)

@@ -17,28 +17,28 @@ TASK = task_of("{label: y, source: {separator: ','}, columns: {a: text, b: text,
 TRICKY = st.text('ab," é', max_size=6) | st.text('ab"\n\r é', max_size=6)
 
 
-def read_cut(content, block_bytes, piece_bytes):
+def read_cut(content, block_bytes, split_bytes):
     """Read with blocks and pieces so small that they end anywhere in a row."""
     with tempfile.TemporaryDirectory() as folder:
         path = saved(b"a,b,n\n" + content, Path(folder, "rows.csv"))
         with patch("nightscore.udfs.reading.text.BLOCK_BYTES", block_bytes):
-            return read_without_spark(TASK, path, piece_bytes)
+            return read_without_spark(TASK, path, split_bytes)
 
 
 @given(
     rows=st.lists(st.tuples(TRICKY, TRICKY, st.sampled_from(["1", "x", "short"])), max_size=12),
     ending=st.sampled_from(["\n", "\r\n"]),
     block_bytes=st.integers(8, 60),
-    piece_bytes=st.integers(1, 100),
+    split_bytes=st.integers(1, 100),
 )
 def test_every_written_row_is_a_record_or_a_reject_wherever_the_file_is_cut(
-    rows, ending, block_bytes, piece_bytes
+    rows, ending, block_bytes, split_bytes
 ):
     lines = []
     for a, b, n in rows:
         csv.writer(line := io.StringIO()).writerow(["short", a] if n == "short" else [a, b, n])
         lines.append(line.getvalue().removesuffix("\r\n"))
-    read = read_cut(ending.join(lines).encode(), block_bytes, piece_bytes)
+    read = read_cut(ending.join(lines).encode(), block_bytes, split_bytes)
 
     def stored(text):
         return text.strip().replace("\r\n", "\n") or None
@@ -55,9 +55,9 @@ def test_every_written_row_is_a_record_or_a_reject_wherever_the_file_is_cut(
 
 @settings(max_examples=300)
 @given(st.text('1,,""\n\r \t\0\ufeff', max_size=60), st.integers(8, 40), st.integers(1, 40))
-def test_any_bytes_are_read_the_same_whole_or_cut(text, block_bytes, piece_bytes):
+def test_any_bytes_are_read_the_same_whole_or_cut(text, block_bytes, split_bytes):
     whole = read_cut(text.encode(), 2**20, 2**20)
-    assert read_cut(text.encode(), block_bytes, piece_bytes) == whole
+    assert read_cut(text.encode(), block_bytes, split_bytes) == whole
     numbers = sorted(row["source_row"] for row in whole.records + whole.rejects)
     assert numbers == list(range(1, whole.rows + 1))
 

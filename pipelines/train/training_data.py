@@ -17,16 +17,16 @@ from ..runs.run import Run
 from ..task.schema import KEY
 from ..warehouse.store import among
 from .roles import Split, choose_split
-from .sample import Census, Sample, draw_sample, lot_sql, require_both, take_census, time_sql
+from .sample import LabelCounts, Sample, draw_sample, lot_sql, require_both, take_census, time_sql
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Source:
+class TrainingData:
     batches: list[Batch]
     rows: DataFrame  # all that the sample was drawn from
-    census: Census
+    label_counts: LabelCounts
     sample: Sample
     split: Split
     before_test: str  # SQL that is true on the split's training side, with a label or without
@@ -34,9 +34,9 @@ class Source:
     notes: list[str]
 
 
-def draw_source(
+def draw_training_data(
     run: Run, columns: tuple[Feature, ...], as_of: date | None, needs_labels: bool = True
-) -> Source:
+) -> TrainingData:
     """A method that needs no labels still uses them, if there are some of each kind."""
     task, notes = run.task, []
     batches = _usable_batches(run, columns, notes)
@@ -64,7 +64,7 @@ def draw_source(
     before = split.seen_sql(time_sql(task) if split.method == "time" else lot_sql(task, census))
     drawn_from = [batch for batch in batches if batch.date in census.dates]
     seen = f"label IS NOT NULL AND {before}" if are_final else before
-    return Source(drawn_from, rows, census, sample, split, before, seen, notes)
+    return TrainingData(drawn_from, rows, census, sample, split, before, seen, notes)
 
 
 def _in_window(records: DataFrame, window: int | None, needs_labels: bool) -> DataFrame:

@@ -28,7 +28,7 @@ AIF360_SIDES = {
 
 
 @dataclass(frozen=True)
-class Plain:
+class Unmitigated:
     task: Task
     problem: Problem
     learned: Learned

@@ -5,10 +5,13 @@ import pytest
 
 from nightscore.pipelines import NightscoreError
 from nightscore.pipelines.warehouse import locks as turns
-from nightscore.pipelines.warehouse.place import Place
+from nightscore.pipelines.warehouse.paths import warehouse_root
 
 pytestmark = pytest.mark.slow
-LOCK = Place("s3://inbox/warehouse/_work/loans.lock")
+
+
+def lock():
+    return warehouse_root("s3://inbox/warehouse") / "_work/loans.lock"
 
 
 @pytest.fixture(autouse=True)
@@ -20,7 +23,7 @@ def test_runs_take_turns_even_when_one_outlasts_a_lease():
     events = []
 
     def run(seconds):
-        with turns.turn(LOCK) as confirm:
+        with turns.task_lock(lock()) as confirm:
             events.append("in")
             time.sleep(seconds)
             confirm()
@@ -36,7 +39,7 @@ def test_runs_take_turns_even_when_one_outlasts_a_lease():
 
 
 def test_a_dead_runs_lease_ends_and_it_cannot_write_if_it_wakes():
-    dead = turns.Lease(LOCK)
+    dead = turns.Lease(lock())
     dead._take()
-    with turns.turn(LOCK), pytest.raises(NightscoreError, match="another took its turn"):
+    with turns.task_lock(lock()), pytest.raises(NightscoreError, match="another took its turn"):
         dead.confirm()

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False)
-class Committee:
+class Ensemble:
     """A member votes to flag when its margin is above `cut`. The weights add up to 1."""
 
     members: tuple[Model, ...]
