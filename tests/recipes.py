@@ -20,7 +20,7 @@ QUICK = "model.params={learning_rate: 0.2, max_depth: 3, early_stopping_rounds: 
 
 
 def as_sent(frame):
-    """Records as the UDF gets them, with two more numbers."""
+    """Return the records as the UDF gets them, with two more numbers and a random draw."""
     random = np.random.default_rng(len(frame))
     extra = {"noise": random.normal(size=len(frame)), "twin": 2 * frame.income.fillna(50) + 1}
     extra[DECISION_DRAW] = random.random(len(frame))
@@ -30,18 +30,20 @@ def as_sent(frame):
 
 def recipe(*overrides):
     task = task_of(TASK, "columns.noise=number", "columns.twin=number", *overrides)
-    is_plain_xgboost = task.model.name == "xgboost" and "params" not in task.model.model_fields_set
-    return recipe(*overrides, QUICK) if is_plain_xgboost else task
+    is_default_xgboost = (
+        task.model.name == "xgboost" and "params" not in task.model.model_fields_set
+    )
+    return recipe(*overrides, QUICK) if is_default_xgboost else task
 
 
 def fold_of(frame, task):
-    label, lot = frame.defaulted.to_numpy(), np.random.default_rng(0).random(len(frame))
-    sample = Sample(frame, label, np.full(len(frame), np.nan), lot, (1, float(label.any())))
+    label, split_draw = frame.defaulted.to_numpy(), np.random.default_rng(0).random(len(frame))
+    sample = Sample(frame, label, np.full(len(frame), np.nan), split_draw, (1, float(label.any())))
     return Fold.of(sample, choose_split(sample, task.train, may_stratify=label.any()))
 
 
 def fitted(frame, *overrides):
-    """The result with its metrics, and the rows of each role."""
+    """Return the trained recipe with its metrics, then the fit, validation and test rows."""
     fold = fold_of(frame, task := recipe(*overrides))
     refuse_leaks(task, fold)
     result = fit_tuned(task, fold)

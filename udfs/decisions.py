@@ -1,4 +1,4 @@
-"""From a model's margin to a probability, and from there to the chance of a flag."""
+"""Turns a model's margin into a probability, and that into the chance of a flag."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -39,7 +39,10 @@ class Calibration:
 
 @dataclass(frozen=True)
 class Exposure:
-    """What an adverse outcome loses: `share` times the columns, or `if_missing` if one is null."""
+    """The loss on an adverse outcome: `share` times the product of the columns.
+
+    Where a column is null, it is `if_missing`.
+    """
 
     columns: tuple[Feature, ...]
     share: float = 1
@@ -61,7 +64,7 @@ class Cutoff:
 
 @dataclass(frozen=True, eq=False)
 class RandomThresholds:
-    """Several thresholds on the probability, each in force with its own chance."""
+    """A randomised rule: each threshold on the probability applies with a given chance."""
 
     thresholds: np.ndarray
     chances: np.ndarray
@@ -75,7 +78,7 @@ class RandomThresholds:
 
 @dataclass(frozen=True)
 class RandomDraw:
-    """Each record's ticket, from 0 to 1, is a hash of the seed and of these columns."""
+    """Defines each record's random number from 0 to 1, as a hash of the seed and the columns."""
 
     seed: int
     columns: tuple[Feature, ...]

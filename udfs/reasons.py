@@ -1,4 +1,4 @@
-"""The principal reasons for each flag, as the column `reasons`."""
+"""Builds the column `reasons`, which has the principal reasons for each flag."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -13,8 +13,8 @@ from .encoding import Feature
 from .scorer import Scorer
 
 NONE = -1
-# No column can have these names, and they never come with a value.
-TURNS = {
+# Reasons that are not features. No column can have these names, and they have no value.
+OVERRIDES = {
     "(draw)": "A random draw, which the model uses to even out the groups, turned this decision.",
     "(group)": "The model treats groups differently, and that turned this decision.",
 }
@@ -30,6 +30,8 @@ REASON = pa.struct(
 
 @dataclass(frozen=True)
 class Reasons:
+    """How many reasons to give, and the wording for each feature."""
+
     count: int = 4
     words: Mapping[str, str] = field(default_factory=dict)
 
@@ -40,18 +42,23 @@ class Reasons:
         scores: pd.DataFrame,
         wanted: np.ndarray | None = None,
     ) -> pa.Array:
-        """A list for each record that is flagged, or else wanted, and null for the others."""
+        """Return a list of reasons for each flagged record, and null for the others.
+
+        `wanted` is a mask of the records to explain instead of the flagged ones.
+        """
         is_flagged = scores["flag"].to_numpy() == 1 if wanted is None else wanted
         if not self.count or not is_flagged.any():
             return pa.nulls(len(records), pa.list_(REASON))
-        flagged, names = records.loc[is_flagged], [*(f.name for f in scorer.inputs), *TURNS]
-        turn = _turns(scorer, flagged, scores.loc[is_flagged], names)
+        flagged, names = records.loc[is_flagged], [*(f.name for f in scorer.inputs), *OVERRIDES]
+        override = _overrides(scorer, flagged, scores.loc[is_flagged], names)
         cause, size = _largest(contributions(scorer, flagged), names, self.count)
-        cause[cause == turn[:, None]] = NONE
-        cause, size = np.column_stack([turn, cause]), np.column_stack([turn * np.nan, size])
+        # An override is listed first and only once, and has no contribution.
+        cause[cause == override[:, None]] = NONE
+        cause = np.column_stack([override, cause])
+        size = np.column_stack([np.full(len(override), np.nan), size])
         is_given = (cause != NONE) & (np.cumsum(cause != NONE, axis=1) <= self.count)
         row, cause = np.nonzero(is_given)[0], cause[is_given]
-        wordings = pa.array([{**self.words, **TURNS}.get(name) for name in names], pa.string())
+        wordings = pa.array([{**self.words, **OVERRIDES}.get(name) for name in names], pa.string())
         members = [
             pa.array(names).take(cause),
             _values(scorer.inputs, flagged, cause, row),
@@ -68,9 +75,10 @@ class Reasons:
 
 
 def _largest(sizes: np.ndarray, names: list[str], count: int) -> tuple[np.ndarray, np.ndarray]:
-    """For each record, the features that raise its risk most. Ties go by name.
+    """Return the features that raise each record's risk most, and their contributions.
 
-    Where none raises it, the one that lowers it least is given, so that no flag has no reason.
+    Ties go by name. Where none raises the risk, the one that lowers it least is given, so that
+    every flag has a reason.
     """
     by_name = np.argsort(names[: len(sizes)])
     order = by_name[np.argsort(-sizes[by_name].T, axis=1, kind="stable")[:, :count]]
@@ -79,33 +87,34 @@ def _largest(sizes: np.ndarray, names: list[str], count: int) -> tuple[np.ndarra
     return order, size
 
 
-def _turns(
+def _overrides(
     scorer: Scorer, flagged: pd.DataFrame, scores: pd.DataFrame, names: list[str]
 ) -> np.ndarray:
-    """What, other than its features, made each record's decision a flag."""
-    turn = np.full(len(flagged), NONE)
+    """Return the position in `names` of what caused each flag that the features do not explain.
+
+    That is the record's exposure, its group or a random draw. Other records get NONE.
+    """
+    override = np.full(len(flagged), NONE)
     if scorer.exposure:
-        at_usual = scores["probability"].to_numpy() * scorer.exposure.if_missing
-        is_turned = at_usual < getattr(scorer.cutoff, "threshold", 0)
-        turn[is_turned] = names.index(scorer.exposure.columns[0].name)
+        typical_loss = scores["probability"].to_numpy() * scorer.exposure.if_missing
+        would_pass = typical_loss < getattr(scorer.cutoff, "threshold", 0)
+        override[would_pass] = names.index(scorer.exposure.columns[0].name)
     if scorer.group_pair or scorer.random_draw:
-        is_turned = (
-            replace(scorer, group_pair=None, random_draw=None).score(flagged)["flag"].to_numpy()
-            == 0
-        )
+        unadjusted = replace(scorer, group_pair=None, random_draw=None)
+        would_pass = unadjusted.score(flagged)["flag"].to_numpy() == 0
         is_certain = np.isclose(scores["chance"], 1)
-        turn[is_turned] = np.where(is_certain, *map(names.index, ["(group)", "(draw)"]))[is_turned]
-    return np.where(scores["flag"] == 1, turn, NONE)
+        cause = np.where(is_certain, names.index("(group)"), names.index("(draw)"))
+        override[would_pass] = cause[would_pass]
+    return np.where(scores["flag"] == 1, override, NONE)
 
 
 def _values(
     inputs: tuple[Feature, ...], flagged: pd.DataFrame, cause: np.ndarray, row: np.ndarray
 ) -> pa.Array:
-    """Each cause's value in its record, as text."""
+    """Return each cause's value in its record, as text."""
     parts, order = [], np.argsort(cause, kind="stable")
-    for position, start, count in zip(
-        *np.unique(cause[order], return_index=True, return_counts=True), strict=True
-    ):
+    positions, starts, counts = np.unique(cause[order], return_index=True, return_counts=True)
+    for position, start, count in zip(positions, starts, counts, strict=True):
         if position >= len(inputs):
             parts.append(pa.nulls(count, pa.string()))
             continue

@@ -18,21 +18,21 @@ from .steps import Step, prepared
 Model = Forest | Linear | KernelMachine | Network | Autoencoder | Ensemble
 # One-hot columns can number thousands, so only so many records are prepared at a time.
 PREPARED_AT_ONCE = 4096
-DECISION_DRAW = (
-    "_decision_draw"  # the column that a scorer with a random_draw is sent beside its inputs
-)
+# The column of random numbers that a scorer with a `random_draw` is sent beside its inputs.
+DECISION_DRAW = "_decision_draw"
 REFERENCE, PROTECTED, NEITHER = 0, 1, 2
 
 
 @dataclass(frozen=True)
 class GroupPair:
-    """For a mitigation that needs the group: how the records of each side are scored instead."""
+    """A scorer for each group, for mitigations that use the group at decision time."""
 
     group: Feature  # its first category is the reference group, and the rest are protected
     scorers: tuple[Scorer, ...]  # for REFERENCE and for PROTECTED
 
 
 def side_of(group: Feature, records: pd.DataFrame) -> np.ndarray:
+    """Return REFERENCE, PROTECTED or NEITHER for each record."""
     position = encode((group,), records)[0]
     return np.where(np.isnan(position), NEITHER, position > 0)
 
@@ -46,54 +46,55 @@ class Scorer:
     model: Model
     calibration: Calibration | None  # None if there were no labels to learn it from
     cutoff: Cutoff | RandomThresholds
-    baseline_row: np.ndarray | None = (
-        None  # the average row that reasons compare with; see attribution.py
-    )
+    baseline_row: np.ndarray | None = None  # the average row, which attribution.py compares with
     group_pair: GroupPair | None = None
     random_draw: RandomDraw | None = None
 
     @property
     def exposure(self) -> Exposure | None:
-        """The one that its decisions depend on."""
+        """The exposure that the decisions depend on, if any."""
         return self.cutoff.exposure if isinstance(self.cutoff, Cutoff) else None
 
     @property
     def inputs(self) -> tuple[Feature, ...]:
-        """The columns that it is sent."""
-        group = (self.group_pair.group,) if self.group_pair else ()
-        read = (*self.features, *(self.exposure.columns if self.exposure else ()), *group)
-        return tuple({feature.name: feature for feature in read}.values())
+        """The columns that the scorer reads: its features, its exposure and its group."""
+        columns = list(self.features)
+        if self.exposure:
+            columns += self.exposure.columns
+        if self.group_pair:
+            columns.append(self.group_pair.group)
+        return tuple({column.name: column for column in columns}.values())
 
     def margin(self, records: pd.DataFrame) -> np.ndarray:
         margin = np.empty(len(records))
-        for scorer, rows in self.by_side(records):
+        for scorer, rows in self.by_group(records):
             margin[rows] = scorer.over_blocks(scorer.model.margin, records.iloc[rows])
         return margin
 
     def probability(self, records: pd.DataFrame) -> np.ndarray:
-        """The chance of the adverse event in the population."""
+        """Return each record's calibrated probability of the adverse event."""
         return self._calibrated(self.margin(records))
 
     def score(self, records: pd.DataFrame) -> pd.DataFrame:
-        """Each record's `margin`, `probability`, `chance` of a flag, and `flag`."""
+        """Return each record's `margin`, `probability`, `chance` of a flag, and `flag`."""
         margin, chance = self.margin(records), np.empty(len(records))
         probability = self._calibrated(margin)
-        for scorer, rows in self.by_side(records):
+        for scorer, rows in self.by_group(records):
             chance[rows] = scorer._chance(records.iloc[rows], margin[rows], probability[rows])
-        flag = (records[DECISION_DRAW].to_numpy() < chance if self.random_draw else chance).astype(
-            np.int32
-        )
+        is_flagged = records[DECISION_DRAW].to_numpy() < chance if self.random_draw else chance
+        flag = is_flagged.astype(np.int32)
         scores = {"margin": margin, "probability": probability, "chance": chance, "flag": flag}
         return pd.DataFrame(scores)
 
-    def by_side(self, records: pd.DataFrame) -> Iterator[tuple[Scorer, slice | np.ndarray]]:
-        """Each scorer with the positions of its records. Those of neither side stay with this."""
+    def by_group(self, records: pd.DataFrame) -> Iterator[tuple[Scorer, slice | np.ndarray]]:
+        """Yield each group's scorer with its records' positions. This one scores the rest."""
         if not self.group_pair:
             yield self, slice(None)
             return
-        side = side_of(self.group_pair.group, records)
-        for position, scorer in enumerate([*self.group_pair.scorers, self]):
-            if len(rows := np.flatnonzero(side == position)):
+        groups = side_of(self.group_pair.group, records)
+        for group, scorer in enumerate([*self.group_pair.scorers, self]):
+            rows = np.flatnonzero(groups == group)
+            if len(rows):
                 yield scorer, rows
 
     def over_blocks(
@@ -102,7 +103,7 @@ class Scorer:
         records: pd.DataFrame,
         steps: int | None = None,
     ) -> np.ndarray:
-        """Compute on the records as they are after the first so many steps, or after all."""
+        """Apply `compute` to blocks of records, prepared by the first `steps` steps or by all."""
         cuts = range(PREPARED_AT_ONCE, len(records), PREPARED_AT_ONCE) if self.steps else ()
         blocks = np.split(encode(self.features, records), list(cuts), axis=1)
         return np.hstack([compute(prepared(self.steps[:steps], block)) for block in blocks])
@@ -113,6 +114,7 @@ class Scorer:
     def _chance(
         self, records: pd.DataFrame, margin: np.ndarray, probability: np.ndarray
     ) -> np.ndarray:
+        """Return each record's chance of a flag, which is 0 or 1 unless the rule is random."""
         cutoff = self.cutoff
         if isinstance(cutoff, RandomThresholds):
             return cutoff.chance(probability)

@@ -1,4 +1,4 @@
-"""Fitted preparations of a matrix that has one row per feature and one column per record."""
+"""Fitted preprocessing steps, on a matrix with one row per feature and one column per record."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,7 @@ from .models.network import Network
 
 @dataclass(frozen=True, eq=False)
 class Logarithm:
-    """`log10(x + 0.00001)` of some features. A negative value counts as 0."""
+    """Takes `log10(x + 0.00001)` of some features. A negative value counts as 0."""
 
     positions: np.ndarray
 
@@ -22,7 +22,7 @@ class Logarithm:
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
-    """Better fills for some of the numbers, from all of them once they are plainly filled."""
+    """Imputes some of the numbers with a model, which reads all of them filled with constants."""
 
     positions: np.ndarray
     model: Linear | Network
@@ -30,15 +30,15 @@ class Estimate:
 
 @dataclass(frozen=True, eq=False)
 class Densify:
-    """The numbers with their gaps filled, then a flag per gap, then a flag per category.
+    """Outputs the imputed numbers, then missing-value indicators, then one-hot categories.
 
-    A missing, rare or unseen category has none of its feature's flags.
+    A missing, rare or unseen category is 0 in all of its feature's one-hot columns.
     """
 
     numbers: np.ndarray
     fills: np.ndarray
-    gaps: np.ndarray
-    categorical: np.ndarray  # with `codes`: one pair for each flag
+    gaps: np.ndarray  # the numbers that get a missing-value indicator
+    categorical: np.ndarray  # with `codes`: one pair for each one-hot column
     codes: np.ndarray
     estimates: tuple[Estimate, ...] = ()
 
@@ -47,8 +47,8 @@ class Densify:
         filled = np.where(is_missing, self.fills[:, None], features[self.numbers].astype(float))
         numbers = filled.copy() if self.estimates else filled
         for estimate in self.estimates:
-            at = estimate.positions
-            numbers[at] = np.where(is_missing[at], estimate.model.apply(filled), filled[at])
+            rows = estimate.positions
+            numbers[rows] = np.where(is_missing[rows], estimate.model.apply(filled), filled[rows])
         is_category = features[self.categorical] == self.codes[:, None]
         return np.concatenate([numbers, np.isnan(features[self.gaps]), is_category])
 
@@ -79,7 +79,7 @@ class Keep:
 
 @dataclass(frozen=True, eq=False)
 class Remap:
-    """Moves some columns along a rising line through points. Gaps stay gaps."""
+    """Maps some features through a rising piecewise-linear function. NaN stays NaN."""
 
     positions: np.ndarray
     before: tuple[np.ndarray, ...]
@@ -87,14 +87,15 @@ class Remap:
 
     def apply(self, features: np.ndarray) -> np.ndarray:
         moved = features.astype(float)
-        for at, before, after in zip(self.positions, self.before, self.after, strict=True):
-            moved[at] = np.where(np.isnan(moved[at]), np.nan, np.interp(moved[at], before, after))
+        for position, before, after in zip(self.positions, self.before, self.after, strict=True):
+            values = moved[position]
+            moved[position] = np.where(np.isnan(values), np.nan, np.interp(values, before, after))
         return moved
 
 
 @dataclass(frozen=True, eq=False)
 class Prototypes:
-    """Each record as a mixture of a few points, weighted by the softmax of minus its distances."""
+    """Replaces each record by a mixture of `points`, weighted by `softmax(-distance)`."""
 
     points: np.ndarray
 
@@ -109,19 +110,20 @@ Step = Logarithm | Densify | Rescale | UnitLength | Keep | Remap | Linear | Prot
 
 
 def prepared(steps: tuple[Step, ...], features: np.ndarray) -> np.ndarray:
+    """Apply the steps in order."""
     for step in steps:
         features = step.apply(features)
     return features
 
 
 def unmixed(steps: tuple[Step, ...]) -> int:
-    """How many steps come before the first that mixes columns with each other."""
+    """Return the number of steps before the first that mixes columns with each other."""
     is_mixing = [isinstance(step, UnitLength | Linear | Prototypes) for step in steps]
     return [*is_mixing, True].index(True)
 
 
 def sources(steps: tuple[Step, ...], features: int) -> np.ndarray:
-    """The feature that each column stands for after these steps, which keep columns apart."""
+    """Return the feature that each column comes from after these steps, which must not mix any."""
     source = np.arange(features)
     for step in steps:
         if isinstance(step, Densify):

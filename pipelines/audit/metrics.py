@@ -1,8 +1,9 @@
-"""From each group's counts to its metrics. docs/fairness.md has their formulas."""
+"""Computes fairness metrics from each group's counts. docs/fairness.md has the formulas."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,98 +21,130 @@ from .verdicts import GROUP, Metric, judged
 Sums = dict[str, np.ndarray]  # by name, with a value for each group
 
 
+class Moments(NamedTuple):
+    """The size, mean and sample variance of each group's probabilities."""
+
+    n: np.ndarray
+    mean: np.ndarray
+    variance: np.ndarray
+
+
 def measure_groups(counts: pd.DataFrame, task: Task, notes: list[str]) -> pa.Table:
-    """The flags of each model version by itself, and the labels of all records together."""
+    """Return the audit rows for each model version's flags, and for all records' labels."""
     counts = counts.loc[counts["attribute"].isin(list(audited_attributes(task)))]
     references = reference_groups(counts, task, notes)
     pooled = counts.groupby(["segment", "attribute", "group_name"])[OBSERVED].sum().reset_index()
-    subjects = {
-        "model": (counts.loc[counts["scored"] > 0], OF_MODEL, _of_flags),
-        "observed": (
-            pooled.loc[pooled["labelled"] > 0].assign(model_version=None),
-            OBSERVED,
-            _of_labels,
-        ),
+    scored = counts.loc[counts["scored"] > 0]
+    labelled = pooled.loc[pooled["labelled"] > 0].assign(model_version=None)
+    is_segmented = bool(set(counts["segment"]) - {"all"})
+    tables = [
+        *_measure_subject(task, "model", scored, references, is_segmented),
+        *_measure_subject(task, "observed", labelled, references, is_segmented),
+    ]
+    return pa.concat_tables(tables)
+
+
+def _measure_subject(
+    task: Task, subject: str, counts: Any, references: dict[str, str], is_segmented: bool
+) -> Iterator[pa.Table]:
+    """Yield a table for each metric of the "model" flags or of the "observed" labels."""
+    counts = counts.assign(subject=subject, reference_group=counts["attribute"].map(references))
+    is_compared = (counts["group_name"] != counts["reference_group"]).to_numpy()
+    groups = pa.Table.from_pandas(counts[GROUP.names], GROUP, preserve_index=False)
+    # Groups are compared within a stratum: one segment, attribute and model version.
+    stratum = counts.groupby(["segment", "attribute", "model_version"], dropna=False).ngroup()
+    columns = OF_MODEL if subject == "model" else OBSERVED
+    group = {name: counts[name].to_numpy(float) for name in columns}
+    reference = {
+        name: np.bincount(stratum, sums * ~is_compared)[stratum] for name, sums in group.items()
     }
-    found, is_segmented = [], bool(set(counts["segment"]) - {"all"})
-    for subject, (groups, sums, metrics) in subjects.items():
-        groups = groups.assign(subject=subject, reference_group=groups["attribute"].map(references))
-        is_compared = (groups["group_name"] != groups["reference_group"]).to_numpy()
-        described = pa.Table.from_pandas(groups[GROUP.names], GROUP, preserve_index=False)
-        among = groups.groupby(["segment", "attribute", "model_version"], dropna=False).ngroup()
-        own = {name: groups[name].to_numpy(float) for name in sums}
-        other = {
-            name: np.bincount(among, values * ~is_compared)[among] for name, values in own.items()
-        }
-        everyone = {name: np.bincount(among, values)[among] for name, values in own.items()}
-        for metric in metrics(task, own, other, everyone):
-            if ":" in metric.name and is_segmented:
-                continue
-            wanted = (metric.n > 0) | metric.has_limit
-            wanted &= is_compared | (metric.reference_n is None)
-            found.append(judged(described, metric, task.audit, wanted))
-        found += _against_best(task, subject, described, among.to_numpy(), own)
-    return pa.concat_tables(found)
+    if subject == "model":
+        everyone = {name: np.bincount(stratum, sums)[stratum] for name, sums in group.items()}
+        metrics = _flag_metrics(task, group, reference, everyone)
+    else:
+        metrics = _label_metrics(task, group, reference)
+    for metric in metrics:
+        if ":" in metric.name and is_segmented:
+            continue
+        is_reported = (metric.n > 0) | metric.has_limit
+        is_reported &= is_compared | (metric.reference_n is None)
+        yield judged(groups, metric, task.audit, is_reported)
+    yield from _against_best(task, subject, groups, stratum.to_numpy(), group)
 
 
 def _against_best(
-    task: Task, subject: str, groups: pa.Table, among: np.ndarray, own: Sums
+    task: Task, subject: str, groups: pa.Table, stratum: np.ndarray, sums: Sums
 ) -> Iterator[pa.Table]:
-    """The judged metrics again, against the group that fares best, where that is not the reference.
+    """Yield the judged metrics against the best-off group, where that is not the reference.
 
-    So no choice of reference hides a gap. The best is the known group whose rate is surely highest.
+    This keeps the choice of reference from hiding a gap. The best-off group is the known group
+    whose favourable rate has the highest lower confidence bound.
     """
     if subject == "model":
         comparisons = [
-            (Count(own["flagged"], own["scored"]).misses, partial(_of_outcomes, is_judged=True)),
-            (Count(own["false_alarms"], own["deserving"]).misses, _of_opportunity),
+            (
+                Count(sums["flagged"], sums["scored"]).complement,
+                partial(_outcome_metrics, is_judged=True),
+            ),
+            (Count(sums["false_alarms"], sums["deserving"]).complement, _opportunity_metrics),
         ]
     else:
-        favourable = Count(own["adverse"], own["labelled"]).misses
-        comparisons = [(favourable, partial(_of_outcomes, is_judged=task.kind == "denial"))]
+        favourable = Count(sums["adverse"], sums["labelled"]).complement
+        comparisons = [(favourable, partial(_outcome_metrics, is_judged=task.kind == "denial"))]
     names, references = (groups[name].to_numpy() for name in ("group_name", "reference_group"))
     is_known = ~np.isin(names, [name for name in set(names) if is_unknown(name)])
     for favourable, metrics in comparisons:
         may_be_best = is_known & (favourable.rows >= task.audit.min_rows)
-        surely = pd.Series(np.where(may_be_best, rate(favourable).low, -1))
-        best = surely.groupby(among).transform("idxmax").to_numpy(int)
-        wanted = may_be_best[best] & (names[best] != references) & (names[best] != names)
-        chosen = np.flatnonzero(wanted & (favourable.rows > 0))
+        lower_bound = pd.Series(np.where(may_be_best, rate(favourable).low, -1))
+        best = lower_bound.groupby(stratum).transform("idxmax").to_numpy(int)
+        is_reported = may_be_best[best] & (names[best] != references) & (names[best] != names)
+        chosen = np.flatnonzero(is_reported & (favourable.rows > 0))
         pairs = groups.take(chosen).drop_columns("reference_group")
         pairs = pairs.append_column("reference_group", groups["group_name"].take(best[chosen]))
-        group, other = (
-            Count(*(part[rows] for part in favourable)) for rows in (chosen, best[chosen])
-        )
-        for metric in metrics(task, group, other):
+        group = Count(favourable.events[chosen], favourable.rows[chosen])
+        best_off = Count(favourable.events[best[chosen]], favourable.rows[best[chosen]])
+        for metric in metrics(task, group, best_off):
             if metric.has_limit:
                 yield judged(pairs, replace(metric, name=metric.name + AGAINST_BEST), task.audit)
 
 
-def _of_labels(task: Task, own: Sums, other: Sums, everyone: Sums) -> Iterator[Metric]:
-    favourable = (Count(sums["adverse"], sums["labelled"]).misses for sums in (own, other))
+def _label_metrics(task: Task, group: Sums, reference: Sums) -> Iterator[Metric]:
+    favourable = (
+        Count(sums["adverse"], sums["labelled"]).complement for sums in (group, reference)
+    )
     # A default or a fraud is nobody's decision, so its rates are shown but not judged.
-    return _of_outcomes(task, *favourable, is_judged=task.kind == "denial")
+    return _outcome_metrics(task, *favourable, is_judged=task.kind == "denial")
 
 
-def _of_flags(task: Task, own: Sums, other: Sums, everyone: Sums) -> Iterator[Metric]:
-    group, reference = (Count(sums["flagged"], sums["scored"]).misses for sums in (own, other))
-    yield from _of_outcomes(task, group, reference, is_judged=True)
-    yield _mean_difference(own, other, everyone)
-    yield from _of_errors(task, own, other, everyone, difference(group, reference).value)
-    yield from _of_calibration(own)
+def _flag_metrics(task: Task, group: Sums, reference: Sums, everyone: Sums) -> Iterator[Metric]:
+    passed = Count(group["flagged"], group["scored"]).complement
+    reference_passed = Count(reference["flagged"], reference["scored"]).complement
+    parity = difference(passed, reference_passed).value
+    yield from _outcome_metrics(task, passed, reference_passed, is_judged=True)
+    yield _mean_difference(group, reference, everyone)
+    yield from _error_metrics(task, group, reference, everyone, parity)
+    yield from _calibration_metrics(group)
 
 
-def _of_outcomes(task: Task, group: Count, reference: Count, is_judged: bool) -> Iterator[Metric]:
-    """Of favourable outcomes. Where few are adverse, as in fraud, only their ratio shows a gap."""
+def _outcome_metrics(
+    task: Task, group: Count, reference: Count, is_judged: bool
+) -> Iterator[Metric]:
+    """Yield the metrics that compare the rates of favourable outcomes.
+
+    Where few outcomes are adverse, as in fraud, only the ratio of adverse rates shows a gap.
+    """
     limits, is_fraud = task.audit, task.kind == "fraud"
     tested = group.rows, reference.rows, fisher(group, reference)
-    impact = limits.min_disparate_impact if is_judged and not is_fraud else None
-    flag_ratio = task.max_flag_ratio if is_judged else None
+    min_impact = limits.min_disparate_impact if is_judged and not is_fraud else None
+    max_ratio = task.max_flag_ratio if is_judged else None
     gap, z = difference(group, reference), intervals.z_score(group, reference)
     yield Metric("favourable_rate", rate(group), group.rows)
-    yield Metric("disparate_impact", ratio(group, reference), *tested, at_least=impact)
+    yield Metric("disparate_impact", ratio(group, reference), *tested, at_least=min_impact)
     yield Metric(
-        "adverse_rate_ratio", ratio(group.misses, reference.misses), *tested, at_most=flag_ratio
+        "adverse_rate_ratio",
+        ratio(group.complement, reference.complement),
+        *tested,
+        at_most=max_ratio,
     )
     yield Metric("statistical_parity_difference", gap, *tested, limits.floor if is_judged else None)
     yield Metric("odds_ratio", intervals.odds_ratio(group, reference), *tested)
@@ -119,56 +152,67 @@ def _of_outcomes(task: Task, group: Count, reference: Count, is_judged: bool) ->
     yield Metric("z_score", Estimate(z), group.rows, reference.rows, two_sided(z))
 
 
-def _mean_difference(own: Sums, other: Sums, everyone: Sums) -> Metric:
-    def moments(sums: Sums) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        n, total = sums["with_probability"], sums["probabilities"]
-        spread = np.maximum(sums["squares"] - share(total**2, n), 0)
-        return n, share(total, n), share(spread, n - 1)
-
-    (n, mean, variance), (m, other_mean, other_variance) = moments(own), moments(other)
-    gap, error = mean - other_mean, np.sqrt(share(variance, n) + share(other_variance, m))
-    estimate = Estimate.normal(gap, error).times(share(100, np.sqrt(moments(everyone)[2])))
-    return Metric("standardized_mean_difference", estimate, n, m, two_sided(share(gap, error)))
+def _mean_difference(group: Sums, reference: Sums, everyone: Sums) -> Metric:
+    """Return the gap in mean probability, as a percentage of everyone's standard deviation."""
+    first, second = _moments(group), _moments(reference)
+    gap = first.mean - second.mean
+    error = np.sqrt(share(first.variance, first.n) + share(second.variance, second.n))
+    estimate = Estimate.normal(gap, error).times(share(100, np.sqrt(_moments(everyone).variance)))
+    p_value = two_sided(share(gap, error))
+    return Metric("standardized_mean_difference", estimate, first.n, second.n, p_value)
 
 
-def _of_opportunity(task: Task, group: Count, reference: Count) -> Iterator[Metric]:
-    """Of favourable decisions, among those who deserved one."""
+def _moments(sums: Sums) -> Moments:
+    n, total = sums["with_probability"], sums["probabilities"]
+    squared_deviations = np.maximum(sums["squares"] - share(total**2, n), 0)
+    return Moments(n, share(total, n), share(squared_deviations, n - 1))
+
+
+def _opportunity_metrics(task: Task, group: Count, reference: Count) -> Iterator[Metric]:
+    """Yield the gap in pass rates among the records whose label is favourable."""
     tested = group.rows, reference.rows, fisher(group, reference)
     yield Metric(
         "equal_opportunity_difference", difference(group, reference), *tested, task.audit.floor
     )
 
 
-def _of_errors(
-    task: Task, own: Sums, other: Sums, everyone: Sums, parity: np.ndarray
+def _error_metrics(
+    task: Task, group: Sums, reference: Sums, everyone: Sums, parity: np.ndarray
 ) -> Iterator[Metric]:
-    alarms, other_alarms = (Count(sums["false_alarms"], sums["deserving"]) for sums in (own, other))
-    missed, other_missed = (Count(sums["missed"], sums["cases"]) for sums in (own, other))
-    n, m = alarms.rows + missed.rows, other_alarms.rows + other_missed.rows
-    (opportunity,) = _of_opportunity(task, alarms.misses, other_alarms.misses)
-    errors = share(
+    """Yield the error rates, and the metrics that compare them with the reference's."""
+    fp = Count(group["false_alarms"], group["deserving"])
+    fn = Count(group["missed"], group["cases"])
+    reference_fp = Count(reference["false_alarms"], reference["deserving"])
+    reference_fn = Count(reference["missed"], reference["cases"])
+    n, m = fp.rows + fn.rows, reference_fp.rows + reference_fn.rows
+    (opportunity,) = _opportunity_metrics(task, fp.complement, reference_fp.complement)
+    error_rate = share(
         everyone["false_alarms"] + everyone["missed"], everyone["deserving"] + everyone["cases"]
     )
-    yield Metric("false_positive_rate", rate(alarms), alarms.rows)
-    yield Metric("false_negative_rate", rate(missed), missed.rows)
+    yield Metric("false_positive_rate", rate(fp), fp.rows)
+    yield Metric("false_negative_rate", rate(fn), fn.rows)
     yield opportunity
     yield Metric(
         "equalized_odds_difference",
-        intervals.larger_gap((alarms, other_alarms), (missed, other_missed)),
+        intervals.larger_gap((fp, reference_fp), (fn, reference_fn)),
         n,
         m,
     )
     yield Metric(
         "responsibility_score",
-        Estimate(responsibility(1 - errors, parity, opportunity.estimate.value)),
+        Estimate(responsibility(1 - error_rate, parity, opportunity.estimate.value)),
         n,
         m,
     )
 
 
-def _of_calibration(own: Sums) -> Iterator[Metric]:
+def _calibration_metrics(sums: Sums) -> Iterator[Metric]:
+    """Yield the ratio of observed to expected cases, overall and in each band of probability."""
     parts = "cases", "rows", "p", "variance"
-    by_band = np.array([[own[f"{part}_{at + 1}"] for part in parts] for at in range(len(BANDS))])
+    bands = range(1, len(BANDS) + 1)
+    by_band = np.array([[sums[f"{part}_{band}"] for part in parts] for band in bands])
     names = ["observed_to_expected", *(f"observed_to_expected:{band}" for band in BANDS)]
-    for name, (cases, rows, *expected) in zip(names, [by_band.sum(axis=0), *by_band], strict=True):
-        yield Metric(name, intervals.observed_to_expected(Count(cases, rows), *expected), rows)
+    for name, totals in zip(names, [by_band.sum(axis=0), *by_band], strict=True):
+        cases, rows, expected, variance = totals
+        estimate = intervals.observed_to_expected(Count(cases, rows), expected, variance)
+        yield Metric(name, estimate, rows)

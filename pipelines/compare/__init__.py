@@ -1,1 +1,1 @@
-"""Many recipes on the same folds, into `trials`."""
+"""Compares many recipes on the same folds, and stores their results in `trials`."""

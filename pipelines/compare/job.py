@@ -1,4 +1,4 @@
-"""The compare job."""
+"""Runs a study, and ranks its recipes."""
 
 from dataclasses import dataclass
 from datetime import date
@@ -30,9 +30,8 @@ class CompareSummary:
     rank_by: str
     shown: list[str]
     leaderboard: list[LeaderboardEntry]  # best first
-    confirmed: list[
-        LeaderboardEntry
-    ]  # in a search for alternatives: the frontier, on untouched rows
+    # In a search for alternatives: the frontier, measured again on the task's test rows.
+    confirmed: list[LeaderboardEntry]
     resumed: int  # results that `trials` had already
     notes: list[str]
     page: str = ""  # where its HTML page is
@@ -48,43 +47,49 @@ def run_study(
     plan = load_study(study or task.study)
     task = with_settings(task, plan.set.items(), plan.name)
     recipes = recipes_of(plan, task)
-    columns = dict.fromkeys(c for recipe in recipes for c in sampled_columns(recipe.task or task))
+    columns = dict.fromkeys(
+        name for recipe in recipes for name in sampled_columns(recipe.task or task)
+    )
     with running("compare", task, warehouse) as run:
         data = draw_training_data(run, (*sampled_columns(task), *columns), as_of)
-        whole, trials = Fold.of(data.sample, data.split), Trials(run, plan.name, data)
-        for guarded in {r.task.features: r.task for r in recipes if r.task}.values():
-            refuse_leaks(guarded, whole)
+        holdout, trials = Fold.of(data.sample, data.split), Trials(run, plan.name, data)
+        by_features = {recipe.task.features: recipe.task for recipe in recipes if recipe.task}
+        for recipe_task in by_features.values():
+            refuse_leaks(recipe_task, holdout)
         # A search keeps the task's own test rows out of every fold, to confirm its findings on.
-        searched = whole.training if plan.alternatives else data.sample
-        shared = [whole]
+        searched = holdout.training if plan.alternatives else data.sample
+        shared_folds = [holdout]
         if plan.folds > 1 or plan.alternatives:
-            shared = list(folds(searched, task.train, whole.method, max(plan.folds, 2)))
-        recipes += _without_proxies(plan, recipes[0], whole)
+            shared_folds = list(folds(searched, task.train, holdout.method, max(plan.folds, 2)))
+        recipes += _without_proxies(plan, recipes[0], holdout)
 
-        def standing(recipe: Recipe) -> LeaderboardEntry:
-            results = [trials.result(recipe, n, fold) for n, fold in enumerate(shared, 1)]
+        def cross_validate(recipe: Recipe) -> LeaderboardEntry:
+            results = [trials.result(recipe, n, fold) for n, fold in enumerate(shared_folds, 1)]
             return LeaderboardEntry.of(recipe.name, results)
 
-        first = standing(recipes[0])
+        first = cross_validate(recipes[0])
         if plan.alternatives and not first.error:
-            recipes[1:] = [_flagging(first.metrics["flag_rate"].value, r) for r in recipes[1:]]
-        leaderboard, confirmed = [first, *map(standing, recipes[1:])], []
+            flag_rate = first.metrics["flag_rate"].value
+            recipes[1:] = [_with_flag_rate(flag_rate, recipe) for recipe in recipes[1:]]
+        leaderboard, confirmed = [first, *map(cross_validate, recipes[1:])], []
         if plan.alternatives:
-            fitted = [s for s, recipe in zip(leaderboard, recipes, strict=True) if recipe.task]
-            names = {first.recipe, *(s.recipe for s in frontier(fitted, plan.rank_by))}
+            fitted = [
+                entry for entry, recipe in zip(leaderboard, recipes, strict=True) if recipe.task
+            ]
+            names = {first.recipe, *(entry.recipe for entry in frontier(fitted, plan.rank_by))}
             confirmed = [
-                LeaderboardEntry.of(recipe.name, [trials.result(recipe, CONFIRMATION, whole)])
+                LeaderboardEntry.of(recipe.name, [trials.result(recipe, CONFIRMATION, holdout)])
                 for recipe in recipes
                 if recipe.name in names
             ]
-        trials.forget_others()
-        if all(s.error for s in leaderboard):
+        trials.delete_outdated()
+        if all(entry.error for entry in leaderboard):
             raise NightscoreError(f'Every recipe failed. "{first.recipe}": {first.error}')
         run.batch_date, run.rows_read = data.label_counts.dates[-1], sum(data.label_counts.rows)
         return CompareSummary(
             plan.name,
-            len(shared),
-            whole.method,
+            len(shared_folds),
+            holdout.method,
             plan.rank_by,
             list(dict.fromkeys([plan.rank_by, *plan.show])),
             ranked(leaderboard, plan.rank_by),
@@ -94,27 +99,30 @@ def run_study(
         )
 
 
-def _without_proxies(plan: Study, first: Recipe, whole: Fold) -> list[Recipe]:
-    """The first recipe less one feature, for each of those that best predict the group."""
-    if not (plan.drop_proxies and (task := first.task) and len(task.feature_names) > 1):
+def _without_proxies(plan: Study, first: Recipe, holdout: Fold) -> list[Recipe]:
+    """Return the first recipe without one feature, for each of the strongest proxies."""
+    task = first.task
+    if not (plan.drop_proxies and task and len(task.feature_names) > 1):
         return []
-    encoding = Encoding.learn(task, whole.fit)
-    rows = encoding.rows(whole.fit)
-    rows = rows.take(rows.side != NEITHER)
-    aucs = feature_aucs(encoding.features, rows.values, rows.side)
+    encoding = Encoding.learn(task, holdout.fit)
+    rows = encoding.rows(holdout.fit)
+    rows = rows.take(rows.group != NEITHER)
+    aucs = feature_aucs(encoding.features, rows.values, rows.group)
     recipes = []
     for name in sorted(aucs, key=lambda name: -aucs[name])[: plan.drop_proxies]:
         settings: dict[str, Any] = {
             "features.exclude": [*task.features.exclude, name],
             "prepare.log": [other for other in task.prepare.log if other != name],
         }
-        if name in (monotone := getattr(task.model.params, "monotone", {})):
+        monotone = getattr(task.model.params, "monotone", {})
+        if name in monotone:
             settings["model.params.monotone"] = {k: v for k, v in monotone.items() if k != name}
         recipes.append(Recipe(f"without {name}", with_settings(task, settings.items(), plan.name)))
     return recipes
 
 
-def _flagging(rate: float, recipe: Recipe) -> Recipe:
+def _with_flag_rate(rate: float, recipe: Recipe) -> Recipe:
+    """Return the recipe set to flag this share of records, so that alternatives are comparable."""
     if not recipe.task:
         return recipe
     costs = recipe.task.decision.model_dump(include={"review_cost", "miss_cost"})

@@ -1,4 +1,4 @@
-"""A recipe's results over its folds, and its place among the others."""
+"""Averages each recipe's results over the folds, and ranks the recipes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -13,7 +13,7 @@ from .trials import FAILED
 
 @dataclass(frozen=True)
 class Figure:
-    """A mean over folds. Their test rows are disjoint, so their sampling variances add."""
+    """A metric's mean over folds. Their test rows are disjoint, so the variances add."""
 
     value: float
     standard_error: float | None = None
@@ -40,31 +40,35 @@ class LeaderboardEntry:
 
     @classmethod
     def of(cls, recipe: str, folds: Sequence[Sequence[Row]]) -> LeaderboardEntry:
-        """A recipe that failed on any fold has no figures, since the others ran on all."""
+        """Summarise a recipe's folds. If any failed it has no metrics, as none would compare."""
         by_metric: dict[str, list[Row]] = {}
         for row in (row for fold in folds for row in fold):
             by_metric.setdefault(row["metric"], []).append(row)
         if FAILED in by_metric:
             return cls(recipe, error=by_metric[FAILED][0]["note"])
         figures = {
-            name: Figure.of(own) for name, own in by_metric.items() if len(own) == len(folds)
+            name: Figure.of(rows) for name, rows in by_metric.items() if len(rows) == len(folds)
         }
-        return cls(recipe, figures, [*filter(None, [by_metric["seconds"][0]["note"]])])
+        note = by_metric["seconds"][0]["note"]
+        return cls(recipe, figures, [note] if note else [])
 
 
 def ranked(leaderboard: Sequence[LeaderboardEntry], metric: str) -> list[LeaderboardEntry]:
+    """Return the entries best first, and those without the metric last."""
     sign = 1 if metric in LOWER_IS_BETTER else -1
-    return sorted(
-        leaderboard, key=lambda s: sign * s.metrics[metric].value if metric in s.metrics else np.inf
-    )
+
+    def loss(entry: LeaderboardEntry) -> float:
+        return sign * entry.metrics[metric].value if metric in entry.metrics else np.inf
+
+    return sorted(leaderboard, key=loss)
 
 
 def frontier(leaderboard: Sequence[LeaderboardEntry], quality: str) -> list[LeaderboardEntry]:
-    """Those that no better recipe matches in how near its disparate impact is to 1."""
-    found, nearest = [], np.inf
-    for standing in ranked(leaderboard, quality):
-        impact = standing.metrics.get("disparate_impact")
-        if impact and abs(1 - impact.value) < nearest:
-            found.append(standing)
-            nearest = abs(1 - impact.value)
-    return found
+    """Return the Pareto frontier of quality and of how near the disparate impact is to 1."""
+    efficient, smallest_gap = [], np.inf
+    for entry in ranked(leaderboard, quality):
+        impact = entry.metrics.get("disparate_impact")
+        if impact and abs(1 - impact.value) < smallest_gap:
+            efficient.append(entry)
+            smallest_gap = abs(1 - impact.value)
+    return efficient

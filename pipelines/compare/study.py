@@ -1,4 +1,4 @@
-"""A study file: the recipes to try on a task, and the protocol that they share."""
+"""Reads a study file: the recipes to try on a task, and the protocol that they share."""
 
 from dataclasses import dataclass
 from itertools import product
@@ -43,7 +43,7 @@ class Recipe:
 
 
 def load_study(name: str | Path) -> Study:
-    """The study at a path, or a shipped one by name."""
+    """Load the study at a path, or a shipped one by name."""
     path = find_file(str(name), CONF / "studies", "study")
     settings = read_settings(path)
     if parent := settings.pop("extends", None):
@@ -56,11 +56,14 @@ def load_study(name: str | Path) -> Study:
 
 
 def recipes_of(study: Study, shared: Task) -> list[Recipe]:
-    """One for each way to take a choice from every axis. All are checked before any is fitted."""
+    """Return a recipe for each combination of one choice per axis.
+
+    All of them are validated here, before any is fitted.
+    """
     recipes = []
     for choices in product(*(axis.items() for axis in study.recipes)):
         name = ", ".join(name for name, _ in choices)
-        settings = [pair for _, own in choices for pair in own.items()]
+        settings = [pair for _, choice in choices for pair in choice.items()]
         for key, _ in settings:
             if key.split(".")[0] not in RECIPE:
                 raise InputError(
@@ -73,4 +76,6 @@ def recipes_of(study: Study, shared: Task) -> list[Recipe]:
     needs_groups = study.alternatives or study.drop_proxies or "responsibility" in study.rank_by
     if needs_groups and not shared.protected:
         raise InputError(f"{study.name} compares groups, so the task needs a protected column.")
-    return recipes + [Recipe("approve everyone", None)] * study.approve_everyone
+    if study.approve_everyone:
+        recipes.append(Recipe("approve everyone", None))
+    return recipes

@@ -33,6 +33,8 @@ CONFIRMATION = 0  # as a fold's number
 
 @dataclass
 class Trials:
+    """A study's rows of `trials`. `current` has the fingerprints that this run asked for."""
+
     run: Run
     study: str
     data: TrainingData
@@ -41,74 +43,74 @@ class Trials:
 
     @cached_property
     def _stored(self) -> dict[str, list[Row]]:
-        found: dict[str, list[Row]] = {}
-        for row in self.run.store.rows(TRIALS, f"{self._own} AND metric != '{FAILED}'"):
-            found.setdefault(row["fingerprint"], []).append(row)
-        return found
+        by_fingerprint: dict[str, list[Row]] = {}
+        for row in self.run.store.rows(TRIALS, f"{self._study_filter} AND metric != '{FAILED}'"):
+            by_fingerprint.setdefault(row["fingerprint"], []).append(row)
+        return by_fingerprint
 
     @property
-    def _own(self) -> str:
+    def _study_filter(self) -> str:
         return f"study = {quoted(self.study)}"
 
     def result(self, recipe: Recipe, number: int, fold: Fold) -> list[Row]:
-        """A row for each metric, or one that says why the recipe failed."""
-        self.current.add(fingerprint := self._fingerprint(recipe, number, fold))
+        """Return a row for each metric, or one row that says why the recipe failed."""
+        fingerprint = self._fingerprint(recipe, number, fold)
+        self.current.add(fingerprint)
         if fingerprint in self._stored:
             self.resumed += 1
             return self._stored[fingerprint]
         log.info("Fitting %s, %s", recipe.name, f"fold {number}" if number else "to confirm it")
         try:
-            rows = self._measured(recipe, fold)
+            rows = self._measure(recipe, fold)
         except Exception as error:
             log.debug("%s failed", recipe.name, exc_info=True)
             kind = "" if isinstance(error, NightscoreError) else f"{type(error).__name__}: "
             rows = [{"metric": FAILED, "note": f"{kind}{error}"[:500]}]
-        slot = {"study": self.study, "recipe": recipe.name, "fold": number}
-        rows = [row | slot | {"fingerprint": fingerprint, "run_id": self.run.id} for row in rows]
-        replaced = f"{self._own} AND recipe = {quoted(recipe.name)} AND fold = {number}"
+        key = {"study": self.study, "recipe": recipe.name, "fold": number}
+        rows = [row | key | {"fingerprint": fingerprint, "run_id": self.run.id} for row in rows]
+        replaced = f"{self._study_filter} AND recipe = {quoted(recipe.name)} AND fold = {number}"
         self.run.store.write(TRIALS, rows, replacing=replaced)
         return rows
 
-    def forget_others(self) -> None:
-        """Remove what this study once ran, and no longer does."""
-        outdated = f"{self._own} AND NOT {among('fingerprint', self.current)}"
+    def delete_outdated(self) -> None:
+        """Delete the results that this study stored before and this run did not ask for."""
+        outdated = f"{self._study_filter} AND NOT {among('fingerprint', self.current)}"
         if self.run.store.rows(TRIALS, outdated, ["fold"]):
             self.run.store.write(TRIALS, [], replacing=outdated)
 
-    def _measured(self, recipe: Recipe, fold: Fold) -> list[Row]:
+    def _measure(self, recipe: Recipe, fold: Fold) -> list[Row]:
         task, started = recipe.task or self.run.task, time.perf_counter()
         if recipe.task:
             fitted = fit_tuned(task, fold)
-            scorer, encoding, facts, notes = (
-                fitted.scorer,
-                fitted.encoding,
-                fitted.facts,
-                fitted.notes,
-            )
+            scorer, encoding = fitted.scorer, fitted.encoding
+            facts, notes = fitted.facts, fitted.notes
             seconds = time.perf_counter() - started
             verify(task, fitted, fold.test.records)
         else:
             encoding, facts, notes, seconds = Encoding.learn(task, fold.fit), {}, [], 0
-            scorer = _approving(encoding, fold)
+            scorer = _approve_everyone(encoding, fold)
         tested = outcomes(task, scorer, encoding, fold.test)
-        found = evaluate(tested, fold.test.weight, task.train.seed)
+        metrics = evaluate(tested, fold.test.weight, task.train.seed)
         curves = {"roc_auc": json.dumps(tested.curves(fold.test.weight))}
-        intervals, errors = found.pop("intervals"), found.pop("standard_errors")
+        intervals, errors = metrics.pop("intervals"), metrics.pop("standard_errors")
         rows: list[dict[str, Any]] = [
             {
                 "metric": name,
                 "value": value,
                 "standard_error": errors[name],
                 "curves": curves.get(name),
+                "ci_low": intervals[name][0],
+                "ci_high": intervals[name][1],
             }
-            | dict(zip(("ci_low", "ci_high"), intervals[name], strict=True))
-            for name, value in found.items()
+            for name, value in metrics.items()
         ]
-        rows += [{"metric": n, "value": v} for n, v in facts.items() if isinstance(v, int | float)]
+        for name, value in facts.items():
+            if isinstance(value, int | float):
+                rows.append({"metric": name, "value": value})
         return [*rows, {"metric": "seconds", "value": seconds, "note": " ".join(notes) or None}]
 
     def _fingerprint(self, recipe: Recipe, number: int, fold: Fold) -> str:
-        """Of all that the result depends on."""
+        """Return a hash of everything that the result depends on."""
         task = (recipe.task or self.run.task).model_dump_json(
             exclude={"spark", "audit", "monitor", "gates"}
         )
@@ -121,8 +123,8 @@ class Trials:
         return digest.hexdigest()[:32]
 
 
-def _approving(encoding: Encoding, fold: Fold) -> Scorer:
-    """Gives everyone the base rate, and flags nobody."""
+def _approve_everyone(encoding: Encoding, fold: Fold) -> Scorer:
+    """Return a scorer that gives everyone the base rate, and flags nobody."""
     adverse, favourable = np.bincount(fold.fit.label, fold.fit.weight)[::-1]
     constant = Linear(np.zeros((1, len(encoding.features))), np.log([adverse / favourable]))
     return Scorer(encoding.features, (), constant, Calibration(), Cutoff(1))

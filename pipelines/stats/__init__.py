@@ -1,1 +1,1 @@
-"""Metrics, intervals and tests, on plain NumPy arrays."""
+"""Metrics, confidence intervals and significance tests on NumPy arrays."""

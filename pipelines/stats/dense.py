@@ -1,4 +1,4 @@
-"""Lays features out for methods that take no gaps and no categories."""
+"""Imputes and one-hot encodes features for methods that need a dense numeric matrix."""
 
 from collections.abc import Callable
 
@@ -13,14 +13,16 @@ def fill_and_one_hot(
     values: np.ndarray,
     centre: Callable[[np.ndarray], float] = np.median,
 ) -> Densify:
-    """Fill each number's gaps with the centre of its known values, and one-hot the categories."""
+    """Return a step that imputes each number with its `centre` and one-hot encodes categories."""
     is_missing = np.isnan(values)
     is_number = np.array([feature.categories is None for feature in features])
     numbers = np.flatnonzero(is_number & ~is_missing.all(axis=1))
     counts = [feature.codes for feature in features]
     return Densify(
         numbers,
-        fills=np.array([centre(values[at][~is_missing[at]].astype(float)) for at in numbers]),
+        fills=np.array(
+            [centre(values[index][~is_missing[index]].astype(float)) for index in numbers]
+        ),
         gaps=numbers[is_missing[numbers].any(axis=1)],
         categorical=np.repeat(np.arange(len(features)), counts),
         codes=np.concatenate([np.arange(count) for count in counts]),

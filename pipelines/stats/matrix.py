@@ -1,4 +1,4 @@
-"""Encoded rows, one per record as the libraries want them, and ways to take fewer."""
+"""Encoded records as the fitting libraries take them, and ways to subsample them."""
 
 from dataclasses import dataclass, fields
 
@@ -9,16 +9,18 @@ from ...udfs.scorer import NEITHER
 
 @dataclass(frozen=True)
 class Matrix:
+    """Feature values with one row per record, and each row's label, weights and group."""
+
     values: np.ndarray
     label: np.ndarray
     weight: np.ndarray  # in the loss
-    stands_for: np.ndarray  # how many records the row was sampled from
+    sampling_weight: np.ndarray  # how many records of the population the row represents
     exposure: np.ndarray
-    side: np.ndarray  # of the mitigation
+    group: np.ndarray  # REFERENCE, PROTECTED or NEITHER
 
     @classmethod
     def of(cls, values: np.ndarray, label: np.ndarray) -> Matrix:
-        """Rows that all count alike, and have no group."""
+        """Return rows that have equal weights and no group."""
         ones = np.ones(len(label))
         return cls(values, label, ones, ones, ones, np.full(len(label), NEITHER))
 
@@ -32,40 +34,46 @@ class Matrix:
     def take(self, rows: np.ndarray) -> Matrix:
         return Matrix(*(getattr(self, field.name)[rows] for field in fields(self)))
 
-    def at_most(self, most: int | None) -> Matrix:
-        """So many rows, with the rare label kept first."""
-        if not most or len(self) <= most:
+    def at_most(self, max_rows: int | None) -> Matrix:
+        """Return at most `max_rows` rows, keeping those of the rare label first."""
+        if not max_rows or len(self) <= max_rows:
             return self
         favourable, adverse = np.bincount(self.label, minlength=2).tolist()
-        return self.take(spaced(self.label, quotas((favourable, adverse), most)))
+        return self.take(_evenly_spaced(self.label, quotas((favourable, adverse), max_rows)))
 
-    def in_proportion(self, most: int, adverse_times: float = 1) -> Matrix:
-        """Rows whose labels mix as the population's do, or with its odds multiplied."""
-        return self.take(in_proportion(self.label, self.stands_for, most, adverse_times))
+    def in_proportion(self, max_rows: int, odds_factor: float = 1) -> Matrix:
+        """Return a subsample with the population's adverse odds, times `odds_factor`."""
+        return self.take(in_proportion(self.label, self.sampling_weight, max_rows, odds_factor))
 
 
 def quotas(rows: tuple[int, int], cap: int) -> tuple[int, int]:
-    """Keep the rare label whole if it fits in half the cap, and fill the rest with the other."""
+    """Return how many rows of each label to keep, so that the total is within `cap`.
+
+    The rare label is kept whole if it fits in half the cap, and the other fills the rest.
+    """
     rare = min(*rows, cap // 2)
     common = min(max(rows), cap - rare)
     return (common, rare) if rows[0] >= rows[1] else (rare, common)
 
 
 def in_proportion(
-    label: np.ndarray, stands_for: np.ndarray, most: int, adverse_times: float = 1
+    label: np.ndarray, sampling_weight: np.ndarray, max_rows: int, odds_factor: float = 1
 ) -> np.ndarray:
-    """The positions of as many rows as allow that mix, with no row taken twice."""
-    mix = np.bincount(label, stands_for, 2) * [1, adverse_times]
+    """Return the positions of a subsample with the population's adverse odds, times `odds_factor`.
+
+    It is as large as `max_rows` allows with no row taken twice.
+    """
+    mix = np.bincount(label, sampling_weight, 2) * [1, odds_factor]
     available = np.bincount(label, minlength=2)
-    share = min(most / mix.sum(), *(available[mix > 0] / mix[mix > 0]))
+    share = min(max_rows / mix.sum(), *(available[mix > 0] / mix[mix > 0]))
     favourable, adverse = np.minimum(np.ceil(share * mix).astype(int), available)
-    return spaced(label, (favourable, adverse))
+    return _evenly_spaced(label, (favourable, adverse))
 
 
-def spaced(label: np.ndarray, wanted: tuple[int, int]) -> np.ndarray:
-    """Evenly spaced positions of each label. The rows' order is a hash's, so that is fair."""
-    by_label = [np.flatnonzero(label == own) for own in (0, 1)]
-    chosen = [
-        own[np.arange(n) * len(own) // max(n, 1)] for own, n in zip(by_label, wanted, strict=True)
-    ]
+def _evenly_spaced(label: np.ndarray, counts: tuple[int, int]) -> np.ndarray:
+    """Return `counts` positions of each label. Rows are ordered by a hash, so this is unbiased."""
+    chosen = []
+    for value, count in enumerate(counts):
+        positions = np.flatnonzero(label == value)
+        chosen.append(positions[np.arange(count) * len(positions) // max(count, 1)])
     return np.sort(np.concatenate(chosen))

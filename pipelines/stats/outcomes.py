@@ -1,4 +1,4 @@
-"""Every metric of quality, for rows that each have a weight."""
+"""Computes a model's quality metrics on weighted rows."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,67 +13,69 @@ CALIBRATION_BANDS, CURVE_POINTS = 10, 150
 
 @dataclass(frozen=True)
 class Outcomes:
-    """Test rows. The metrics are computed here so that all resamples can share one sort."""
+    """The labels and scores of test rows. All bootstrap resamples share one sort of them."""
 
     label: np.ndarray
     probability: np.ndarray  # any score will do for all but the metrics of calibration
     flag: np.ndarray
     exposure: np.ndarray | None = None
-    side: np.ndarray | None = None
+    group: np.ndarray | None = None
     review_cost: float | None = None
     miss_cost: float | None = None
 
     @cached_property
     def _ranks(self) -> np.ndarray:
-        """0 for the highest probability, and the same for rows that tie."""
+        """Each row's rank: 0 for the highest probability, and the same for rows that tie."""
         return np.unique(-self.probability, return_inverse=True)[1]
 
     @cached_property
     def _bands(self) -> np.ndarray:
+        """Each row's decile of probability."""
         edges = np.quantile(self.probability, np.arange(1, CALIBRATION_BANDS) / CALIBRATION_BANDS)
         return np.searchsorted(edges, self.probability)
 
     def metrics(self, weight: np.ndarray) -> dict[str, float]:
-        found = {"flag_rate": weight @ self.flag / weight.sum()}
+        """Return every metric by name, or only the flag rate if no row is adverse."""
+        metrics = {"flag_rate": weight @ self.flag / weight.sum()}
         if self.label.any():
-            found |= self.ranking(weight) | self._calibration(weight) | self._decisions(weight)
-            found |= self._fairness(weight, found["accuracy"])
-        return {name: float(value) for name, value in found.items()}
+            metrics |= self.ranking(weight) | self._calibration(weight) | self._decisions(weight)
+            metrics |= self._fairness(weight, metrics["accuracy"])
+        return {name: float(value) for name, value in metrics.items()}
 
     def ranking(self, weight: np.ndarray) -> dict[str, Any]:
+        """Return the ROC AUC, the average precision and the Kolmogorov-Smirnov statistic."""
         adverse, favourable = self._by_rank(weight)
-        caught, alarms = np.cumsum(adverse), np.cumsum(favourable)
+        tp, fp = np.cumsum(adverse), np.cumsum(favourable)
+        precision = tp / np.maximum(tp + fp, 1e-300)
         return {
-            "roc_auc": favourable @ (caught - adverse / 2) / (caught[-1] * alarms[-1]),
-            "average_precision": adverse
-            @ (caught / np.maximum(caught + alarms, 1e-300))
-            / caught[-1],
-            "ks": np.abs(caught / caught[-1] - alarms / alarms[-1]).max(),
+            "roc_auc": favourable @ (tp - adverse / 2) / (tp[-1] * fp[-1]),
+            "average_precision": adverse @ precision / tp[-1],
+            "ks": np.abs(tp / tp[-1] - fp / fp[-1]).max(),
         }
 
     def curves(self, weight: np.ndarray) -> dict[str, list] | None:
-        """Enough points to draw each, spread evenly along the ROC curve."""
+        """Return enough points to draw the ROC, precision-recall and calibration curves."""
         if not self.label.any():
             return None
-        caught, alarms = map(np.cumsum, self._by_rank(weight))
-        recall, false_rate = caught / caught[-1], alarms / alarms[-1]
-        at = np.unique(np.searchsorted(recall + false_rate, np.linspace(0, 2, CURVE_POINTS)[:-1]))
-        at = np.union1d(at, [len(recall) - 1])
-        sizes, means, rates = (
-            np.bincount(self._bands, weight * own) for own in (1, self.probability, self.label)
-        )
-        points = {
-            "roc": (np.append(0, false_rate[at]), np.append(0, recall[at])),
-            "precision_recall": (recall[at], (caught / (caught + alarms))[at]),
-            "calibration": (
-                means[sizes > 0] / sizes[sizes > 0],
-                rates[sizes > 0] / sizes[sizes > 0],
-            ),
+        tp, fp = map(np.cumsum, self._by_rank(weight))
+        recall, false_positive_rate = tp / tp[-1], fp / fp[-1]
+        # The points are spread evenly along the ROC curve.
+        distances = np.linspace(0, 2, CURVE_POINTS)[:-1]
+        ranks = np.unique(np.searchsorted(recall + false_positive_rate, distances))
+        ranks = np.union1d(ranks, [len(recall) - 1])
+        sizes = np.bincount(self._bands, weight)
+        expected = np.bincount(self._bands, weight * self.probability)
+        observed = np.bincount(self._bands, weight * self.label)
+        used = sizes > 0
+        curves = {
+            "roc": (np.append(0, false_positive_rate[ranks]), np.append(0, recall[ranks])),
+            "precision_recall": (recall[ranks], (tp / (tp + fp))[ranks]),
+            "calibration": (expected[used] / sizes[used], observed[used] / sizes[used]),
         }
-        return {name: np.column_stack(own).round(6).tolist() for name, own in points.items()}
+        return {name: np.column_stack(axes).round(6).tolist() for name, axes in curves.items()}
 
     def _by_rank(self, weight: np.ndarray) -> list[np.ndarray]:
-        """The weight of the adverse rows at each rank, and of the favourable."""
+        """Return the weight of the adverse rows at each rank, and that of the favourable rows."""
         return [np.bincount(self._ranks, weight * (self.label == label)) for label in (1, 0)]
 
     def _calibration(self, weight: np.ndarray) -> dict[str, Any]:
@@ -86,35 +88,37 @@ class Outcomes:
         }
 
     def _decisions(self, weight: np.ndarray) -> dict[str, Any]:
-        passed, alarms, missed, caught = np.bincount(2 * self.label + self.flag, weight, 4)
-        found = {
-            "accuracy": (passed + caught) / weight.sum(),
-            "precision": caught / ((caught + alarms) or 1),
-            "recall": caught / (caught + missed),
-            "f1": 2 * caught / (2 * caught + alarms + missed),
-            "true_negatives": passed,
-            "false_positives": alarms,
-            "false_negatives": missed,
-            "true_positives": caught,
+        tn, fp, fn, tp = np.bincount(2 * self.label + self.flag, weight, 4)
+        metrics = {
+            "accuracy": (tn + tp) / weight.sum(),
+            "precision": tp / ((tp + fp) or 1),
+            "recall": tp / (tp + fn),
+            "f1": 2 * tp / (2 * tp + fp + fn),
+            "true_negatives": tn,
+            "false_positives": fp,
+            "false_negatives": fn,
+            "true_positives": tp,
         }
         if self.exposure is not None:
-            found["missed_amount"] = weight @ (self.exposure * (self.label > self.flag))
+            metrics["missed_amount"] = weight @ (self.exposure * (self.label > self.flag))
         if self.review_cost and self.miss_cost:
-            found["total_cost"] = self.review_cost * alarms + self.miss_cost * missed
+            metrics["total_cost"] = self.review_cost * fp + self.miss_cost * fn
         elif self.review_cost:
-            found["total_cost"] = self.review_cost * (alarms + caught) + found["missed_amount"]
-        return found
+            metrics["total_cost"] = self.review_cost * (fp + tp) + metrics["missed_amount"]
+        return metrics
 
     def _fairness(self, weight: np.ndarray, accuracy: float) -> dict[str, Any]:
-        """Of the mitigation's protected side against its reference, as audits define them."""
-        if self.side is None:
+        """Compare the protected group with the reference group, as audits define the metrics."""
+        if self.group is None:
             return {}
-        cells = np.bincount(4 * self.side + 2 * self.label + self.flag, weight, 12).reshape(3, 2, 2)
-        own, other = cells[PROTECTED], cells[REFERENCE]  # by label and flag
-        if not (own[0].sum() and other[0].sum() and other[:, 0].sum()):
+        cells = np.bincount(4 * self.group + 2 * self.label + self.flag, weight, 12).reshape(
+            3, 2, 2
+        )
+        protected, reference = cells[PROTECTED], cells[REFERENCE]  # by label and flag
+        if not (protected[0].sum() and reference[0].sum() and reference[:, 0].sum()):
             return {}
-        rate, reference_rate = (side[:, 0].sum() / side.sum() for side in (own, other))
-        opportunity = own[0, 0] / own[0].sum() - other[0, 0] / other[0].sum()
+        rate, reference_rate = (table[:, 0].sum() / table.sum() for table in (protected, reference))
+        opportunity = protected[0, 0] / protected[0].sum() - reference[0, 0] / reference[0].sum()
         return {
             "disparate_impact": rate / reference_rate,
             "statistical_parity_difference": rate - reference_rate,
@@ -124,4 +128,5 @@ class Outcomes:
 
 
 def responsibility(accuracy: Any, parity: Any, opportunity: Any) -> Any:
+    """Return `accuracy - 2 |parity difference| - 2 |equal opportunity difference|`."""
     return accuracy - 2 * abs(parity) - 2 * abs(opportunity)

@@ -10,24 +10,28 @@ QUANTILES = np.linspace(0, 1, 201)
 
 
 def quantile_map(
-    own: np.ndarray,
-    sides: list[np.ndarray],
+    source: np.ndarray,
+    groups: list[np.ndarray],
     columns: np.ndarray,
     target: Callable[..., np.ndarray],
     level: float = 1,
 ) -> Remap:
-    """From one side's rows, `level` of the way to the `target` of both sides' quantiles.
+    """Return a step that moves the quantiles of `source` toward a target distribution.
 
-    A column with only two values is a flag, and stays as it is.
+    `target` combines the quantiles of the `groups`, and `level` is the share of the way to go.
+    A column with only two values is an indicator, and stays as it is.
     """
     positions, before, after = [], [], []
-    for at in columns:
-        known = [rows[:, at][~np.isnan(rows[:, at])].astype(float) for rows in (own, *sides)]
+    for column in columns:
+        samples = [rows[:, column] for rows in (source, *groups)]
+        known = [values[~np.isnan(values)].astype(float) for values in samples]
         if all(map(len, known)) and len(np.unique(np.concatenate(known))) > 2:
-            start, *both = (np.quantile(v, QUANTILES, method="inverted_cdf") for v in known)
-            points, rank = np.unique(start, return_inverse=True)
-            goal = np.bincount(rank, target(*both)) / np.bincount(rank)
-            positions.append(at)
+            source_quantiles, *group_quantiles = (
+                np.quantile(values, QUANTILES, method="inverted_cdf") for values in known
+            )
+            points, rank = np.unique(source_quantiles, return_inverse=True)
+            goal = np.bincount(rank, target(*group_quantiles)) / np.bincount(rank)
+            positions.append(column)
             before.append(points)
             after.append(points + level * (goal - points))
     return Remap(np.array(positions, int), tuple(before), tuple(after))

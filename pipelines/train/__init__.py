@@ -1,1 +1,1 @@
-"""A sample of `records` into a stored model."""
+"""Trains a model on a sample of `records`, and stores it."""

@@ -1,4 +1,4 @@
-"""Makes a model's output a probability in the population, whatever it was fitted on."""
+"""Calibrates a model's margin to a probability in the population, whatever it was fitted on."""
 
 import math
 
@@ -13,21 +13,25 @@ LEAST_SLOPE = 1e-3
 
 
 def calibrate(learned: Learned, problem: Problem) -> Calibration:
+    """Undo the sampling if the model is calibrated already, or else apply Platt scaling."""
     if learned.is_calibrated and not problem.is_rebalanced:
         return undo_sampling(problem.rates)
     held = learned.held_out(problem)
-    return platt_scaling(held.margin, learned.scale, held.rows.label, held.rows.stands_for)
+    return platt_scaling(held.margin, learned.scale, held.rows.label, held.rows.sampling_weight)
 
 
 def undo_sampling(rates: tuple[float, float]) -> Calibration:
-    """Sampling only adds a constant to the log-odds (Dal Pozzolo and others, 2015)."""
+    """Undo sampling by label, which only shifts the log-odds (Dal Pozzolo and others, 2015)."""
     return Calibration(offset=math.log(rates[0] / rates[1]))
 
 
 def platt_scaling(
     margin: np.ndarray, scale: Scale, label: np.ndarray, weight: np.ndarray
 ) -> Calibration:
-    """A logistic curve through validation rows, with Platt's (1999) targets just inside 0 and 1."""
+    """Fit a logistic curve to held-out margins (Platt, 1999).
+
+    The targets are `(N₊ + 1) / (N₊ + 2)` and `1 / (N₋ + 2)`, rather than 1 and 0.
+    """
     score = Calibration(scale=scale).log_odds(margin)
     centre, spread = float(np.median(score)), float(score.std()) or 1.0
     counts = np.bincount(label, weight)

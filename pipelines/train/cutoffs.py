@@ -1,4 +1,4 @@
-"""Fixes the decision at training. Weights make a sample stand for the records it was drawn from."""
+"""Chooses the decision threshold at training, with rows weighted to represent the population."""
 
 import numpy as np
 from sklearn.metrics import precision_recall_curve
@@ -8,7 +8,7 @@ from ..errors import InputError
 from ..task.recipe import Decision
 from .methods.method import HeldOut
 
-USUAL_ANOMALY_RATE = 0.01
+DEFAULT_ANOMALY_RATE = 0.01
 # A normal distribution's median absolute deviation, in standard deviations.
 MAD_OF_NORMAL = 0.6745
 
@@ -16,7 +16,7 @@ MAD_OF_NORMAL = 0.6745
 def choose_cutoff(
     decision: Decision, exposure: Exposure | None, calibration: Calibration | None, held: HeldOut
 ) -> Cutoff:
-    """From the task's own figures, or else from held-out rows."""
+    """Return the cutoff that the task's settings state, or else choose one on held-out rows."""
     if decision.z_score or not calibration:
         return Cutoff(_anomaly_threshold(decision, held), "anomaly_score")
     if decision.threshold:
@@ -28,22 +28,22 @@ def choose_cutoff(
         if decision.miss_cost:
             return Cutoff(decision.review_cost / (decision.review_cost + decision.miss_cost))
         return Cutoff(decision.review_cost, "expected_loss", exposure)
-    probability, weight = calibration.probability(held.margin), held.rows.stands_for
+    probability, weight = calibration.probability(held.margin), held.rows.sampling_weight
     if decision.flag_rate:
         return Cutoff(threshold_for(decision.flag_rate, probability, weight))
-    precision, recall, cuts = precision_recall_curve(
+    precision, recall, thresholds = precision_recall_curve(
         held.rows.label, probability, sample_weight=weight
     )
     precision, recall = precision[:-1], recall[:-1]
     if not decision.precision:
         f1 = precision * recall / np.maximum(precision + recall, 1e-300)
-        return Cutoff(_just_below(cuts, np.argmax(f1)))
+        return Cutoff(_just_below(thresholds, np.argmax(f1)))
     if precision.max() < decision.precision:
         raise InputError(
             f"decision.precision: this model reaches {precision.max():.3f} at best on the "
             "validation rows. Ask for less."
         )
-    return Cutoff(_just_below(cuts, np.argmax(precision >= decision.precision)))
+    return Cutoff(_just_below(thresholds, np.argmax(precision >= decision.precision)))
 
 
 def flags(cutoff: Cutoff, calibration: Calibration, held: HeldOut) -> np.ndarray:
@@ -52,23 +52,26 @@ def flags(cutoff: Cutoff, calibration: Calibration, held: HeldOut) -> np.ndarray
 
 
 def threshold_for(flag_rate: float, scores: np.ndarray, weight: np.ndarray) -> float:
-    """The one that flags nearest to this share of the weight."""
-    cuts, rank = np.unique(scores, return_inverse=True)
+    """Return the threshold that flags nearest to this share of the weight."""
+    distinct, rank = np.unique(scores, return_inverse=True)
     at_or_above = np.cumsum(np.bincount(rank, weight)[::-1])[::-1] / weight.sum()
-    return _just_below(cuts, np.argmin(np.abs(at_or_above - flag_rate)))
+    return _just_below(distinct, np.argmin(np.abs(at_or_above - flag_rate)))
 
 
-def _just_below(cuts: np.ndarray, lowest: np.intp) -> float:
-    """Halfway to the next score below, so that no row sits right on the threshold."""
-    return float((cuts[lowest] + cuts[lowest - 1]) / 2 if lowest else cuts[0] - abs(cuts[0]) / 2)
+def _just_below(scores: np.ndarray, lowest: np.intp) -> float:
+    """Return a threshold halfway from `scores[lowest]` to the score below, so that no row ties."""
+    if lowest == 0:
+        return float(scores[0] - abs(scores[0]) / 2)
+    return float((scores[lowest] + scores[lowest - 1]) / 2)
 
 
 def _anomaly_threshold(decision: Decision, held: HeldOut) -> float:
+    """Return the threshold on the margin for a flag rate, or for a robust z-score."""
     if decision.threshold or decision.precision or decision.by_cost:
         raise InputError("With no labels there is no probability. Decide by flag_rate or z_score.")
     if not decision.z_score:
-        rate = decision.flag_rate or USUAL_ANOMALY_RATE
-        return threshold_for(rate, held.margin, held.rows.stands_for)
+        rate = decision.flag_rate or DEFAULT_ANOMALY_RATE
+        return threshold_for(rate, held.margin, held.rows.sampling_weight)
     errors = held.margin[held.rows.label == 0]
     spread = np.median(np.abs(errors - np.median(errors))) / MAD_OF_NORMAL
     return float(np.nextafter(np.median(errors) + decision.z_score * spread, np.inf))

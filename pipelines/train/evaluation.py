@@ -1,4 +1,4 @@
-"""A scorer's quality on the test rows, with bootstrap intervals."""
+"""Measures a scorer's quality on the test rows, with bootstrap intervals."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -15,26 +15,27 @@ RESAMPLES = 200
 
 
 def outcomes(task: Task, scorer: Scorer, encoding: Encoding, test: Sample) -> Outcomes:
+    """Score the test rows."""
     scores, exposure, group = scorer.score(test.records), encoding.exposure, encoding.group
     return Outcomes(
         test.label,
         scores["probability"].to_numpy(),
         scores["flag"].to_numpy(),
-        exposure and exposure.of(test.records),
-        group and side_of(group, test.records),
+        exposure.of(test.records) if exposure else None,
+        side_of(group, test.records) if group else None,
         task.decision.review_cost,
         task.decision.miss_cost,
     )
 
 
 def resampled(weight: np.ndarray, seed: int) -> Iterator[np.ndarray]:
-    """A Bayesian bootstrap (Rubin, 1981) draws weights, so no resample can lose a rare class."""
+    """Yield the weights of a Bayesian bootstrap (Rubin, 1981), which never loses a rare class."""
     random = np.random.default_rng(seed)
     return (weight * random.exponential(size=len(weight)) for _ in range(RESAMPLES))
 
 
 def evaluate(tested: Outcomes, weight: np.ndarray, seed: int) -> dict[str, Any]:
-    """Each metric, with its `intervals` (95%) and `standard_errors`."""
+    """Return each metric, with the 95% `intervals` and the `standard_errors`."""
     draws = list(map(tested.metrics, resampled(weight, seed)))
     values = {name: [draw[name] for draw in draws] for name in draws[0]}
     return {

@@ -1,4 +1,4 @@
-"""From a fold's training rows to a scorer, on the driver."""
+"""Fits a scorer on a fold's training rows, on the driver."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -14,7 +14,7 @@ from .cutoffs import choose_cutoff
 from .folds import Fold
 from .methods.method import Learned, fit_model
 from .mitigations.unmitigated import Unmitigated
-from .problem import Encoding, pose_problem
+from .problem import Encoding, build_problem
 
 AVERAGED_ROWS = 10_000
 
@@ -32,7 +32,7 @@ class Fitted:
 def fit_recipe(task: Task, fold: Fold) -> Fitted:
     """Fit, then calibrate and decide on held-out rows. A mitigation starts from that model."""
     encoding, notes = Encoding.learn(task, fold.fit), []
-    problem, steps = pose_problem(task, fold, encoding, notes)
+    problem, steps = build_problem(task, fold, encoding, notes)
     learned, decision = fit_model(task.model, problem), task.decision
     calibration = calibrate(learned, problem) if fold.sample.has_labels else None
     cutoff = choose_cutoff(decision, encoding.exposure, calibration, learned.held_out(problem))
@@ -43,19 +43,29 @@ def fit_recipe(task: Task, fold: Fold) -> Fitted:
         cutoff = choose_cutoff(
             unmitigated.decision, encoding.exposure, calibration, learned.held_out(problem)
         )
-    typical = encoding.rows(fold.fit).in_proportion(AVERAGED_ROWS).values.T
+    representative = encoding.rows(fold.fit).in_proportion(AVERAGED_ROWS).values.T
 
-    def scorer_of(own: Learned) -> Scorer:
-        all_steps, usual = steps + own.steps, None
-        count = unmixed(all_steps)
-        if count < len(all_steps) or not isinstance(own.model, Forest):
-            usual = prepared(all_steps[:count], typical).mean(axis=1, dtype=float)
-        rule = own.cutoff or cutoff
-        random_draw = declared_random_draw(task) if learned.is_drawn else None
-        sides = encoding.group and GroupPair(encoding.group, tuple(map(scorer_of, own.sides)))
-        parts = encoding.features, all_steps, own.model, calibration, rule, usual
-        return Scorer(*parts, sides if own.sides else None, random_draw)
+    def scorer_of(part: Learned) -> Scorer:
+        """Build the scorer of the whole model, or of one group's."""
+        all_steps = steps + part.steps
+        unmixed_steps = all_steps[: unmixed(all_steps)]
+        baseline_row = None  # a forest's SHAP values need none, unless a step mixes its columns
+        if len(unmixed_steps) < len(all_steps) or not isinstance(part.model, Forest):
+            baseline_row = prepared(unmixed_steps, representative).mean(axis=1, dtype=float)
+        group_pair = None
+        if part.by_group and encoding.group:
+            group_pair = GroupPair(encoding.group, tuple(map(scorer_of, part.by_group)))
+        return Scorer(
+            features=encoding.features,
+            steps=all_steps,
+            model=part.model,
+            calibration=calibration,
+            cutoff=part.cutoff or cutoff,
+            baseline_row=baseline_row,
+            group_pair=group_pair,
+            random_draw=declared_random_draw(task) if learned.is_randomised else None,
+        )
 
-    # What is checked and measured has been through the stored form.
+    # The round trip makes the checks and the metrics apply to the scorer as it will be stored.
     scorer = scorer_from_bytes(scorer_to_bytes(scorer_of(learned)))
     return Fitted(scorer, encoding, steps, learned, learned.facts, notes)

@@ -1,4 +1,4 @@
-"""A sample's rows by role, once or for each fold of a cross-validation."""
+"""Divides a sample into fit, validation and test rows, once or for each cross-validation fold."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from .sample import Sample
 @dataclass(frozen=True)
 class Fold:
     sample: Sample
-    roles: dict[str, np.ndarray]  # a mask of the sample's rows for each
+    roles: dict[str, np.ndarray]  # a mask of the sample's rows for each role
     method: str  # of the split
 
     @classmethod
@@ -40,9 +40,13 @@ class Fold:
 
 
 def folds(sample: Sample, training: Training, method: str, count: int) -> Iterator[Fold]:
-    """By hash, each row is tested once. By time, each fold ends where the last one's test began."""
+    """Yield `count` cross-validation folds.
+
+    Split by hash, each row is tested once. Split by time, each fold ends where the previous
+    fold's test rows began.
+    """
     if method == "time":
-        yield from _earlier_and_earlier(sample, training, count)
+        yield from _time_folds(sample, training, count)
         return
     position = np.empty(len(sample.label))
     strata = sample.label if method == "stratified" else np.zeros(len(position))
@@ -59,7 +63,7 @@ def folds(sample: Sample, training: Training, method: str, count: int) -> Iterat
         yield Fold(sample, roles, method)
 
 
-def _earlier_and_earlier(sample: Sample, training: Training, count: int) -> Iterator[Fold]:
+def _time_folds(sample: Sample, training: Training, count: int) -> Iterator[Fold]:
     for _ in range(count):
         split = choose_split(sample, training, may_stratify=False)
         if split.method != "time":
@@ -68,8 +72,8 @@ def _earlier_and_earlier(sample: Sample, training: Training, count: int) -> Iter
         sample = sample.part(sample.time < split.test_from[0])
 
 
-def _share_before(lot: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    """The share of the weight up to each lot's middle, so that equal lots stay together."""
-    rank = np.unique(lot, return_inverse=True)[1]
+def _share_before(draw: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """Return the share of the weight up to each draw's midpoint. Equal draws stay together."""
+    rank = np.unique(draw, return_inverse=True)[1]
     weights = np.bincount(rank, weight)
     return ((np.cumsum(weights) - weights / 2) / weights.sum())[rank]

@@ -19,13 +19,13 @@ DENSE = ("smote", "cluster_centroids", "near_miss")
 def rebalanced(
     rows: Matrix, features: tuple[Feature, ...], settings: Imbalance, seed: int
 ) -> Matrix:
-    """Encoded rows, gaps and categories included, with the rare class at the asked ratio."""
+    """Return the rows with the rare class at the asked ratio. They keep NaNs and category codes."""
     counts = np.bincount(rows.label, minlength=2)
     if settings.name == "none" or int(settings.ratio * counts.max()) <= counts.min():
         return rows
     if settings.name == "class_weight":
-        heavier = settings.ratio * counts.max() / counts.min()
-        return replace(rows, weight=np.where(rows.label == counts.argmin(), heavier, 1.0))
+        rare_weight = settings.ratio * counts.max() / counts.min()
+        return replace(rows, weight=np.where(rows.label == counts.argmin(), rare_weight, 1.0))
     if settings.name in ("smote", "near_miss") and counts.min() <= settings.neighbours:
         raise InputError(
             f"imbalance: {settings.name} needs over {settings.neighbours} fit rows of each class, "
@@ -38,11 +38,13 @@ def rebalanced(
         space = _Space(features, rows.values)
         points, label = sampler.fit_resample(space.points, rows.label)
         if settings.name != "near_miss":
-            is_made = np.arange(len(label)) >= len(rows.label)
+            is_synthetic = np.arange(len(label)) >= len(rows.label)
             is_kept = np.ones(len(rows.label), bool)
             if settings.name == "cluster_centroids":
-                is_made, is_kept = label == counts.argmax(), rows.label == counts.argmin()
-            return rows.take(is_kept) + Matrix.of(space.encoded(points[is_made]), label[is_made])
+                is_synthetic, is_kept = label == counts.argmax(), rows.label == counts.argmin()
+            return rows.take(is_kept) + Matrix.of(
+                space.encoded(points[is_synthetic]), label[is_synthetic]
+            )
     return rows.take(sampler.sample_indices_)
 
 
@@ -60,17 +62,17 @@ def _sampler(settings: Imbalance, seed: int) -> Any:
         case "smote":
             return over_sampling.SMOTE(k_neighbors=settings.neighbours, **seeded)
         case "near_miss":
-            nearby = {"version": settings.version, "n_neighbors": settings.neighbours}
-            return under_sampling.NearMiss(**nearby, **ratio)
+            neighbours = {"version": settings.version, "n_neighbors": settings.neighbours}
+            return under_sampling.NearMiss(**neighbours, **ratio)
         case _:
             clusters = MiniBatchKMeans(init="random", batch_size=4096, max_iter=20)
             return under_sampling.ClusterCentroids(estimator=clusters, voting="soft", **seeded)
 
 
 class _Space:
-    """Rows as points between which distance means something, and points as rows again.
+    """Converts rows to scaled one-hot points, where distances make sense, and points back to rows.
 
-    A point between two rows takes the category, and the gaps, of the nearer one.
+    A point between two rows takes the category and the missing values of the nearer one.
     """
 
     def __init__(self, features: tuple[Feature, ...], values: np.ndarray) -> None:
@@ -82,12 +84,14 @@ class _Space:
 
     def encoded(self, points: np.ndarray) -> np.ndarray:
         dense = self.dense
-        numbers, gaps, flags = np.split(points, np.cumsum([len(dense.numbers), len(dense.gaps)]), 1)
+        numbers, missing_indicators, categories = np.split(
+            points, np.cumsum([len(dense.numbers), len(dense.gaps)]), 1
+        )
         values = np.full((len(points), self.width), np.nan, np.float32)
         values[:, dense.numbers] = numbers * self.spread
-        values[:, dense.gaps] = np.where(gaps > 0.5, np.nan, values[:, dense.gaps])
+        values[:, dense.gaps] = np.where(missing_indicators > 0.5, np.nan, values[:, dense.gaps])
         for position in np.unique(dense.categorical):
-            own = flags[:, dense.categorical == position]
-            is_missing = 1 - own.sum(axis=1) > own.max(axis=1)
-            values[:, position] = np.where(is_missing, np.nan, own.argmax(axis=1))
+            one_hot = categories[:, dense.categorical == position]
+            is_missing = 1 - one_hot.sum(axis=1) > one_hot.max(axis=1)
+            values[:, position] = np.where(is_missing, np.nan, one_hot.argmax(axis=1))
         return values

@@ -29,6 +29,7 @@ class ModelInput:
 
 
 def imported_inputs(task: Task, booster: xgboost.Booster) -> list[ModelInput]:
+    """Return the feature that each of the booster's inputs is, in the booster's order."""
     names = booster.feature_names or task.features.include
     if len(names) != booster.num_features():
         raise InputError(
@@ -38,17 +39,19 @@ def imported_inputs(task: Task, booster: xgboost.Booster) -> list[ModelInput]:
     saved = booster.get_categories(export_to_arrow=True)
     named: dict[int, Any] = {}
     if not saved.empty():
-        named = {at: values for at, (_, values) in enumerate(saved.to_arrow() or ())}
+        named = {position: values for position, (_, values) in enumerate(saved.to_arrow() or ())}
     types = booster.feature_types or ["q"] * len(names)
-    # A data frame gives XGBoost the codes of its categories, and an array its very values.
+    # A data frame gives XGBoost the codes of its categories, and an array the values themselves.
     is_from_array = not booster.feature_names or "q" in types
     inputs = []
-    for at, name in enumerate(_column(task, name) for name in names):
+    for position, name in enumerate(_column(task, name) for name in names):
         column = task.stored_columns[name]
         is_text = column.type == "category"
-        has_codes = named.get(at) is not None or column.allowed or is_text or not is_from_array
-        if types[at] == "c" and has_codes:
-            inputs.append(_categorical(task, name, _categories(task, name, named.get(at))))
+        has_codes = (
+            named.get(position) is not None or column.allowed or is_text or not is_from_array
+        )
+        if types[position] == "c" and has_codes:
+            inputs.append(_categorical(task, name, _categories(task, name, named.get(position))))
         elif is_text:
             raise InputError(f'The model reads "{name}" as a number, but the task as a category.')
         else:
@@ -57,15 +60,15 @@ def imported_inputs(task: Task, booster: xgboost.Booster) -> list[ModelInput]:
 
 
 def check_scorer(scorer: Scorer, inputs: Sequence[ModelInput], booster: xgboost.Booster) -> None:
-    """Score made-up records, from values as the task stores them, and compare with XGBoost.
+    """Score synthetic records, with values as the task stores them, and compare with XGBoost.
 
     There may be no real records, so the rows hold each category and both sides of each split.
     """
     forest = scorer.model
     assert isinstance(forest, Forest)
     random, records, for_xgboost = np.random.default_rng(0), {}, []
-    for at, input in enumerate(inputs):
-        splits = (forest.feature == at) & (forest.left >= 0)
+    for position, input in enumerate(inputs):
+        splits = (forest.feature == position) & (forest.left >= 0)
         codes = forest.categories[np.repeat(splits, np.diff(forest.category_starts))]
         if input.stored is None:
             cuts = forest.threshold[splits & ~forest.is_categorical]
@@ -80,27 +83,30 @@ def check_scorer(scorer: Scorer, inputs: Sequence[ModelInput], booster: xgboost.
                 pa.array(values, pa.int64(), from_pandas=True)
             )
         for_xgboost.append(values)
-    theirs = booster.inplace_predict(
+    expected = booster.inplace_predict(
         np.array(for_xgboost, np.float32).T, predict_type="margin", validate_features=False
     )
-    require_equal(scorer.margin(as_sent(scorer.features, pa.table(records))), theirs, 4e-6)
+    require_equal(scorer.margin(as_sent(scorer.features, pa.table(records))), expected, 4e-6)
 
 
 def _column(task: Task, name: str) -> str:
-    """By its name in the task or, failing that, in the input file."""
+    """Return the column that a model's feature names, in the task or else in the input file."""
     columns = list(task.stored_columns)
-    found = [columns[at] for at in NameIndex(columns).find(name)]
-    found = found or [own for own, c in task.columns.items() if NameIndex(c.from_).find(name)]
-    if len(found) != 1:
+    matches = [columns[position] for position in NameIndex(columns).find(name)]
+    if not matches:
+        matches = [
+            key for key, column in task.columns.items() if NameIndex(column.from_).find(name)
+        ]
+    if len(matches) != 1:
         advice = nearest(name, columns)
         raise InputError(f'The model reads "{name}", which is not one column of the task. {advice}')
-    if objection := task.objection(found[0]):
+    if objection := task.objection(matches[0]):
         raise InputError(f'The model reads "{name}", which cannot be a feature: {objection}.')
-    return found[0]
+    return matches[0]
 
 
 def _categories(task: Task, name: str, saved: Any) -> Sequence[str]:
-    """What each code stands for: as the model says, or else as the column's `allowed` does."""
+    """Return the category of each code, from the model or else from the column's `allowed`."""
     allowed = task.stored_columns[name].allowed
     if saved is None:
         if not allowed:
@@ -130,8 +136,8 @@ def _categorical(task: Task, name: str, categories: Sequence[str]) -> ModelInput
     rule = Rule(name, column.type, allowed=column.allowed, outside="keep", digits=column.digits)
     stored = clean(pa.array(categories, pa.string()), rule, Spelling()).values
     if stored.null_count:
-        odd = categories[stored.to_pylist().index(None)]
-        raise InputError(f'The model knows "{odd}" of "{name}", which is no {column.type}.')
+        invalid = categories[stored.to_pylist().index(None)]
+        raise InputError(f'The model knows "{invalid}" of "{name}", which is no {column.type}.')
     texts = tuple(str(value).casefold() for value in stored.to_pylist())
     if len(set(texts)) < len(texts):
         raise InputError(f'Two categories of "{name}" differ only in how they are spelled.')

@@ -33,11 +33,15 @@ def import_model(
     promote: bool = False,
     class_weight: ClassWeight | None = None,
 ) -> TrainSummary:
-    """Its class 1 must be the adverse outcome. Only the rounds up to its best one are kept."""
-    booster, learner = _loaded(Path(file))
+    """Register an XGBoost model, whose class 1 must be the adverse outcome.
+
+    Only the rounds up to its best one are kept.
+    """
+    booster, learner = _load_booster(Path(file))
     inputs, cutoff = imported_inputs(task, booster), _cutoff(task)
     features = tuple(input.feature for input in inputs)
-    best = booster if (last := booster.attr("best_iteration")) is None else booster[: int(last) + 1]
+    best_round = booster.attr("best_iteration")
+    best = booster if best_round is None else booster[: int(best_round) + 1]
     scorer = Scorer(features, (), export_booster(best), _calibration(learner, class_weight), cutoff)
     check_scorer(scorer, inputs, best)
     names = [feature.name for feature in features]
@@ -50,7 +54,9 @@ def import_model(
             "threshold": cutoff.threshold,
             "threshold_on": cutoff.on,
             "protected_features": [
-                n for n in names if any(task.is_made_from(n, p) for p in task.protected)
+                name
+                for name in names
+                if any(task.is_made_from(name, attribute) for attribute in task.protected)
             ],
             **{column: {} for column in ("metrics", "sample", "split", "ingests")},
             "fitting": {
@@ -65,26 +71,30 @@ def import_model(
             "run_id": run.id,
         }
         version = add_model(run.store, row)
-        run.breaches += promote_within_gates(run, version) if promote else []
+        if promote:
+            run.breaches += promote_within_gates(run, version)
         return TrainSummary(find_model(run.store, version), [], run.breaches)
 
 
-def _loaded(path: Path) -> tuple[xgboost.Booster, dict[str, Any]]:
+def _load_booster(path: Path) -> tuple[xgboost.Booster, dict[str, Any]]:
+    """Return the booster in a file, and the `learner` section of its JSON."""
     advice = 'Save it with save_model("model.json") or "model.ubj". A pickle is never opened.'
     try:
         if path.stat().st_size > MOST_BYTES:
             raise InputError(f"{path.name} is over {MOST_BYTES // 2**20} MiB, which is the limit.")
-        if not (content := path.read_bytes()).startswith(b"{"):
+        content = path.read_bytes()
+        if not content.startswith(b"{"):
             raise InputError(f"{path.name} is not XGBoost's JSON or UBJSON. {advice}")
         booster = xgboost.Booster(model_file=bytearray(content))
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
-    except ValueError, UnicodeError:  # XGBoost's own error is one
+    except ValueError, UnicodeError:  # XGBoostError is a ValueError
         raise InputError(f"{path.name} is not a whole XGBoost model. {advice}") from None
     learner = json.loads(booster.save_raw("json"))["learner"]
     kind, objective = learner["gradient_booster"]["name"], learner["objective"]["name"]
-    is_single = learner["learner_model_param"]["num_target"] == "1" and booster.num_boosted_rounds()
-    if kind != "gbtree" or objective not in OBJECTIVES or not is_single:
+    has_one_output = learner["learner_model_param"]["num_target"] == "1"
+    is_supported = kind == "gbtree" and objective in OBJECTIVES and has_one_output
+    if not is_supported or booster.num_boosted_rounds() == 0:
         raise InputError(
             f"{path.name} is a {kind} for {objective}. It must be a gbtree with one output, "
             "trained for binary:logistic."

@@ -1,4 +1,4 @@
-"""Refuses a feature that alone gives the label away, as one filled in afterwards does."""
+"""Refuses a feature that alone gives the label away, as one filled in after the outcome does."""
 
 import numpy as np
 from sklearn.metrics import roc_auc_score
@@ -11,26 +11,32 @@ from ..task import Task
 from .folds import Fold
 from .problem import Encoding
 
-# Honest features reach 0.95. Whether one is filled in seldom says anything like as much.
+# Limits on the ROC AUC. Legitimate features reach 0.95 by value, but seldom by being missing.
 BY_VALUE, BY_BEING_MISSING = 0.99, 0.95
 FEWEST_OF_A_CLASS = 20
 CHECKED_ROWS = 20_000
 
 
 def refuse_leaks(task: Task, fold: Fold) -> None:
-    """A leak must show in both sets of rows, so that luck in a small one is not taken for it."""
+    """Raise if a feature leaks in both the fit and the validation rows.
+
+    Both are needed, so that chance in a small set is not taken for a leak.
+    """
     if np.bincount(fold.fit.label, minlength=2).min() < FEWEST_OF_A_CLASS:
         return
     encoding, leaks = Encoding.learn(task, fold.fit), []
     fit, held = (encoding.rows(part).at_most(CHECKED_ROWS) for part in (fold.fit, fold.validation))
     parts = fit, held
-    for at, feature in enumerate(encoding.features):
+    for position, feature in enumerate(encoding.features):
         if feature.name in task.features.allow_leak:
             continue
-        columns = [part.values[:, at] for part in parts]
-        if (auc := min(map(_auc_of_gaps, columns, parts, strict=True))) >= BY_BEING_MISSING:
+        columns = [part.values[:, position] for part in parts]
+        auc = min(map(_auc_of_missingness, columns, parts, strict=True))
+        if auc >= BY_BEING_MISSING:
             leaks.append(f'"{feature.name}", by being missing (ROC AUC {auc:.3f})')
-        elif (auc := _auc_alone(feature, columns, parts)) >= BY_VALUE:
+            continue
+        auc = _auc_alone(feature, columns, parts)
+        if auc >= BY_VALUE:
             leaks.append(f'"{feature.name}" (ROC AUC {auc:.3f})')
     if leaks:
         raise InputError(
@@ -39,22 +45,23 @@ def refuse_leaks(task: Task, fold: Fold) -> None:
         )
 
 
-def _auc_of_gaps(column: np.ndarray, part: Matrix) -> float:
+def _auc_of_missingness(column: np.ndarray, part: Matrix) -> float:
     favourable, adverse = np.bincount(part.label, np.isnan(column)) / np.bincount(part.label)
     return (1 + abs(adverse - favourable)) / 2
 
 
 def _auc_alone(feature: Feature, columns: list[np.ndarray], parts: tuple[Matrix, Matrix]) -> float:
-    """Of a tree with four leaves on this one feature."""
+    """Return the lower of the two parts' ROC AUCs for a four-leaf tree on this one feature."""
     label = parts[0].label
     if feature.categories:
         slots = feature.codes + 1
         codes = [np.nan_to_num(column, nan=slots - 1).astype(int) for column in columns]
-        rates = np.bincount(codes[0], label, slots) / np.maximum(
-            np.bincount(codes[0], None, slots), 1
-        )
-        columns = [rates[own] for own in codes]
+        sizes = np.bincount(codes[0], minlength=slots)
+        rates = np.bincount(codes[0], label, minlength=slots) / np.maximum(sizes, 1)
+        columns = [rates[part_codes] for part_codes in codes]
     tree = DecisionTreeClassifier(max_leaf_nodes=4, class_weight="balanced", random_state=0)
     tree.fit(columns[0][:, None], label)
-    shares = [np.asarray(tree.predict_proba(column[:, None]))[:, 1] for column in columns]
-    return min(float(roc_auc_score(p.label, own)) for p, own in zip(parts, shares, strict=True))
+    scores = [np.asarray(tree.predict_proba(column[:, None]))[:, 1] for column in columns]
+    return min(
+        float(roc_auc_score(part.label, score)) for part, score in zip(parts, scores, strict=True)
+    )

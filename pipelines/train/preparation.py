@@ -16,11 +16,11 @@ from ..errors import InputError
 from ..task.recipe import Preparation
 from .imputation import fit_densify
 
-USUALLY_KEPT = 20
+DEFAULT_KEPT_COLUMNS = 20
 
 
 class Needs(NamedTuple):
-    """Of the method that the rows are prepared for."""
+    """What a method requires of its input."""
 
     dense: bool
     scaling: bool
@@ -42,13 +42,13 @@ class Prepared:
             self.names, self.is_categorical = names, [False] * len(names)
 
     def keep(self, positions: np.ndarray) -> None:
-        self.add(Keep(np.sort(positions)), [self.names[at] for at in np.sort(positions)])
+        self.add(Keep(np.sort(positions)), [self.names[index] for index in np.sort(positions)])
 
 
 def needs_dense(settings: Preparation, needs: Needs) -> bool:
-    return needs.dense or bool(
-        settings.model_dump(exclude={"log", "pool_above"}, exclude_defaults=True)
-    )
+    """Return whether the method, or any step that the task asks for, needs a dense matrix."""
+    dense_settings = settings.model_dump(exclude={"log", "pool_above"}, exclude_defaults=True)
+    return needs.dense or bool(dense_settings)
 
 
 def prepare(
@@ -59,6 +59,7 @@ def prepare(
     needs: Needs,
     seed: int,
 ) -> Prepared:
+    """Fit the logarithm, imputation, scaling, selection and PCA that apply, in that order."""
     names = [feature.name for feature in features]
     prepared = Prepared(values, names, [bool(feature.categories) for feature in features])
     if settings.log:
@@ -66,16 +67,17 @@ def prepare(
     if not needs_dense(settings, needs):
         return prepared
     dense = fit_densify(features, prepared.values, settings.impute or "median", seed)
-    made_up = [""] * (len(dense.gaps) + len(dense.codes))
-    prepared.add(dense, [*(names[at] for at in dense.numbers), *made_up])
+    unnamed = [""] * (len(dense.gaps) + len(dense.codes))
+    prepared.add(dense, [*(names[position] for position in dense.numbers), *unnamed])
     if not len(prepared.values):
         raise InputError("No feature has values that are common enough to learn from.")
-    is_scaled = needs.scaling or settings.components
-    for scaling in settings.scale or (("standard",) if is_scaled else ()):
+    default_scaling = ("standard",) if needs.scaling or settings.components else ()
+    for scaling in settings.scale or default_scaling:
         prepared.add(fit_scaling(scaling, prepared.values))
     if settings.max_correlation:
         prepared.keep(_uncorrelated(prepared.values, settings.max_correlation))
-    if settings.select and (count := settings.keep or USUALLY_KEPT) < len(prepared.values):
+    count = settings.keep or DEFAULT_KEPT_COLUMNS
+    if settings.select and count < len(prepared.values):
         prepared.keep(_selected(prepared.values, label, settings.select, count))
     if settings.components:
         prepared.add(_projection(prepared.values, settings.components), [""] * settings.components)
@@ -92,17 +94,18 @@ def fit_scaling(name: str, values: np.ndarray) -> Rescale | UnitLength:
 
 
 def _uncorrelated(values: np.ndarray, limit: float) -> np.ndarray:
-    """Of each pair that correlates this much, the first."""
+    """Return the columns to keep: of each pair that correlates by `limit` or more, the first."""
     with np.errstate(invalid="ignore", divide="ignore"):  # a constant correlates with nothing
-        is_twin = np.abs(np.atleast_2d(np.corrcoef(values))) >= limit
+        is_correlated = np.abs(np.atleast_2d(np.corrcoef(values))) >= limit
     kept: list[int] = []
     for position in range(len(values)):
-        if not is_twin[position, kept].any():
+        if not is_correlated[position, kept].any():
             kept.append(position)
     return np.array(kept)
 
 
 def _selected(values: np.ndarray, label: np.ndarray, method: str, count: int) -> np.ndarray:
+    """Return up to `count` columns, by recursive elimination, by correlation or by the lasso."""
     rows = fit_scaling("standard", values).apply(values).T
     if method == "wrapper":
         eliminator = RFE(

@@ -1,4 +1,4 @@
-"""From a fold's records to the rows that a method is given."""
+"""Turns a fold's records into the rows that a method fits."""
 
 from dataclasses import dataclass, replace
 
@@ -37,33 +37,43 @@ class Encoding:
         rows = Matrix.of(encode(self.features, sample.records).T, sample.label)
         return replace(
             rows,
-            stands_for=sample.weight,
+            sampling_weight=sample.weight,
             exposure=self.exposure.of(sample.records) if self.exposure else rows.exposure,
-            side=side_of(self.group, sample.records) if self.group else rows.side,
+            group=side_of(self.group, sample.records) if self.group else rows.group,
         )
 
 
-def pose_problem(
+def build_problem(
     task: Task, fold: Fold, encoding: Encoding, notes: list[str]
 ) -> tuple[Problem, tuple[Step, ...]]:
-    """The rows after rebalancing and preparation, and the steps that prepared them."""
+    """Return the rebalanced and prepared rows, and the steps that prepared them."""
     needs, features, seed = _needs(task), encoding.features, task.train.seed
-    own, held = encoding.rows(fold.fit), encoding.rows(fold.validation)
+    available, held = encoding.rows(fold.fit), encoding.rows(fold.validation)
     if not task.model.params.needs_labels:
-        own = own.take(own.label == 0)
-    taken = own.at_most(_most_rows(task, needs, features))
-    if taken is not own:
-        notes.append(f"This recipe takes {len(taken):,} of the {len(own):,} fit rows.")
+        available = available.take(available.label == 0)
+    taken = available.at_most(_most_rows(task, needs, features))
+    if taken is not available:
+        notes.append(f"This recipe takes {len(taken):,} of the {len(available):,} fit rows.")
     preparation = prepare(features, taken.values.T, taken.label, task.prepare, needs, seed)
     balanced = imbalance.rebalanced(taken, features, task.imbalance, seed)
     taken = balanced.at_most(task.model.params.most_rows)
     if taken is not balanced:
         notes.append(f"{task.model.name} takes {len(taken):,} of {len(balanced):,} rows.")
     steps = tuple(preparation.steps)
-    fit, validation = (replace(m, values=prepared(steps, m.values.T).T) for m in (taken, held))
-    columns = preparation.names, preparation.is_categorical
-    manner = taken is not own, fold.method == "time", fold.sample.rates
-    return Problem(fit, validation, *columns, *manner, seed), steps
+    fit, validation = (
+        replace(rows, values=prepared(steps, rows.values.T).T) for rows in (taken, held)
+    )
+    problem = Problem(
+        fit=fit,
+        validation=validation,
+        names=preparation.names,
+        is_categorical=preparation.is_categorical,
+        is_rebalanced=taken is not available,
+        is_by_time=fold.method == "time",
+        rates=fold.sample.rates,
+        seed=seed,
+    )
+    return problem, steps
 
 
 def _needs(task: Task) -> Needs:
@@ -72,7 +82,7 @@ def _needs(task: Task) -> Needs:
 
 
 def _most_rows(task: Task, needs: Needs, features: tuple[Feature, ...]) -> int | None:
-    """What the resampler can take, and what fits in memory once categories are one-hot."""
+    """Return the most rows that the resampler can take, and that fit in memory once one-hot."""
     limits = [imbalance.MOST_ROWS.get(task.imbalance.name)]
     if needs_dense(task.prepare, needs) or task.imbalance.name in imbalance.DENSE:
         width = np.maximum(2, [feature.codes for feature in features]).sum()

@@ -1,4 +1,4 @@
-"""Whether a night should train, which is decided without loading any library that trains."""
+"""Decides whether a night should train, without importing any library that trains."""
 
 from datetime import date
 from typing import Literal

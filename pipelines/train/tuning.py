@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 
 def fit_tuned(task: Task, fold: Fold) -> Fitted:
-    """The task's recipe, with the best of the settings that it asks to try."""
+    """Fit the task's recipe with the best of the settings that it asks to try."""
     if not task.tune.params:
         return fit_recipe(task, fold)
     if not fold.sample.has_labels:
@@ -38,13 +38,14 @@ def fit_tuned(task: Task, fold: Fold) -> Fitted:
     notes = [f"Tuning chose {chosen}, of {len(tried)} settings tried."]
     if len(tried) < len(candidates):
         notes.append(f"tune.minutes ran out with {len(candidates) - len(tried)} settings untried.")
-    fitted = fit_recipe(_with(task, best["params"]), fold)
+    fitted = fit_recipe(_with_params(task, best["params"]), fold)
     facts = {**fitted.facts, "tuned": best["params"], "tried": tried}
     return replace(fitted, notes=notes + fitted.notes, facts=facts)
 
 
 def _candidates(task: Task) -> list[dict[str, Any]]:
-    grid = ParameterGrid(space := task.tuned_choices)
+    space = task.tuned_choices
+    grid = ParameterGrid(space)
     if task.tune.search == "grid":
         return list(grid)
     count = min(task.tune.trials, len(grid))
@@ -52,19 +53,19 @@ def _candidates(task: Task) -> list[dict[str, Any]]:
 
 
 def _quality(task: Task, settings: dict[str, Any], inner: list[Fold]) -> float:
-    """Of the unmitigated model. XGBoost needs no folds of its own inside these."""
-    own_folds = {"folds": 0} if task.model.name == "xgboost" else {}
-    candidate = _with(task, own_folds | settings).model_copy(
-        update={"mitigation": Mitigation.model_validate({})}
-    )
-    found = []
+    """Return the unmitigated model's mean metric over the inner folds."""
+    if task.model.name == "xgboost":  # it needs no cross-validation of its own inside this one
+        settings = {"folds": 0} | settings
+    no_mitigation = Mitigation.model_validate({})
+    candidate = _with_params(task, settings).model_copy(update={"mitigation": no_mitigation})
+    by_fold = []
     for fold in inner:
         fitted = fit_recipe(candidate, fold)
         tested = outcomes(candidate, fitted.scorer, fitted.encoding, fold.test)
-        found.append(tested.metrics(fold.test.weight)[task.tune.metric])
-    return float(np.mean(found))
+        by_fold.append(tested.metrics(fold.test.weight)[task.tune.metric])
+    return float(np.mean(by_fold))
 
 
-def _with(task: Task, settings: dict[str, Any]) -> Task:
+def _with_params(task: Task, settings: dict[str, Any]) -> Task:
     params = task.model.params.model_copy(update=settings)
     return task.model_copy(update={"model": task.model.model_copy(update={"params": params})})

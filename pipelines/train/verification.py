@@ -1,4 +1,4 @@
-"""What a scorer must show on rows that it has never seen, before it is stored."""
+"""Checks a scorer on unseen rows before it is stored."""
 
 import numpy as np
 import pandas as pd
@@ -14,19 +14,14 @@ CHECKED_CELLS = 20_000_000
 
 
 def verify(task: Task, fitted: Fitted, records: pd.DataFrame) -> None:
-    """It must give its library's margins and chances and, if mitigated, both decisions."""
+    """Raise if the scorer differs from its library or, once mitigated, decides all rows alike."""
     width = sum(max(1, feature.codes) for feature in fitted.scorer.features)
     records = records.head(min(CHECKED_ROWS, CHECKED_CELLS // width))
     scores, scorer = fitted.scorer.score(records), fitted.scorer
-    libraries = dict(
-        zip(
-            scorer.group_pair.scorers if scorer.group_pair else (),
-            fitted.learned.sides,
-            strict=True,
-        )
-    )
-    for own, rows in scorer.by_side(records):
-        learned = libraries.get(own, fitted.learned)
+    group_scorers = scorer.group_pair.scorers if scorer.group_pair else ()
+    learned_by_scorer = dict(zip(group_scorers, fitted.learned.by_group, strict=True))
+    for group_scorer, rows in scorer.by_group(records):
+        learned = learned_by_scorer.get(group_scorer, fitted.learned)
         values = prepared(fitted.steps, encode(scorer.features, records.iloc[rows])).T
         compared = [("margin", learned.library_margin), ("chance", learned.library_chance)]
         for column, library in compared:
@@ -39,8 +34,9 @@ def verify(task: Task, fitted: Fitted, records: pd.DataFrame) -> None:
         )
 
 
-def require_equal(ours: np.ndarray, theirs: np.ndarray, tolerance: float) -> None:
-    gap = (np.abs(ours - theirs) / np.maximum(1, np.abs(theirs))).max()
+def require_equal(actual: np.ndarray, expected: np.ndarray, tolerance: float) -> None:
+    """Raise unless the values agree: absolutely below 1, and relatively above."""
+    gap = (np.abs(actual - expected) / np.maximum(1, np.abs(expected))).max()
     if not gap <= tolerance:
         raise NightscoreError(
             f"The scorer differs from its library by {gap:.2g}, so it was not stored."

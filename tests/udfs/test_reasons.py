@@ -21,8 +21,8 @@ FEATURES = Feature("debt", "double"), Feature("late", "bigint"), Feature("abroad
 def reasons_of(records, cutoff, **settings):
     model = Linear(np.array([[1.0, 2, 4]]), np.zeros(1))
     scorer = Scorer(FEATURES, (), model, Calibration(), cutoff, baseline_row=np.array([1, 1, 0.5]))
-    found = results(scorer, Reasons(**settings), pd.DataFrame(records))["reasons"].to_pylist()
-    return [row and [tuple(reason.values()) for reason in row] for row in found]
+    reasons = results(scorer, Reasons(**settings), pd.DataFrame(records))["reasons"].to_pylist()
+    return [None if row is None else [tuple(reason.values()) for reason in row] for row in reasons]
 
 
 def test_a_hand_worked_case():
@@ -44,8 +44,8 @@ def test_a_hand_worked_case():
 def test_a_flag_that_only_the_amount_explains_names_it_first():
     exposure = Exposure((Feature("amount", "double"),), if_missing=10)
     records = {"debt": [-3.0, 9], "late": 0.0, "abroad": 0.0, "amount": 5000.0}
-    found = reasons_of(records, Cutoff(5, "expected_loss", exposure), count=1)
-    assert found == [[("amount", "5000", None, None)], [("debt", "9", 8, None)]]
+    reasons = reasons_of(records, Cutoff(5, "expected_loss", exposure), count=1)
+    assert reasons == [[("amount", "5000", None, None)], [("debt", "9", 8, None)]]
 
 
 def test_a_stored_forest_gives_xgboosts_contributions():
@@ -71,11 +71,13 @@ def test_a_stored_forest_gives_xgboosts_contributions():
 )
 def test_contributions_add_up_to_the_margin_less_one_constant(recipe):
     scorer = fitted(FRAME, *recipe)[0].scorer
-    found = contributions(scorer, ROWS)
-    assert np.ptp(scorer.margin(ROWS) - found.sum(axis=0)) < 1e-5
-    sizes = dict(zip((f.name for f in scorer.features), np.abs(found).mean(axis=1), strict=True))
+    by_feature = contributions(scorer, ROWS)
+    assert np.ptp(scorer.margin(ROWS) - by_feature.sum(axis=0)) < 1e-5
+    sizes = dict(
+        zip((f.name for f in scorer.features), np.abs(by_feature).mean(axis=1), strict=True)
+    )
     assert sizes["income"] + sizes["twin"] > sizes["noise"]
-    assert (contributions(scorer, ROWS[7:8]) == found[:, 7:8]).all()
+    assert (contributions(scorer, ROWS[7:8]) == by_feature[:, 7:8]).all()
 
 
 def test_through_pca_and_one_hot_a_linear_models_are_its_shapley_values():
@@ -96,6 +98,6 @@ def test_through_pca_and_one_hot_a_linear_models_are_its_shapley_values():
 def test_an_autoencoder_blames_the_feature_that_is_out_of_line():
     scorer = fitted(FRAME, "model=autoencoder", "model.params.epochs=5")[0].scorer
     odd = ROWS.assign(noise=40)
-    found = contributions(scorer, odd)
-    assert found.sum(axis=0) == pytest.approx(scorer.margin(odd))
-    assert {scorer.features[at].name for at in found.argmax(axis=0)} == {"noise"}
+    by_feature = contributions(scorer, odd)
+    assert by_feature.sum(axis=0) == pytest.approx(scorer.margin(odd))
+    assert {scorer.features[at].name for at in by_feature.argmax(axis=0)} == {"noise"}

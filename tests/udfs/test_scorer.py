@@ -17,7 +17,7 @@ from nightscore.udfs.scorer_format import scorer_from_bytes, scorer_to_bytes
 
 @pytest.fixture
 def scorer():
-    """Log-odds of 0 below an income of 10 or with none, and of ln 3 from there on."""
+    """A stump whose log-odds are 0 for an income that is missing or below 10, or else ln 3."""
     stump = Forest(
         base=0.0,
         roots=np.array([0]),
@@ -67,10 +67,8 @@ print(".zip" in scorer_format.__file__, *scores.flag)
 """
     environment = {**os.environ, "PYTHONPATH": str(zip_udfs(tmp_path)), "HOME": os.devnull}
     command = [sys.executable, "-c", script]
-    assert subprocess.check_output(command, cwd=tmp_path, env=environment).split() == [
-        b"True",
-        b"1",
-    ]
+    output = subprocess.check_output(command, cwd=tmp_path, env=environment)
+    assert output.split() == [b"True", b"1"]
 
 
 def test_numeric_categories_match_by_value():

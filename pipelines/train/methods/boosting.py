@@ -16,14 +16,17 @@ from .xgboost_export import export_booster
 
 # Given the rows being fitted, a function from their margins to the loss's two derivatives.
 Objective = Callable[[Matrix], Callable[[np.ndarray, Any], tuple[np.ndarray, np.ndarray]]]
-OWN_SETTINGS = {"n_estimators", "early_stopping_rounds", "monotone", "folds"}
+# The settings that this module applies, rather than passing them on to XGBoost.
+WRAPPER_SETTINGS = {"n_estimators", "early_stopping_rounds", "monotone", "folds"}
 MOST_FOLDS = 5
-# More held-out rows than this settle the rounds and the threshold no better.
+# More held-out rows than this do not improve the choice of the rounds and the threshold.
 ENOUGH_HELD_OUT = 20_000
-USUAL_DEPTHS = 3, 6
+DEFAULT_DEPTHS = 3, 6
 
 
 class Trial(NamedTuple):
+    """One depth's cross-validation."""
+
     params: BoostingParams
     boosters: list[xgboost.Booster]  # one for each fold
     held: HeldOut
@@ -34,89 +37,102 @@ def fit(problem: Problem, params: BoostingParams, objective: Objective | None = 
     # Resampled rows have copies and neighbours, so none of them can be held out.
     is_refitted = not (problem.is_rebalanced or params.folds == 0)
     rows = problem.validation + problem.fit
-    held_out = (
-        list(_folds(problem, params))
-        if is_refitted
-        else [np.arange(len(rows)) < len(problem.validation)]
-    )
-    depths = USUAL_DEPTHS if params.max_depth is None else [params.max_depth]
+    if is_refitted:
+        fold_masks = list(_folds(problem, params))
+    else:
+        fold_masks = [np.arange(len(rows)) < len(problem.validation)]
+    depths = DEFAULT_DEPTHS if params.max_depth is None else [params.max_depth]
     trials = [
-        _tried(problem, params.model_copy(update={"max_depth": depth}), objective, rows, held_out)
+        _cross_validate(
+            problem, params.model_copy(update={"max_depth": depth}), objective, rows, fold_masks
+        )
         for depth in depths
     ]
     best = min(trials, key=lambda trial: _loss(trial.held, problem.is_rebalanced))
     if not is_refitted:
         return _learned(best.boosters[0], best.params)
-    # More rows bear more rounds.
+    # The final fit has more rows, so it can take more rounds before it overfits.
     rounds = np.mean([booster.num_boosted_rounds() for booster in best.boosters])
     rounds = min(round(rounds * math.sqrt(len(rows) / len(problem.fit))), params.n_estimators)
-    whole = _grown(problem, best.params, objective, rows, None, rounds)
-    return replace(_learned(whole, best.params), out_of_fold=best.held)
+    final = _train_booster(problem, best.params, objective, rows, None, rounds)
+    return replace(_learned(final, best.params), out_of_fold=best.held)
 
 
-def _tried(
+def _cross_validate(
     problem: Problem,
     params: BoostingParams,
     objective: Objective | None,
     rows: Matrix,
-    held_out: list[np.ndarray],
+    fold_masks: list[np.ndarray],
 ) -> Trial:
+    """Fit a booster for each fold, and collect the out-of-fold margins."""
     boosters, margin = [], np.full(len(rows), np.nan)
-    for is_held in held_out:
-        own, held = rows.take(~is_held), rows.take(is_held)
-        boosters.append(_grown(problem, params, objective, own, held, params.n_estimators))
+    for is_held in fold_masks:
+        training, held = rows.take(~is_held), rows.take(is_held)
+        boosters.append(
+            _train_booster(problem, params, objective, training, held, params.n_estimators)
+        )
         margin[is_held] = boosters[-1].inplace_predict(held.values, predict_type="margin")
     is_held = ~np.isnan(margin)
     return Trial(params, boosters, HeldOut(rows.take(is_held), margin[is_held]))
 
 
-def _loss(held: HeldOut, by_order: bool) -> float:
-    if by_order:
+def _loss(held: HeldOut, by_ranking: bool) -> float:
+    """Return the held-out log loss, or minus the ROC AUC if only the ranking can be judged."""
+    if by_ranking:
         return -float(roc_auc_score(held.rows.label, held.margin))
     return float(held.rows.weight @ (np.logaddexp(0, held.margin) - held.rows.label * held.margin))
 
 
 def _folds(problem: Problem, params: BoostingParams) -> Iterator[np.ndarray]:
-    """The validation rows and then, unless time orders them, as many runs of the fit rows."""
+    """Yield the mask of each fold's held-out rows.
+
+    The first fold is the validation rows. Unless the split is by time, equally long slices of the
+    fit rows follow.
+    """
     size, total = len(problem.validation), len(problem.validation) + len(problem.fit)
-    wanted = params.folds or min(MOST_FOLDS, math.ceil(ENOUGH_HELD_OUT / size))
-    for fold in range(1 if problem.is_by_time else min(wanted, round(total / size))):
+    count = params.folds or min(MOST_FOLDS, math.ceil(ENOUGH_HELD_OUT / size))
+    for fold in range(1 if problem.is_by_time else min(count, round(total / size))):
         yield np.arange(total) // size == fold
 
 
-def _grown(
+def _train_booster(
     problem: Problem,
     params: BoostingParams,
     objective: Objective | None,
-    own: Matrix,
+    training: Matrix,
     held: Matrix | None,
     rounds: int,
 ) -> xgboost.Booster:
-    """Only the rounds up to the best on the held rows are kept."""
+    """Train a booster. With early stopping, keep only the rounds up to the best on `held`."""
     types = ["c" if is_categorical else "q" for is_categorical in problem.is_categorical]
     shared = {"feature_types": types, "enable_categorical": True, "max_bin": params.max_bin}
-    rows = xgboost.QuantileDMatrix(own.values, own.label, weight=own.weight, **shared)
-    settings = params.model_dump(exclude=OWN_SETTINGS)
+    dmatrix = xgboost.QuantileDMatrix(
+        training.values, training.label, weight=training.weight, **shared
+    )
+    settings = params.model_dump(exclude=WRAPPER_SETTINGS)
     settings |= {"objective": "binary:logistic", "seed": problem.seed}
     # After rebalancing, only the order of the validation rows can be judged.
     settings["eval_metric"] = "auc" if problem.is_rebalanced else "logloss"
     if params.monotone:
-        signs = {name: 1 if way == "rising" else -1 for name, way in params.monotone.items()}
+        signs = {
+            name: 1 if direction == "rising" else -1 for name, direction in params.monotone.items()
+        }
         settings["monotone_constraints"] = tuple(signs.get(name, 0) for name in problem.names)
-    if objective:  # XGBoost estimates the starting point only for its own
-        settings["base_score"] = np.average(own.label, weights=own.weight)
-    loss = objective(own) if objective else None
+    if objective:  # XGBoost estimates the base score only for built-in objectives
+        settings["base_score"] = np.average(training.label, weights=training.weight)
+    loss = objective(training) if objective else None
     if not (held and params.early_stopping_rounds):
-        return xgboost.train(settings, rows, rounds, obj=loss)
-    watched = xgboost.QuantileDMatrix(
-        held.values, held.label, weight=held.weight, ref=rows, **shared
+        return xgboost.train(settings, dmatrix, rounds, obj=loss)
+    held_dmatrix = xgboost.QuantileDMatrix(
+        held.values, held.label, weight=held.weight, ref=dmatrix, **shared
     )
     booster = xgboost.train(
         settings,
-        rows,
+        dmatrix,
         rounds,
         obj=loss,
-        evals=[(watched, "held")],
+        evals=[(held_dmatrix, "held")],
         early_stopping_rounds=params.early_stopping_rounds,
         verbose_eval=False,
     )

@@ -17,7 +17,7 @@ TOLERANCE = 1e-4
 
 
 def seeded_keras(seed: int) -> Any:
-    """Keras, imported only now, with TensorFlow's greetings sent to the log."""
+    """Import and seed Keras, sending TensorFlow's start-up messages to the log."""
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     with children_write_to_log():
         import keras
@@ -31,7 +31,7 @@ def seeded_keras(seed: int) -> Any:
 
 
 def stacked(keras: Any, sizes: Sequence[int], activation: Activation, bias: float = 0) -> Any:
-    """From the inputs' size to the outputs', whose layer starts at this bias."""
+    """Build a network with these layer sizes, inputs first. The output layer starts at `bias`."""
     inputs, *hidden, outputs = sizes
     layers = [keras.layers.Dense(size, activation) for size in hidden]
     last = keras.layers.Dense(outputs, bias_initializer=keras.initializers.Constant(bias))
@@ -44,14 +44,19 @@ def train(
     params: LayerParams,
     rows: tuple[np.ndarray, ...],
     validation: tuple[np.ndarray, ...],
-    **goal: Any,
+    **compile_args: Any,
 ) -> dict[str, Any]:
-    """Fit with Adam on inputs, targets and any weights, and say how each epoch went."""
+    """Fit with Adam, and return each epoch's history.
+
+    `rows` and `validation` each hold inputs, targets and optionally weights.
+    """
     callbacks = [keras.callbacks.TensorBoard(params.log_dir)] if params.log_dir else []
     if params.patience:
         stop = keras.callbacks.EarlyStopping(patience=params.patience, restore_best_weights=True)
         callbacks.append(stop)
-    model.compile(keras.optimizers.Adam(params.learning_rate), steps_per_execution=64, **goal)
+    model.compile(
+        keras.optimizers.Adam(params.learning_rate), steps_per_execution=64, **compile_args
+    )
     started = time.perf_counter()
     history = model.fit(
         rows[0],
@@ -69,6 +74,7 @@ def train(
 
 
 def exported(model: Any, activation: Activation) -> Network:
+    """Convert a Keras model to a `Network`."""
     kernels, biases = model.get_weights()[::2], model.get_weights()[1::2]
     layers = (Linear(kernel.T.copy(), bias) for kernel, bias in zip(kernels, biases, strict=True))
     return Network(tuple(layers), activation)

@@ -1,4 +1,4 @@
-"""What every method is given, and what it gives back."""
+"""The input and the result of every fitting method."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -15,9 +15,11 @@ from ...task.recipe import ModelChoice
 
 @dataclass(frozen=True)
 class Problem:
+    """The prepared rows that a method fits, and what it must know about them."""
+
     fit: Matrix
     validation: Matrix
-    names: list[str]  # the feature that each column holds, or "" for one that is made up
+    names: list[str]  # the feature that each column holds, or "" for a derived column
     is_categorical: list[bool]
     is_rebalanced: bool
     is_by_time: bool
@@ -35,30 +37,34 @@ class HeldOut:
 
 @dataclass(frozen=True)
 class Learned:
+    """A fitted model, with the library's own predictions to verify it against."""
+
     model: Model
     library_margin: Callable[[np.ndarray], np.ndarray]  # what the scorer must reproduce
     tolerance: float = 4e-6
     scale: Scale = "log_odds"
     is_calibrated: bool = False  # the margin is the log-odds among the rows that were fitted
     booster: bytes | None = None
-    out_of_fold: HeldOut | None = None  # where the model took in the validation rows too
+    out_of_fold: HeldOut | None = None  # set if the model was fitted on the validation rows too
     facts: dict[str, Any] = field(default_factory=dict)  # how the fit went, for the model card
     # The rest is for mitigations.
     steps: tuple[Step, ...] = ()  # between the problem's columns and the model
-    sides: tuple[Learned, ...] = ()  # what the reference and the protected side get instead
+    by_group: tuple[Learned, ...] = ()  # used instead for the reference and the protected group
     cutoff: Cutoff | RandomThresholds | None = None  # in place of the task's own rule
     library_chance: Callable[[np.ndarray], np.ndarray] | None = None  # of a flag, by that cutoff
-    is_drawn: bool = False
+    is_randomised: bool = False
 
     def margin(self, rows: Matrix) -> np.ndarray:
         margin = self.model.margin(prepared(self.steps, rows.values.T))
-        for side, own in enumerate(self.sides):
-            margin[rows.side == side] = own.margin(rows.take(rows.side == side))
+        for group, learned in enumerate(self.by_group):
+            margin[rows.group == group] = learned.margin(rows.take(rows.group == group))
         return margin
 
     def held_out(self, problem: Problem) -> HeldOut:
+        """Return the out-of-fold margins if there are any, or else the validation rows'."""
         return self.out_of_fold or HeldOut(problem.validation, self.margin(problem.validation))
 
 
 def fit_model(choice: ModelChoice, problem: Problem, **settings: Any) -> Learned:
+    """Fit the chosen model, with `settings` overriding the task's."""
     return choice.fit(problem, choice.params.model_copy(update=settings))

@@ -13,13 +13,13 @@ from .method import Learned, Problem
 
 
 def fit_classifier(problem: Problem, params: NetworkParams) -> Learned:
-    keras, own = dense_layers.seeded_keras(problem.seed), problem.fit
+    keras, training = dense_layers.seeded_keras(problem.seed), problem.fit
     rows, validation = (
-        (part.values, part.label, loss_weights(part, own, params))
-        for part in (own, problem.validation)
+        (part.values, part.label, loss_weights(part, training, params))
+        for part in (training, problem.validation)
     )
-    favourable, adverse = np.bincount(own.label, own.weight)
-    sizes = own.values.shape[1], *params.layers, 1
+    favourable, adverse = np.bincount(training.label, training.weight)
+    sizes = training.values.shape[1], *params.layers, 1
     model = dense_layers.stacked(keras, sizes, params.activation, math.log(adverse / favourable))
     if "focal" in params.loss:
         loss = keras.losses.BinaryFocalCrossentropy(gamma=params.gamma, from_logits=True)
@@ -32,18 +32,17 @@ def fit_classifier(problem: Problem, params: NetworkParams) -> Learned:
 
 
 def loss_weights(rows: Matrix, fitted: Matrix, params: NetworkParams) -> np.ndarray:
-    """Each row's weight, on a scale that the fit rows set."""
+    """Return each row's weight in the loss. The rows being `fitted` set the scale of amounts."""
     if params.loss == "asymmetric":
         weight = rows.weight * np.where(rows.label, params.miss_weight, 1)
     elif not params.loss.endswith("by_amount"):
         weight = rows.weight
     elif params.weighting == "min_max":
-        weight = (
-            rows.weight * (rows.exposure - fitted.exposure.min()) / (np.ptp(fitted.exposure) or 1)
-        )
+        span = np.ptp(fitted.exposure) or 1
+        weight = rows.weight * (rows.exposure - fitted.exposure.min()) / span
     else:
-        usual = np.abs(fitted.exposure).mean() or 1
-        weight = rows.weight * np.log2(2 + np.abs(rows.exposure) / usual)
+        mean_amount = np.abs(fitted.exposure).mean() or 1
+        weight = rows.weight * np.log2(2 + np.abs(rows.exposure) / mean_amount)
     if rows is fitted:
         return weight
     # Validation rows must mix their labels as the fit rows do, or the best epoch is the first.
@@ -52,11 +51,12 @@ def loss_weights(rows: Matrix, fitted: Matrix, params: NetworkParams) -> np.ndar
 
 
 def fit_autoencoder(problem: Problem, params: AutoencoderParams) -> Learned:
+    """Fit an autoencoder on the favourable rows, so that adverse ones reconstruct badly."""
     keras, width = dense_layers.seeded_keras(problem.seed), problem.fit.values.shape[1]
-    own, held = (part.values[part.label == 0] for part in (problem.fit, problem.validation))
+    inputs, held = (part.values[part.label == 0] for part in (problem.fit, problem.validation))
     sizes = width, *params.layers, *params.layers[-2::-1], width
     model = dense_layers.stacked(keras, sizes, params.activation)
-    facts = dense_layers.train(keras, model, params, (own, own), (held, held), loss="mse")
+    facts = dense_layers.train(keras, model, params, (inputs, inputs), (held, held), loss="mse")
     return Learned(
         Autoencoder(exported(model, params.activation)),
         lambda values: np.square(values - output(model, values)).mean(axis=1),

@@ -26,15 +26,16 @@ def fit_adaboost(problem: Problem, params: AdaBoostParams) -> Learned:
     stump = DecisionTreeClassifier(criterion=params.criterion, max_depth=params.max_depth)
     settings = params.model_dump(include={"n_estimators", "learning_rate"})
     boosted = _fitted(AdaBoostClassifier(stump, **settings), problem)
-    says = 2 * boosted.estimator_weights_ / boosted.estimator_weights_.sum()
+    votes = 2 * boosted.estimator_weights_ / boosted.estimator_weights_.sum()
     leaves = [
-        np.where(tree.tree_.value[:, 0].argmax(axis=1) == 1, say, -say)
-        for tree, say in zip(boosted.estimators_, says, strict=False)  # it may have stopped early
+        np.where(tree.tree_.value[:, 0].argmax(axis=1) == 1, vote, -vote)
+        for tree, vote in zip(boosted.estimators_, votes, strict=False)  # it may have stopped early
     ]
     return Learned(export_trees(boosted.estimators_, leaves), boosted.decision_function)
 
 
 def export_trees(estimators: Sequence[Any], leaf_values: Sequence[np.ndarray]) -> Forest:
+    """Join scikit-learn's trees into a `Forest` with these values at their leaves."""
     trees = [estimator.tree_ for estimator in estimators]
     sizes = [tree.node_count for tree in trees]
     roots = np.cumsum([0, *sizes[:-1]])
@@ -63,10 +64,12 @@ def export_trees(estimators: Sequence[Any], leaf_values: Sequence[np.ndarray]) -
 
 def _fitted(estimator: Any, problem: Problem) -> Any:
     rows = problem.fit
-    weight = None if (rows.weight == 1).all() else rows.weight  # a forest draws otherwise with any
+    # Given any weights, even all ones, a random forest draws different bootstrap samples.
+    weight = None if (rows.weight == 1).all() else rows.weight
     return estimator.set_params(random_state=problem.seed).fit(rows.values, rows.label, weight)
 
 
 def _vote_of(trees: Sequence[Any], estimator: Any) -> Learned:
+    """Return a model whose margin is the trees' mean probability of the adverse label."""
     forest = export_trees(trees, [tree.tree_.value[:, 0, 1] / len(trees) for tree in trees])
     return Learned(forest, lambda values: estimator.predict_proba(values)[:, 1], scale="vote")

@@ -10,7 +10,10 @@ from ....udfs.models.forest import Forest, among_all_nodes
 
 
 def export_booster(booster: xgboost.Booster) -> Forest:
-    """Every tree of a `binary:logistic` booster. Slice it first to drop rounds past the best."""
+    """Export every tree of a `binary:logistic` booster.
+
+    Slice the booster first to drop the rounds after its best.
+    """
     learner = json.loads(booster.save_raw("json"))["learner"]
     model = learner["gradient_booster"]["model"]
     trees = model["trees"]

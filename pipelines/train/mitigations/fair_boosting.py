@@ -1,7 +1,7 @@
-"""XGBoost whose objective also charges for the gap between the sides' flag rates.
+"""XGBoost with a penalty on the gap between the groups' flag rates.
 
 The loss is the log loss plus `strength` times the gap, in which a row's flag is softened to a
-logistic step at the threshold. So it spends accuracy only on rows whose decision could turn.
+logistic step at the threshold. So it gives up accuracy only on rows near the threshold.
 """
 
 from collections.abc import Callable
@@ -20,14 +20,14 @@ from ..methods import boosting
 from ..methods.method import Learned
 from .unmitigated import Unmitigated
 
-USUAL_AUC_LOSS = 0.008
+DEFAULT_AUC_LOSS = 0.008
 SOFTNESS = 0.3  # of the step, in log-odds
 FIRST_STRENGTH, TRIALS = 0.4, 6
 
 
 @dataclass(frozen=True)
 class Trial:
-    """One strength, as it did on held-out rows."""
+    """One strength's model, and its results on held-out rows."""
 
     strength: float
     learned: Learned
@@ -36,20 +36,19 @@ class Trial:
 
 
 def fit(unmitigated: Unmitigated) -> Learned:
-    """As weak as will meet the stated impact, or as strong as the AUC loss allows."""
-    params, start = unmitigated.params, _measured(unmitigated, 0, unmitigated.learned)
-    goal, allowed = params.min_disparate_impact, params.max_auc_loss or USUAL_AUC_LOSS
+    """Fit with the least strength that meets the stated impact, or the most within the AUC loss."""
+    params, start = unmitigated.params, _measure(unmitigated, 0, unmitigated.learned)
+    goal, allowed = params.min_disparate_impact, params.max_auc_loss or DEFAULT_AUC_LOSS
 
     def progress(trial: Trial) -> float:
-        """1 where the limit is just met, or parity reached."""
-        closed = (trial.disparate_impact - start.disparate_impact) / (
-            (goal or 1) - start.disparate_impact
-        )
+        """Return 0 for the unmitigated model, and 1 at the limit or at parity."""
+        gap = (goal or 1) - start.disparate_impact
+        closed = (trial.disparate_impact - start.disparate_impact) / gap
         spent = np.sqrt(max(start.roc_auc - trial.roc_auc, 0) / allowed)  # about linear in strength
         return closed if goal else max(closed, spent)
 
     if params.strength is not None:
-        best = _tried(unmitigated, params.strength)
+        best = _try_strength(unmitigated, params.strength)
     elif start.disparate_impact >= (goal or 1):
         best = start
     else:
@@ -71,11 +70,14 @@ def fit(unmitigated: Unmitigated) -> Learned:
 def _bracket(
     unmitigated: Unmitigated, start: Trial, progress: Callable[[Trial], float]
 ) -> tuple[Trial, Trial | None]:
-    """The closest trials on either side of the limit: by doubling, and then by interpolation."""
+    """Return the closest trials below and above the limit, by doubling and then interpolating."""
     below, above, strength = start, None, FIRST_STRENGTH
     for _ in range(TRIALS):
-        trial = _tried(unmitigated, strength)
-        below, above = (below, trial) if progress(trial) >= 1 else (trial, above)
+        trial = _try_strength(unmitigated, strength)
+        if progress(trial) >= 1:
+            above = trial
+        else:
+            below = trial
         if above:
             share = (1 - progress(below)) / (progress(above) - progress(below))
             strength = below.strength + np.clip(share, 0.2, 0.8) * (above.strength - below.strength)
@@ -84,7 +86,7 @@ def _bracket(
     return below, above
 
 
-def _tried(unmitigated: Unmitigated, strength: float) -> Trial:
+def _try_strength(unmitigated: Unmitigated, strength: float) -> Trial:
     # Early stopping would undo the penalty, so the unmitigated model's rounds are kept.
     facts = unmitigated.learned.facts
     fixed = {
@@ -96,35 +98,35 @@ def _tried(unmitigated: Unmitigated, strength: float) -> Trial:
     learned = boosting.fit(
         unmitigated.problem, params, partial(objective, strength, unmitigated.flag_rate)
     )
-    return _measured(unmitigated, float(strength), replace(learned, is_calibrated=False))
+    return _measure(unmitigated, float(strength), replace(learned, is_calibrated=False))
 
 
-def _measured(unmitigated: Unmitigated, strength: float, learned: Learned) -> Trial:
+def _measure(unmitigated: Unmitigated, strength: float, learned: Learned) -> Trial:
     held = learned.held_out(unmitigated.problem)
     rows, passed = held.rows, ~unmitigated.flags_of(learned)
-    rates = (
-        np.bincount(rows.side, rows.stands_for * passed, 2)[:2]
-        / np.bincount(rows.side, rows.stands_for, 2)[:2]
-    )
-    auc = roc_auc_score(rows.label, held.margin, sample_weight=rows.stands_for)
+    sizes = np.bincount(rows.group, rows.sampling_weight, 2)[:2]
+    rates = np.bincount(rows.group, rows.sampling_weight * passed, 2)[:2] / sizes
+    auc = roc_auc_score(rows.label, held.margin, sample_weight=rows.sampling_weight)
     return Trial(strength, learned, float(auc), float(rates[PROTECTED] / rates[REFERENCE]))
 
 
 def objective(
     strength: float, flag_rate: float, rows: Matrix
 ) -> Callable[[np.ndarray, Any], tuple[np.ndarray, np.ndarray]]:
-    """The loss's gradient, and the log loss's own curvature."""
-    shares = np.bincount(rows.side, rows.stands_for, 3) / len(rows)
+    """Return XGBoost's objective: the penalised loss's gradient, and the log loss's Hessian."""
+    shares = np.bincount(rows.group, rows.sampling_weight, 3) / len(rows)
     sign = np.array([-1 / shares[REFERENCE], 1 / shares[PROTECTED], 0])
-    # Scaled by the sides' balance, so that one strength means much the same on any table.
+    # Scaled by the groups' balance, so that one strength means much the same on any table.
     balance = np.sqrt(shares[:2].prod()) / shares.sum()
-    price = (strength * balance * sign[rows.side] * rows.stands_for).astype(np.float32)
-    typical = in_proportion(rows.label, rows.stands_for, 10_000)
+    penalty = (strength * balance * sign[rows.group] * rows.sampling_weight).astype(np.float32)
+    representative = in_proportion(rows.label, rows.sampling_weight, 10_000)
     label = rows.label.astype(np.float32)
 
     def derivatives(margin: np.ndarray, _: Any) -> tuple[np.ndarray, np.ndarray]:
         p = logistic(margin)
-        soft = logistic((margin - np.quantile(margin[typical], 1 - flag_rate)) / SOFTNESS)
-        return p - label + price * soft * (1 - soft) / SOFTNESS, p * (1 - p)
+        soft_flag = logistic(
+            (margin - np.quantile(margin[representative], 1 - flag_rate)) / SOFTNESS
+        )
+        return p - label + penalty * soft_flag * (1 - soft_flag) / SOFTNESS, p * (1 - p)
 
     return derivatives

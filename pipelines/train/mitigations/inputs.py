@@ -1,4 +1,4 @@
-"""Mitigations that change the rows before the task's own model is fitted on them."""
+"""Pre-processing mitigations, which change the rows before the task's model is fitted."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -15,33 +15,40 @@ from ...stats.matrix import Matrix
 from ...stats.quantiles import quantile_map
 from ...task.mitigation_params import LfrParams
 from ..methods.method import Learned, Problem
-from .unmitigated import AIF360_SIDES, Unmitigated, aif360, as_dataset, of_both_sides
+from .unmitigated import AIF360_GROUPS, Unmitigated, aif360, as_dataset, compared_rows
 
 LFR_ROWS, FEWEST_LFR_STEPS = 3000, 5
 
 
 def reweighing(unmitigated: Unmitigated) -> Learned:
-    """Weights under which label and group are independent (Kamiran and Calders, 2012)."""
-    found = aif360("algorithms.preprocessing").Reweighing(**AIF360_SIDES)
-    found.fit(as_dataset(of_both_sides(unmitigated.problem.fit)))
-    by_side_and_label = np.array(
-        [[found.w_p_fav, found.w_p_unfav], [found.w_up_fav, found.w_up_unfav], [1, 1]]
+    """Fit with weights that make label and group independent (Kamiran and Calders, 2012).
+
+    A row's weight is `P(group) P(label) / P(group, label)`.
+    """
+    reweigher = aif360("algorithms.preprocessing").Reweighing(**AIF360_GROUPS)
+    reweigher.fit(as_dataset(compared_rows(unmitigated.problem.fit)))
+    by_group_and_label = np.array(
+        [
+            [reweigher.w_p_fav, reweigher.w_p_unfav],
+            [reweigher.w_up_fav, reweigher.w_up_unfav],
+            [1, 1],
+        ]
     )
-    weighed = _with_rows(
-        unmitigated.problem,
-        lambda m: replace(m, weight=m.weight * by_side_and_label[m.side, m.label]),
-    )
-    return replace(unmitigated.fit(weighed), is_calibrated=False)
+
+    def reweigh(rows: Matrix) -> Matrix:
+        return replace(rows, weight=rows.weight * by_group_and_label[rows.group, rows.label])
+
+    learned = unmitigated.fit(_with_rows(unmitigated.problem, reweigh))
+    return replace(learned, is_calibrated=False)
 
 
 def fair_representation(unmitigated: Unmitigated) -> Learned:
-    """Rows as mixtures of prototypes (Zemel and others, 2013). The true labels are kept."""
-    params, rows = (
-        unmitigated.params,
-        of_both_sides(unmitigated.problem.fit.in_proportion(LFR_ROWS)),
-    )
-    # aif360 takes each gradient by moving one number at a time.
-    if params.maxfun < (needed := FEWEST_LFR_STEPS * params.k * rows.values.shape[1]):
+    """Fit on rows recast as mixtures of prototypes (Zemel and others, 2013), with true labels."""
+    params = unmitigated.params
+    rows = compared_rows(unmitigated.problem.fit.in_proportion(LFR_ROWS))
+    # Gradients are by finite differences, so each step evaluates the loss once per parameter.
+    needed = FEWEST_LFR_STEPS * params.k * rows.values.shape[1]
+    if params.maxfun < needed:
         raise InputError(
             f"mitigation: lfr on {rows.values.shape[1]:,} columns needs params.maxfun of "
             f"{needed:,}, which is slow. Keep fewer with prepare.select or prepare.components."
@@ -51,12 +58,14 @@ def fair_representation(unmitigated: Unmitigated) -> Learned:
         library.LFR_optim_objective, rows, params, unmitigated.problem.seed
     )
     step = Prototypes(prototypes)
-    base = unmitigated.fit(_with_rows(unmitigated.problem, lambda rows: _after(step, rows)))
-    mixed = library.get_xhat_y_hat
+    base = unmitigated.fit(_with_rows(unmitigated.problem, lambda rows: _transformed(step, rows)))
+    reconstruct = library.get_xhat_y_hat
     return replace(
         base,
         steps=(step,),
-        library_margin=lambda x: base.library_margin(mixed(step.points, weights, x)[1]),
+        library_margin=lambda values: base.library_margin(
+            reconstruct(step.points, weights, values)[1]
+        ),
     )
 
 
@@ -65,10 +74,10 @@ def _fit_lfr(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Minimise aif360's loss. Its own `LFR.fit` passes an option that SciPy 1.18 has dropped."""
     k, width = params.k, rows.values.shape[1]
-    groups = [rows.take(rows.side == side) for side in (PROTECTED, REFERENCE)]
+    groups = [rows.take(rows.group == code) for code in (PROTECTED, REFERENCE)]
     features, favourable = [group.values for group in groups], [1 - group.label for group in groups]
     loss.steps = 0  # it counts its calls there
-    found, *_ = fmin_l_bfgs_b(
+    solution, *_ = fmin_l_bfgs_b(
         partial(loss, k=k, A_x=params.Ax, A_y=params.Ay, A_z=params.Az, verbose=0),
         np.random.RandomState(seed).uniform(size=k + k * width),
         args=(*features, *favourable),
@@ -78,41 +87,48 @@ def _fit_lfr(
         maxfun=params.maxfun,
         maxiter=5000,
     )
-    return found[:k], found[k:].reshape(k, width)
+    return solution[:k], solution[k:].reshape(k, width)
 
 
 def repaired(unmitigated: Unmitigated, fit: Callable[[Problem], Learned] | None = None) -> Learned:
-    """Moves each side's numbers to one distribution, in order (Feldman and others, 2015)."""
-    own = unmitigated.problem.fit.in_proportion(len(unmitigated.problem.fit))
+    """Fit on numbers mapped to one distribution for both groups (Feldman and others, 2015).
+
+    The map keeps the order within each group.
+    """
+    sample = unmitigated.problem.fit.in_proportion(len(unmitigated.problem.fit))
     numbers = np.flatnonzero(~np.array(unmitigated.problem.is_categorical))
-    sides = [own.values[own.side == side] for side in (REFERENCE, PROTECTED)]
+    groups = [sample.values[sample.group == group] for group in (REFERENCE, PROTECTED)]
     # Of two groups' quantiles, the paper's code takes the lower as their median.
     maps = [
-        quantile_map(side, sides, numbers, np.minimum, unmitigated.params.repair_level)
-        for side in sides
+        quantile_map(values, groups, numbers, np.minimum, unmitigated.params.repair_level)
+        for values in groups
     ]
 
     def repair(rows: Matrix) -> Matrix:
         values = rows.values.astype(float)
-        for side, step in enumerate(maps):
-            values[rows.side == side] = step.apply(values[rows.side == side].T).T
+        for group, step in enumerate(maps):
+            values[rows.group == group] = step.apply(values[rows.group == group].T).T
         return replace(rows, values=values)
 
     base = (fit or unmitigated.fit)(_with_rows(unmitigated.problem, repair))
-    return replace(base, sides=tuple(_behind(step, base) for step in maps))
+    return replace(base, by_group=tuple(_preceded_by(step, base) for step in maps))
 
 
-def _behind(step: Step, base: Learned) -> Learned:
-    chance = base.library_chance
+def _preceded_by(step: Step, base: Learned) -> Learned:
+    """Return the model with a step applied to its input."""
+
+    def on_transformed(predict: Callable) -> Callable:
+        return lambda values: predict(step.apply(values.T).T)
+
     return replace(
         base,
         steps=(step,),
-        library_margin=lambda values: base.library_margin(step.apply(values.T).T),
-        library_chance=chance and (lambda values: chance(step.apply(values.T).T)),
+        library_margin=on_transformed(base.library_margin),
+        library_chance=on_transformed(base.library_chance) if base.library_chance else None,
     )
 
 
-def _after(step: Step, rows: Matrix) -> Matrix:
+def _transformed(step: Step, rows: Matrix) -> Matrix:
     return replace(rows, values=step.apply(rows.values.T).T)
 
 

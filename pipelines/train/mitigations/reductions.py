@@ -12,14 +12,14 @@ from ....udfs.models.linear import Linear
 from ...stats.matrix import Matrix
 from ..methods.method import Learned, Problem
 from .inputs import repaired
-from .unmitigated import Unmitigated, of_both_sides
+from .unmitigated import Unmitigated, compared_rows
 
 MOST_ROWS = 100_000
 MAJORITY = Cutoff(0.5 - 1e-9, "votes")  # half the votes will do, however their sum rounds
 
 
 class Oracle:
-    """The model as fairlearn calls it: with labels and weights of its own making."""
+    """The task's model as a fairlearn estimator, fitted on the labels and weights it is given."""
 
     def __init__(self, fit: Callable[[np.ndarray, np.ndarray], Learned]) -> None:
         self.learn = fit
@@ -31,62 +31,61 @@ class Oracle:
         return self
 
     def predict(self, values: np.ndarray) -> np.ndarray:
-        return (self.learned.model.margin(values.T) > _cut(self.learned)).astype(int)
+        return (self.learned.model.margin(values.T) > _vote_threshold(self.learned)).astype(int)
 
 
 def exponentiated_gradient(unmitigated: Unmitigated, problem: Problem | None = None) -> Learned:
-    """A mixture of models, from which each record draws the one that decides."""
+    """Fit a mixture of models, from which each record draws the one that decides it."""
     from fairlearn.reductions import ExponentiatedGradient
 
-    params, (rows, oracle) = unmitigated.params, _posed(unmitigated, problem or unmitigated.problem)
+    params = unmitigated.params
+    rows, oracle = _rows_and_oracle(unmitigated, problem or unmitigated.problem)
     constraint = _constraint(params.constraint)(difference_bound=params.difference_bound)
-    found: Any = ExponentiatedGradient(
+    reduction: Any = ExponentiatedGradient(
         oracle, constraint, objective=_costs(unmitigated), max_iter=params.max_iter
     )
-    found.fit(rows.values, rows.label, sensitive_features=rows.side)
-    weights = found.weights_[found.weights_ > 0]
+    reduction.fit(rows.values, rows.label, sensitive_features=rows.group)
+    weights = reduction.weights_[reduction.weights_ > 0]
     return replace(
-        _ensemble(unmitigated, found.predictors_[weights.index].tolist(), weights.to_numpy()),
-        library_chance=lambda values: found._pmf_predict(values)[:, 1],
-        is_drawn=True,
+        _ensemble(unmitigated, reduction.predictors_[weights.index].tolist(), weights.to_numpy()),
+        library_chance=lambda values: reduction._pmf_predict(values)[:, 1],
+        is_randomised=True,
     )
 
 
 def hybrid(unmitigated: Unmitigated) -> Learned:
+    """Run the exponentiated gradient on rows repaired by the disparate impact remover."""
     return repaired(unmitigated, lambda problem: exponentiated_gradient(unmitigated, problem))
 
 
 def grid_search(unmitigated: Unmitigated) -> Learned:
-    """The one model, of a grid of prices on the gap, that best trades errors against it."""
+    """Fit a model for each Lagrange multiplier, and keep the best trade of error against gap."""
     from fairlearn.reductions import GridSearch
 
     class Constraint(_constraint(unmitigated.params.constraint)):
         def default_objective(self) -> Any:  # GridSearch has no other way to be given costs
             return _costs(unmitigated)
 
-    rows, oracle = _posed(unmitigated, unmitigated.problem)
-    # A price moves a group's threshold by about as much, so a larger one would flag all or none.
+    rows, oracle = _rows_and_oracle(unmitigated, unmitigated.problem)
+    # A multiplier moves a group's threshold by about as much, so a larger one flags all or none.
     limit = min(unmitigated.cutoff.threshold, 1 - unmitigated.cutoff.threshold)
     settings = unmitigated.params.model_dump(exclude={"constraint"})
-    found: Any = GridSearch(oracle, Constraint(), grid_limit=limit, **settings)
-    found.fit(rows.values, rows.label, sensitive_features=rows.side)
-    best = _ensemble(unmitigated, [found.predictors_[found.best_idx_]], np.ones(1))
+    search: Any = GridSearch(oracle, Constraint(), grid_limit=limit, **settings)
+    search.fit(rows.values, rows.label, sensitive_features=rows.group)
+    best = _ensemble(unmitigated, [search.predictors_[search.best_idx_]], np.ones(1))
     if unmitigated.task.decision.flag_rate:
         return replace(best, cutoff=None)
-    return replace(best, library_chance=found.predict)
+    return replace(best, library_chance=search.predict)
 
 
-def _posed(unmitigated: Unmitigated, problem: Problem) -> tuple[Matrix, Oracle]:
-    rows = of_both_sides(problem.fit.in_proportion(MOST_ROWS))
+def _rows_and_oracle(unmitigated: Unmitigated, problem: Problem) -> tuple[Matrix, Oracle]:
+    rows = compared_rows(problem.fit.in_proportion(MOST_ROWS))
     # The grid is laid out along the first group met, which must be the larger.
-    rows = rows.take(
-        np.roll(np.arange(len(rows)), -np.argmax(rows.side == round(rows.side.mean())))
-    )
+    first_of_larger = np.argmax(rows.group == round(rows.group.mean()))
+    rows = rows.take(np.roll(np.arange(len(rows)), -first_of_larger))
 
     def fit(label: np.ndarray, weight: np.ndarray) -> Learned:
-        return unmitigated.fit_hastily(
-            replace(problem, fit=replace(rows, label=label, weight=weight))
-        )
+        return unmitigated.fit_fast(replace(problem, fit=replace(rows, label=label, weight=weight)))
 
     return rows, Oracle(fit)
 
@@ -102,7 +101,7 @@ def _constraint(name: str) -> Any:
 
 
 def _costs(unmitigated: Unmitigated) -> Any:
-    """Those under which the task's own threshold is the best one."""
+    """Return the error costs under which the task's threshold is optimal."""
     from fairlearn.reductions import ErrorRate
 
     return ErrorRate(
@@ -110,14 +109,17 @@ def _costs(unmitigated: Unmitigated) -> Any:
     )
 
 
-def _cut(learned: Learned) -> float:
+def _vote_threshold(learned: Learned) -> float:
+    """Return the margin above which a model predicts the adverse label."""
     return 0.5 if learned.scale == "vote" else 0
 
 
 def _ensemble(unmitigated: Unmitigated, predictors: Sequence[Any], weights: np.ndarray) -> Learned:
     members = [_member(unmitigated, predictor) for predictor in predictors]
     return Learned(
-        Ensemble(tuple(member.model for member in members), weights, _cut(unmitigated.learned)),
+        Ensemble(
+            tuple(member.model for member in members), weights, _vote_threshold(unmitigated.learned)
+        ),
         lambda values: weights @ [member.library_margin(values) for member in members],
         unmitigated.learned.tolerance,
         unmitigated.learned.scale,
@@ -127,9 +129,9 @@ def _ensemble(unmitigated: Unmitigated, predictors: Sequence[Any], weights: np.n
 
 
 def _member(unmitigated: Unmitigated, predictor: Any) -> Learned:
-    """Where its made-up labels are all alike, fairlearn fits a constant instead."""
+    """Return one predictor's model. fairlearn fits a constant where its labels are all alike."""
     if isinstance(predictor, Oracle):
         return predictor.learned
-    margin = _cut(unmitigated.learned) + predictor.constant - 0.5
+    margin = _vote_threshold(unmitigated.learned) + predictor.constant - 0.5
     constant = Linear(np.zeros((1, unmitigated.problem.fit.values.shape[1])), np.array([margin]))
     return Learned(constant, lambda values: np.full(len(values), margin))

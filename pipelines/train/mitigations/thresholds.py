@@ -1,6 +1,6 @@
-"""Mitigations that keep the model, and give each side its own way from probability to flag.
+"""Post-processing mitigations, which keep the model and give each group a decision rule.
 
-They learn from held-out rows. A record of neither side keeps the unmitigated decision.
+They learn from held-out rows. A record of neither group keeps the unmitigated decision.
 """
 
 import warnings
@@ -17,7 +17,7 @@ from ....udfs.scorer import PROTECTED, REFERENCE
 from ...errors import InputError
 from ...stats.matrix import Matrix
 from ..methods.method import Learned
-from .unmitigated import AIF360_SIDES, Unmitigated, aif360, as_dataset, of_both_sides
+from .unmitigated import AIF360_GROUPS, Unmitigated, aif360, as_dataset, compared_rows
 
 ALWAYS, NEVER = -1.0, 2.0  # as thresholds
 MOST_ROWS = 100_000
@@ -28,8 +28,8 @@ AIF360_METRICS = {
 }
 
 
-class Given(BaseEstimator):
-    """A fitted model whose one input is its output."""
+class Passthrough(BaseEstimator):
+    """A fitted estimator that predicts its only input column."""
 
     def fit(self, *_: Any) -> None: ...
 
@@ -41,64 +41,63 @@ class Given(BaseEstimator):
 
 
 def equalized_odds(unmitigated: Unmitigated) -> Learned:
-    """Both error rates made equal, by drawing between thresholds (Hardt and others, 2016)."""
+    """Equalise both error rates by randomising between thresholds (Hardt and others, 2016)."""
     from fairlearn.postprocessing import ThresholdOptimizer
 
-    # Its errors all cost alike, so the labels are mixed to suit the task's threshold.
-    rows = of_both_sides(_scored(unmitigated).in_proportion(MOST_ROWS, unmitigated.miss_odds))
-    found: Any = ThresholdOptimizer(
-        estimator=Given(), constraints="equalized_odds", prefit=True, predict_method="predict"
-    ).fit(rows.values, rows.label, sensitive_features=rows.side)
+    # fairlearn weighs all errors alike, so the labels are resampled to suit the task's threshold.
+    rows = compared_rows(_scored(unmitigated).in_proportion(MOST_ROWS, unmitigated.miss_odds))
+    optimizer: Any = ThresholdOptimizer(
+        estimator=Passthrough(), constraints="equalized_odds", prefit=True, predict_method="predict"
+    ).fit(rows.values, rows.label, sensitive_features=rows.group)
 
-    def blend(side: int) -> RandomThresholds:
-        own = found.interpolated_thresholder_.interpolation_dict[side]
-        above = np.nextafter([own.operation0.threshold, own.operation1.threshold], np.inf)
-        heeded = (1 - own.p_ignore) * np.array([own.p0, own.p1])
+    def rule_for(group: int) -> RandomThresholds:
+        rule = optimizer.interpolated_thresholder_.interpolation_dict[group]
+        thresholds = np.nextafter([rule.operation0.threshold, rule.operation1.threshold], np.inf)
+        chances = (1 - rule.p_ignore) * np.array([rule.p0, rule.p1])
         return RandomThresholds(
-            np.append(above, ALWAYS), np.append(heeded, own.p_ignore * own.prediction_constant)
+            np.append(thresholds, ALWAYS),
+            np.append(chances, rule.p_ignore * rule.prediction_constant),
         )
 
-    def chance(side: int, probability: np.ndarray) -> np.ndarray:
-        sides = np.full(len(probability), side)
-        return found._pmf_predict(probability[:, None], sensitive_features=sides)[:, 1]
+    def chance(group: int, probability: np.ndarray) -> np.ndarray:
+        groups = np.full(len(probability), group)
+        return optimizer._pmf_predict(probability[:, None], sensitive_features=groups)[:, 1]
 
-    return replace(_sided(unmitigated, [blend(REFERENCE), blend(PROTECTED)], chance), is_drawn=True)
+    rules = [rule_for(REFERENCE), rule_for(PROTECTED)]
+    return replace(_with_group_cutoffs(unmitigated, rules, chance), is_randomised=True)
 
 
 def calibrated_equalized_odds(unmitigated: Unmitigated) -> Learned:
-    """Some of the better-served side get their base rate as a score (Pleiss and others, 2017)."""
-    rows, threshold = of_both_sides(_scored(unmitigated)), unmitigated.cutoff.threshold
+    """Give some of the better-served group its base rate as a score (Pleiss and others, 2017)."""
+    rows, threshold = compared_rows(_scored(unmitigated)), unmitigated.cutoff.threshold
     library = aif360("algorithms.postprocessing")
-    found = library.CalibratedEqOddsPostprocessing(
-        **AIF360_SIDES, **unmitigated.params.model_dump()
+    postprocessor = library.CalibratedEqOddsPostprocessing(
+        **AIF360_GROUPS, **unmitigated.params.model_dump()
     )
-    found.fit(as_dataset(rows), as_dataset(rows, rows.values[:, 0]))
+    postprocessor.fit(as_dataset(rows), as_dataset(rows, rows.values[:, 0]))
 
-    def blend(mixed: float, favourable_rate: float) -> RandomThresholds:
-        share, instead = np.clip(mixed, 0, 1), ALWAYS if 1 - favourable_rate >= threshold else NEVER
-        return RandomThresholds(np.array([threshold, instead]), np.array([1 - share, share]))
+    def rule_for(mix_rate: float, favourable_rate: float) -> RandomThresholds:
+        share = np.clip(mix_rate, 0, 1)
+        at_base_rate = ALWAYS if 1 - favourable_rate >= threshold else NEVER
+        return RandomThresholds(np.array([threshold, at_base_rate]), np.array([1 - share, share]))
 
-    blends = (
-        blend(found.priv_mix_rate, found.base_rate_priv),
-        blend(found.unpriv_mix_rate, found.base_rate_unpriv),
+    rules = (
+        rule_for(postprocessor.priv_mix_rate, postprocessor.base_rate_priv),
+        rule_for(postprocessor.unpriv_mix_rate, postprocessor.base_rate_unpriv),
     )
-    return replace(_sided(unmitigated, blends), is_drawn=True)
+    return replace(_with_group_cutoffs(unmitigated, rules), is_randomised=True)
 
 
 def reject_option(unmitigated: Unmitigated) -> Learned:
-    """Near the threshold, the side that is flagged more is passed (Kamiran and others, 2012)."""
-    rows, threshold = (
-        of_both_sides(_scored(unmitigated).at_most(MOST_ROWS)),
-        unmitigated.cutoff.threshold,
-    )
-    flagged, everyone = (
-        np.bincount(rows.side, rows.stands_for * counted)
-        for counted in (rows.values[:, 0] >= threshold, 1)
-    )
+    """Favour the more flagged group in a band around the threshold (Kamiran and others, 2012)."""
+    rows = compared_rows(_scored(unmitigated).at_most(MOST_ROWS))
+    threshold = unmitigated.cutoff.threshold
+    flagged = np.bincount(rows.group, rows.sampling_weight * (rows.values[:, 0] >= threshold))
+    everyone = np.bincount(rows.group, rows.sampling_weight)
     worse_off, bound = int(np.argmax(flagged / everyone)), unmitigated.params.difference_bound
-    found = aif360("algorithms.postprocessing").RejectOptionClassification(
-        [{"side": worse_off}],
-        [{"side": 1 - worse_off}],
+    classifier = aif360("algorithms.postprocessing").RejectOptionClassification(
+        [{"group": worse_off}],
+        [{"group": 1 - worse_off}],
         low_class_thresh=1 - threshold,
         high_class_thresh=1,
         num_class_thresh=1,
@@ -110,47 +109,49 @@ def reject_option(unmitigated: Unmitigated) -> Learned:
     with warnings.catch_warnings():
         warnings.filterwarnings("error", "Unable to sati")  # it would go on with its worst band
         try:
-            found.fit(as_dataset(rows), as_dataset(rows, rows.values[:, 0]))
+            classifier.fit(as_dataset(rows), as_dataset(rows, rows.values[:, 0]))
         except UserWarning:
             raise InputError(
                 f"mitigation: no band brings the groups within {bound} of each other. "
                 "Raise mitigation.params.difference_bound."
             ) from None
 
-    def chance(side: int, probability: np.ndarray) -> np.ndarray:
-        others = Matrix.of(probability, np.arange(len(probability)) % 2)
-        others = replace(others, side=np.full(len(probability), side))
-        return 1 - found.predict(as_dataset(others, probability)).labels[:, 0]
+    def chance(group: int, probability: np.ndarray) -> np.ndarray:
+        queried = Matrix.of(probability, np.arange(len(probability)) % 2)
+        queried = replace(queried, group=np.full(len(probability), group))
+        return 1 - classifier.predict(as_dataset(queried, probability)).labels[:, 0]
 
-    shifts = (found.ROC_margin * (1 if side == worse_off else -1) for side in (0, 1))
-    return _sided(unmitigated, [Cutoff(float(threshold + shift)) for shift in shifts], chance)
+    shifts = (classifier.ROC_margin * (1 if group == worse_off else -1) for group in (0, 1))
+    return _with_group_cutoffs(
+        unmitigated, [Cutoff(float(threshold + shift)) for shift in shifts], chance
+    )
 
 
 def _scored(unmitigated: Unmitigated) -> Matrix:
-    """The held-out rows, with their probability as their one value."""
+    """Return the held-out rows, with the probability as their only column."""
     return replace(
         unmitigated.held.rows,
         values=unmitigated.calibration.probability(unmitigated.held.margin)[:, None],
     )
 
 
-def _sided(
+def _with_group_cutoffs(
     unmitigated: Unmitigated,
     cutoffs: Sequence[Cutoff | RandomThresholds],
     chance: Callable[[int, np.ndarray], np.ndarray] | None = None,
 ) -> Learned:
-    def library_chance(side: int, values: np.ndarray) -> np.ndarray:
-        assert chance
-        return chance(
-            side, unmitigated.calibration.probability(unmitigated.learned.model.margin(values.T))
-        )
+    """Return the unmitigated model with a cutoff for each group.
 
-    sides = (
-        replace(
-            unmitigated.learned,
-            cutoff=cutoff,
-            library_chance=chance and partial(library_chance, side),
-        )
-        for side, cutoff in enumerate(cutoffs)
-    )
-    return replace(unmitigated.learned, cutoff=unmitigated.cutoff, sides=tuple(sides))
+    `chance` gives the library's chance of a flag from a group and its probabilities.
+    """
+    learned = unmitigated.learned
+
+    def library_chance(group: int, values: np.ndarray) -> np.ndarray:
+        assert chance
+        return chance(group, unmitigated.calibration.probability(learned.model.margin(values.T)))
+
+    by_group = []
+    for group, cutoff in enumerate(cutoffs):
+        group_chance = partial(library_chance, group) if chance else None
+        by_group.append(replace(learned, cutoff=cutoff, library_chance=group_chance))
+    return replace(learned, cutoff=unmitigated.cutoff, by_group=tuple(by_group))

@@ -19,16 +19,18 @@ from ..calibration import calibrate
 from ..cutoffs import choose_cutoff, flags
 from ..methods.method import HeldOut, Learned, Problem, fit_model
 
-# Reductions fit dozens of models, so theirs take steps this many times as long.
-HASTE = 3
-AIF360_SIDES = {
-    "unprivileged_groups": [{"side": PROTECTED}],
-    "privileged_groups": [{"side": REFERENCE}],
+# Reductions fit dozens of models, so each takes this many times fewer, larger boosting steps.
+SPEEDUP = 3
+AIF360_GROUPS = {
+    "unprivileged_groups": [{"group": PROTECTED}],
+    "privileged_groups": [{"group": REFERENCE}],
 }
 
 
 @dataclass(frozen=True)
 class Unmitigated:
+    """The task's model fitted with no mitigation, with its calibration and its cutoff."""
+
     task: Task
     problem: Problem
     learned: Learned
@@ -47,62 +49,65 @@ class Unmitigated:
     @cached_property
     def flag_rate(self) -> float:
         flagged = flags(self.cutoff, self.calibration, self.held)
-        return float(np.average(flagged, weights=self.held.rows.stands_for))
+        return float(np.average(flagged, weights=self.held.rows.sampling_weight))
 
     @property
     def decision(self) -> Decision:
-        """The task's rule or, where it states none, to flag as many records as before."""
+        """The task's decision rule or, if it states none, the unmitigated flag rate."""
         stated = self.task.decision
         return stated if stated.rules else stated.model_copy(update={"flag_rate": self.flag_rate})
 
     @property
     def miss_odds(self) -> float:
-        """How many false alarms the threshold makes a missed case worth."""
+        """The cost of a false negative in false positives, as the threshold implies it."""
         return (1 - self.cutoff.threshold) / self.cutoff.threshold
 
     def fit(self, problem: Problem) -> Learned:
         return fit_model(self.task.model, problem)
 
-    def fit_hastily(self, problem: Problem) -> Learned:
-        """With no use of the validation labels, which a reduction does not rewrite."""
+    def fit_fast(self, problem: Problem) -> Learned:
+        """Fit in fewer rounds and without the validation labels, which no reduction rewrites."""
         if self.task.model.name != "xgboost":
             return self.fit(problem)
-        rate = min(1, HASTE * self.task.model.params.learning_rate)
-        rounds = self.learned.facts["rounds"] // HASTE + 1
+        rate = min(1, SPEEDUP * self.task.model.params.learning_rate)
+        rounds = self.learned.facts["rounds"] // SPEEDUP + 1
         fixed = {"folds": 0, "early_stopping_rounds": 0, "max_depth": self.learned.facts["depth"]}
         return fit_model(self.task.model, problem, n_estimators=rounds, learning_rate=rate, **fixed)
 
     def flags_of(self, learned: Learned) -> np.ndarray:
-        """What a mitigated model would decide for its held-out rows."""
+        """Return the flags that a mitigated model gives its held-out rows."""
         held = learned.held_out(self.problem)
         calibration = calibrate(learned, self.problem)
         return flags(choose_cutoff(self.decision, None, calibration, held), calibration, held)
 
 
-def of_both_sides(rows: Matrix) -> Matrix:
-    """The rows of the two sides, for a method that needs each label on each."""
-    sided = rows.take(rows.side != NEITHER)
-    if not np.bincount(2 * sided.side + sided.label, minlength=4).all():
+def compared_rows(rows: Matrix) -> Matrix:
+    """Return the rows of the reference and protected groups, which must each have both labels."""
+    compared = rows.take(rows.group != NEITHER)
+    if not np.bincount(2 * compared.group + compared.label, minlength=4).all():
         raise InputError(
             "mitigation: a group has training rows of only one label, or none. Ingest more "
             "labelled records, or widen mitigation.groups."
         )
-    return sided
+    return compared
 
 
 def aif360(module: str) -> Any:
-    """Imported only now, with its complaints about optional packages sent to the log."""
+    """Import a module of aif360, sending its warnings about optional packages to the log."""
     with children_write_to_log():
         return import_module(f"aif360.{module}")
 
 
 def as_dataset(rows: Matrix, scores: np.ndarray | None = None) -> Any:
-    """For aif360, whose label 1 is favourable. The side is no feature, as it would be there."""
-    frame = pd.DataFrame({"side": rows.side, "label": 1 - rows.label})
+    """Return an aif360 dataset of the groups and labels, with none of the features.
+
+    aif360's label 1 is favourable, and it would take the group for a feature.
+    """
+    frame = pd.DataFrame({"group": rows.group, "label": 1 - rows.label})
     dataset = aif360("datasets").BinaryLabelDataset(
-        df=frame, label_names=["label"], protected_attribute_names=["side"]
+        df=frame, label_names=["label"], protected_attribute_names=["group"]
     )
-    dataset.instance_weights = rows.stands_for
+    dataset.instance_weights = rows.sampling_weight
     if scores is not None:
         dataset.scores = 1 - scores[:, None]
     return dataset

@@ -20,14 +20,14 @@ def counts_up_to(most):
 
 
 def audit(group, reference, *settings):
-    """The metrics of each segment's group, from favourable outcomes and rows."""
-    sides = [
+    """Return the group's metrics in each segment, from pairs of (favourable outcomes, rows)."""
+    frames = [
         pd.DataFrame(
             {"group_name": name, "flagged": np.atleast_1d(n - a), "scored": n, "audited": n}
         )
         for name, (a, n) in (("female", group), ("male", reference))
     ]
-    counts = pd.concat(side.assign(segment=side.index.astype(str)) for side in sides)
+    counts = pd.concat(frame.assign(segment=frame.index.astype(str)) for frame in frames)
     counts = counts.assign(
         attribute="sex", model_version=1, **{n: 0 for n in IN_GROUP if n not in counts}
     )
@@ -74,7 +74,7 @@ def audit(group, reference, *settings):
     ],
 )
 def test_published_vectors(group, reference, values, interval, p_value, status):
-    found = audit(group, reference)
+    metrics = audit(group, reference)
     digits = {
         "disparate_impact": 6,
         "adverse_rate_ratio": 3,
@@ -82,8 +82,8 @@ def test_published_vectors(group, reference, values, interval, p_value, status):
         "odds_ratio": 6,
         "z_score": 4,
     }
-    assert tuple(round(found.value[name], n) for name, n in digits.items()) == values
-    impact = found.loc["disparate_impact"]
+    assert tuple(round(metrics.value[name], n) for name, n in digits.items()) == values
+    impact = metrics.loc["disparate_impact"]
     assert (impact.ci_low, impact.ci_high) == pytest.approx(interval, abs=5e-5)
     assert impact.p_value == pytest.approx(p_value, rel=1e-3)
     assert (impact.status, impact.n, impact.is_small) == (status, group[1], group[1] < 30)
@@ -100,8 +100,8 @@ def test_published_vectors(group, reference, values, interval, p_value, status):
     ],
 )
 def test_status_at_the_edges(group, reference, value, status):
-    found = audit(group, reference).loc["disparate_impact"]
-    assert (found.value, found.status) == (pytest.approx(value, nan_ok=True), status)
+    impact = audit(group, reference).loc["disparate_impact"]
+    assert (impact.value, impact.status) == (pytest.approx(value, nan_ok=True), status)
 
 
 @pytest.mark.parametrize("reference", [(99_000, 100_000), (1000, 1000)])
@@ -117,6 +117,12 @@ def test_intervals_equal_statsmodels(group, reference):
     assert rate(group)[1:] == pytest.approx(proportion_confint(*group, method="wilson"), abs=1e-9)
     expected = confint_proportions_2indep(*group, *reference, method="newcomb")
     assert difference(group, reference)[1:] == pytest.approx(expected, abs=1e-9)
+
+
+def test_an_empty_group_gives_nan_and_leaves_the_others_alone():
+    group, reference = Count(np.array([0, 3]), np.array([0, 10])), Count(50, 100)
+    for estimate in rate(group), difference(group, reference), ratio(group, reference):
+        assert np.isnan(estimate).tolist() == [[True, False]] * 3
 
 
 def test_a_group_that_all_passed_is_no_more_certain_than_its_size_allows():
@@ -135,8 +141,8 @@ def test_fishers_test_equals_scipys(group, reference):
 
 @given(st.lists(st.floats(0, 1), min_size=1))
 def test_the_correction_equals_scipys(p_values):
-    found = q_values(np.array([*p_values, np.nan]))
-    assert found[:-1] == pytest.approx(false_discovery_control(p_values))
+    adjusted = q_values(np.array([*p_values, np.nan]))
+    assert adjusted[:-1] == pytest.approx(false_discovery_control(p_values))
 
 
 def test_with_no_true_gap_intervals_cover_it_as_often_as_they_say():
@@ -151,29 +157,31 @@ def test_with_no_true_gap_intervals_cover_it_as_often_as_they_say():
         patch.setattr("nightscore.pipelines.audit.groups.MOST_GROUPS", 2 * audits)
         counts = count_sample(pd.DataFrame({"sex": group}), scored, task)
     counts[["segment", "group_name"]] = counts.group_name.str.split("/", expand=True)
-    found = measure_groups(counts, task, []).to_pandas().query("ci_low.notna()")
-    found = found[~found.metric.str.contains("_rate$|:|_against_best")]
-    truth = found.metric.str.contains("impact|ratio|expected") * 1
+    metrics = measure_groups(counts, task, []).to_pandas().query("ci_low.notna()")
+    metrics = metrics[~metrics.metric.str.contains("_rate$|:|_against_best")]
+    truth = metrics.metric.str.contains("impact|ratio|expected") * 1
     coverage = (
-        truth.between(found.ci_low, found.ci_high).groupby([found.subject, found.metric]).mean()
+        truth.between(metrics.ci_low, metrics.ci_high)
+        .groupby([metrics.subject, metrics.metric])
+        .mean()
     )
     assert len(coverage) == 14
     assert coverage.between(0.94, 0.96).all(), coverage
 
 
 def test_an_audit_of_a_thousand_lenders_keeps_its_false_discovery_rate():
-    random, shares, caught = np.random.default_rng(0), [], 0
+    random, shares, power = np.random.default_rng(0), [], 0
     is_unfair = np.arange(1000) < 100
     for _ in range(40):
         n, m = random.integers(30, 1000, 1000), random.integers(100, 5000, 1000)
         group = random.binomial(n, np.where(is_unfair, 0.6, 0.8)), n
-        found = audit(group, (random.binomial(m, 0.8), m)).loc["disparate_impact"]
-        is_discovered = (found.q_value <= 0.05).to_numpy()
+        impact = audit(group, (random.binomial(m, 0.8), m)).loc["disparate_impact"]
+        is_discovered = (impact.q_value <= 0.05).to_numpy()
         shares.append((is_discovered & ~is_unfair).sum() / is_discovered.sum())
-        caught += (is_discovered & is_unfair).mean() / 4
-        assert not (found.status == "fail").to_numpy()[~is_unfair].any()
+        power += (is_discovered & is_unfair).mean() / 4
+        assert not (impact.status == "fail").to_numpy()[~is_unfair].any()
     assert np.mean(shares) <= 0.05
-    assert caught > 0.9
+    assert power > 0.9
 
 
 def findings_of(approved, *settings):
@@ -192,21 +200,21 @@ def findings_of(approved, *settings):
 def test_a_gap_is_found_whichever_group_is_the_reference(reference):
     """The middle group is within four fifths of both the others."""
     limits = "audit={max_difference: null, max_flag_ratio: 100}"
-    (found,) = findings_of(
+    (finding,) = findings_of(
         {"low": 1100, "middle": 1340, "high": 1620}, f"protected.sex={reference}", limits
     )
-    assert (found.group_name, found.reference_group) == ("low", "high")
-    assert found.value == pytest.approx(1100 / 1620)
+    assert (finding.group_name, finding.reference_group) == ("low", "high")
+    assert finding.value == pytest.approx(1100 / 1620)
 
 
 def test_being_denied_three_times_as_often_is_a_finding():
-    (found,) = findings_of({"male": 1940, "female": 1820})
-    assert (found.metric, found.value) == ("adverse_rate_ratio", pytest.approx(3))
+    (finding,) = findings_of({"male": 1940, "female": 1820})
+    assert (finding.metric, finding.value) == ("adverse_rate_ratio", pytest.approx(3))
     assert findings_of({"male": 1000, "female": 900}, "audit.max_difference=null") == []
 
 
-def test_unknown_groups_are_listed_last_and_are_nobodys_yardstick():
-    found = findings_of({"male": 1800, "female": 1600, "unknown": 100, "Sex Not Available": 200})
-    assert found[0].group_name == "female"
-    assert {finding.group_name for finding in found} == {"female", "unknown", "Sex Not Available"}
+def test_unknown_groups_are_listed_last_and_are_never_the_reference():
+    listed = findings_of({"male": 1800, "female": 1600, "unknown": 100, "Sex Not Available": 200})
+    assert listed[0].group_name == "female"
+    assert {finding.group_name for finding in listed} == {"female", "unknown", "Sex Not Available"}
     assert findings_of({"male": 1000, "female": 1000, "unknown": 1900}) == []

@@ -206,13 +206,13 @@ def test_metrics_equal_scikit_learns():
         test.defaulted,
         result.scorer.score(test)[["probability", "flag"]].to_numpy().T,
     )
-    alarms, caught, _ = metrics.roc_curve(label, probability)
+    false_positive_rate, recall, _ = metrics.roc_curve(label, probability)
     missed = test.amount[(label == 1) & (flag == 0)].astype(float).sum()
     cells = "true_negatives", "false_positives", "false_negatives", "true_positives"
     expected = {
         "roc_auc": metrics.roc_auc_score(label, probability),
         "average_precision": metrics.average_precision_score(label, probability),
-        "ks": np.abs(caught - alarms).max(),
+        "ks": np.abs(recall - false_positive_rate).max(),
         "brier": metrics.brier_score_loss(label, probability),
         **{
             name: getattr(metrics, f"{name}_score")(label, flag)
@@ -258,9 +258,9 @@ def test_a_strong_honest_feature_passes():
 
 def test_a_thousand_unanimous_trees_add_up_to_one():
     forest = "model={name: random_forest, params: {n_estimators: 1000, min_samples_leaf: 1}}"
-    plain = FRAME[:300].assign(noise=lambda rows: rows.defaulted)
-    scorer = fitted(plain, forest, "features={include: noise, allow_leak: noise}")[0].scorer
-    np.testing.assert_allclose(scorer.margin(plain), plain.defaulted, atol=1e-12)
+    separable = FRAME[:300].assign(noise=lambda rows: rows.defaulted)
+    scorer = fitted(separable, forest, "features={include: noise, allow_leak: noise}")[0].scorer
+    np.testing.assert_allclose(scorer.margin(separable), separable.defaulted, atol=1e-12)
 
 
 def test_calibration_never_reverses_a_models_order():

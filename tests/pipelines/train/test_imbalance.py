@@ -34,7 +34,7 @@ def test_each_method_reaches_the_ratio(name, totals):
 
 
 @pytest.mark.parametrize("name", ["smote", "cluster_centroids"])
-def test_made_up_rows_have_real_categories_and_gaps(name):
+def test_synthetic_rows_have_real_categories_and_missing_values(name):
     rows = balanced(name)
     for label, purposes in (0, [1]), (1, [0, 2, np.nan]):
         amount, purpose = rows.values[rows.label == label].T

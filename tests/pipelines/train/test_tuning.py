@@ -38,13 +38,13 @@ def test_a_random_search_and_a_budget_try_fewer():
 
 @settings(max_examples=20)
 @given(st.integers(0, 99), st.integers(2, 7), st.sampled_from(["random", "stratified"]))
-def test_folds_test_each_row_once_and_keep_a_lot_together(seed, count, method):
+def test_folds_test_each_row_once_and_keep_equal_draws_together(seed, count, method):
     random = np.random.default_rng(seed)
-    lot, label = random.integers(0, 700, len(FRAME)) / 700, FRAME.defaulted.to_numpy()
-    sample = Sample(FRAME, label, lot * np.nan, lot, (0.5, 1))
-    made = list(folds(sample, recipe().train, method, count))
-    assert (sum(fold.roles["test"] for fold in made) == 1).all()
-    for fold in made:
+    split_draw, label = random.integers(0, 700, len(FRAME)) / 700, FRAME.defaulted.to_numpy()
+    sample = Sample(FRAME, label, split_draw * np.nan, split_draw, (0.5, 1))
+    all_folds = list(folds(sample, recipe().train, method, count))
+    assert (sum(fold.roles["test"] for fold in all_folds) == 1).all()
+    for fold in all_folds:
         assert (sum(fold.roles.values()) == 1).all()
         if method == "random":
             assert not {*fold.test.split_draw} & {*fold.training.split_draw}
@@ -54,10 +54,10 @@ def test_folds_test_each_row_once_and_keep_a_lot_together(seed, count, method):
 def test_folds_by_time_never_train_on_the_future():
     time = np.arange(len(FRAME), dtype=float)
     sample = Sample(FRAME, FRAME.defaulted.to_numpy(), time, time / len(time), (1, 1))
-    made = list(folds(sample, recipe().train, "time", 3))
-    assert [(fold.test.time.min(), fold.test.time.max()) for fold in made] == [
+    all_folds = list(folds(sample, recipe().train, "time", 3))
+    assert [(fold.test.time.min(), fold.test.time.max()) for fold in all_folds] == [
         (2000, 2499),
         (1600, 1999),
         (1280, 1599),
     ]
-    assert all(fold.training.time.max() < fold.test.time.min() for fold in made)
+    assert all(fold.training.time.max() < fold.test.time.min() for fold in all_folds)
