@@ -1,8 +1,9 @@
-"""The odds of a favourable outcome against the reference's, with credit factors held equal."""
+"""Estimates each group's odds ratio of a favourable outcome, controlling for credit factors."""
 
 import warnings
 from collections.abc import Sequence
 from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,57 +19,68 @@ from ..stats.significance import two_sided
 from ..task import Task
 from .sampled import Pair, pair_rows
 
-# A wider interval, in log-odds, means that the controls or the group decide the outcome outright.
+# A larger standard error, in log-odds, means that the controls or the group separate the outcomes.
 LARGEST_ERROR = 10
+
+
+class Coefficient(NamedTuple):
+    log_odds: float = np.nan
+    standard_error: float = np.nan
 
 
 def controlled_odds(
     task: Task, subject: str, version: int | None, sample: pd.DataFrame, pairs: Sequence[Pair]
 ) -> pa.Table:
-    """One unpenalised logistic regression for each attribute, on rows that have an outcome."""
+    """Return the audit rows of one unpenalised logistic regression for each attribute.
+
+    Every row of `sample` must have an outcome.
+    """
     features = learn_categories(tuple(declared(task, name) for name in task.audit.controls), sample)
     values = encode(features, sample)
     controls = fill_and_one_hot(features, values).apply(values).T
     favourable = 1 - sample["flag" if subject == "model" else "label"].to_numpy(float)
-    found = []
-    for _, of_attribute in groupby(pairs, lambda pair: pair.attribute):
-        found += _log_odds(list(of_attribute), controls, favourable, task.audit.min_rows)
+    coefficients = []
+    for _, attribute_pairs in groupby(pairs, lambda pair: pair.attribute):
+        coefficients += _log_odds(list(attribute_pairs), controls, favourable, task.audit.min_rows)
     measured = [
-        (pair, Estimate(*np.exp(Estimate.normal(*own))))
-        for pair, own in zip(pairs, found, strict=True)
+        (pair, Estimate(*np.exp(Estimate.normal(coefficient.log_odds, coefficient.standard_error))))
+        for pair, coefficient in zip(pairs, coefficients, strict=True)
     ]
-    p_values = [two_sided(value / error) for value, error in found]
+    p_values = [two_sided(log_odds / error) for log_odds, error in coefficients]
     return pair_rows(task, subject, version, "controlled_odds_ratio", measured, p_values)
 
 
 def _log_odds(
-    pairs: list[Pair], controls: np.ndarray, favourable: np.ndarray, fewest: int
-) -> list[tuple[float, float]]:
-    """Each group's coefficient and its standard error. One too small to have any is left out."""
+    pairs: list[Pair], controls: np.ndarray, favourable: np.ndarray, min_rows: int
+) -> list[Coefficient]:
+    """Return each group's coefficient, which is NaN where it cannot be estimated."""
 
     def is_usable(rows: np.ndarray) -> bool:
-        return bool(rows.sum() >= fewest and 0 < favourable[rows].mean() < 1)
+        return bool(rows.sum() >= min_rows and 0 < favourable[rows].mean() < 1)
 
-    usable = [at for at, pair in enumerate(pairs) if is_usable(pair.own) and is_usable(pair.other)]
-    found = [(np.nan, np.nan)] * len(pairs)
+    usable = [
+        index for index, pair in enumerate(pairs) if is_usable(pair.own) and is_usable(pair.other)
+    ]
+    coefficients = [Coefficient()] * len(pairs)
     if not usable:
-        return found
-    indicators = np.column_stack([pairs[at].own for at in usable])
+        return coefficients
+    indicators = np.column_stack([pairs[index].own for index in usable])
     rows = pairs[0].other | indicators.any(axis=1)
     design = np.column_stack([indicators[rows], _basis(controls[rows])])
-    if np.linalg.matrix_rank(design) < design.shape[1]:  # the controls tell the group
-        return found
+    if np.linalg.matrix_rank(design) < design.shape[1]:  # the controls determine the group
+        return coefficients
     with warnings.catch_warnings(action="ignore"):  # of separation, which the errors show
         fitted = GLM(favourable[rows], design, Binomial()).fit(maxiter=50)
-    for at, value, error in zip(usable, fitted.params, fitted.bse, strict=False):
-        found[at] = (value, error) if error < LARGEST_ERROR else found[at]
-    return found
+    for index, value, error in zip(usable, fitted.params, fitted.bse, strict=False):
+        if error < LARGEST_ERROR:
+            coefficients[index] = Coefficient(value, error)
+    return coefficients
 
 
 def _basis(controls: np.ndarray) -> np.ndarray:
-    """Independent columns that span a constant and the controls, which may repeat each other."""
+    """Return independent columns that span a constant and the possibly collinear controls."""
     scaled = (controls - controls.mean(axis=0)) / np.maximum(controls.std(axis=0), 1e-300)
-    vectors, sizes, _ = np.linalg.svd(
+    vectors, singular_values, _ = np.linalg.svd(
         np.column_stack([np.ones(len(scaled)), scaled]), full_matrices=False
     )
-    return vectors[:, sizes > 1e-7 * sizes[0]] * np.sqrt(len(scaled))
+    return vectors[:, singular_values > 1e-7 * singular_values[0]] * np.sqrt(len(scaled))

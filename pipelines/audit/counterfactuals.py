@@ -1,4 +1,4 @@
-"""The share of a group's decisions that would stay the same if it were the reference group."""
+"""Measures the share of a group's decisions that would stay if it were the reference group."""
 
 from collections.abc import Iterator, Sequence
 
@@ -17,6 +17,7 @@ from .sampled import Pair, pair_rows
 def counterfactual_rows(
     task: Task, version: int, scorer: Scorer, sample: pd.DataFrame, pairs: Sequence[Pair]
 ) -> Iterator[pa.Table]:
+    """Yield the audit rows for changing the group alone, and for changing all numbers with it."""
     flag = scorer.score(sample)["flag"].to_numpy()
     for name, moves_all in ("unchanged_by_group", False), ("unchanged_by_group_and_features", True):
         measured = []
@@ -30,15 +31,19 @@ def counterfactual_rows(
 def _as_reference(
     task: Task, inputs: tuple[Feature, ...], sample: pd.DataFrame, pair: Pair, moves_all: bool
 ) -> pd.DataFrame:
-    """Numbers move to the same quantile. Of the rest, only those made from the attribute change."""
-    own, other, changes = sample.loc[pair.own], sample.loc[pair.other], {}
+    """Return the group's records as they would be in the reference group.
+
+    Inputs made from the protected attribute change, and with `moves_all` so do all numbers.
+    A number moves to the same quantile of the reference group, and a category to its mode.
+    """
+    group, reference, changes = sample.loc[pair.own], sample.loc[pair.other], {}
     for feature in inputs:
-        is_the_group = task.is_made_from(feature.name, pair.attribute)
-        if is_the_group:
-            changes[feature.name] = other[feature.name].mode(dropna=False)[0]
-        if feature.categories is None and (moves_all or is_the_group):
-            sides = [encode((feature,), rows).T for rows in (own, other)]
-            step = quantile_map(sides[0], sides, np.zeros(1, int), lambda _, theirs: theirs)
+        is_protected = task.is_made_from(feature.name, pair.attribute)
+        if is_protected:
+            changes[feature.name] = reference[feature.name].mode(dropna=False)[0]
+        if feature.categories is None and (moves_all or is_protected):
+            source, target = encode((feature,), group).T, encode((feature,), reference).T
+            step = quantile_map(source, [target], np.zeros(1, int), lambda quantiles: quantiles)
             if len(step.positions):
-                changes[feature.name] = step.apply(sides[0].T)[0]
-    return own.assign(**changes)
+                changes[feature.name] = step.apply(source.T)[0]
+    return group.assign(**changes)

@@ -1,4 +1,4 @@
-"""Which counted rows are one group, and which group the others are compared with."""
+"""Merges the spellings of each group, and chooses the reference groups."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -14,7 +14,10 @@ MOST_GROUPS = 1000
 
 
 def in_one_spelling(counts: Any, size: str, apart: Sequence[str]) -> pd.DataFrame:
-    """Groups or segments that differ only in spelling are one, in their commonest spelling."""
+    """Merge groups or segments that differ only in spelling, under their commonest spelling.
+
+    `size` is the column that counts rows, and `apart` lists further columns to group by.
+    """
     for column, within in ("group_name", ["attribute"]), ("segment", []):
         if column in counts:
             keys = [*(counts[name] for name in within), counts[column].map(category_key)]
@@ -30,21 +33,30 @@ def in_one_spelling(counts: Any, size: str, apart: Sequence[str]) -> pd.DataFram
 def reference_groups(
     counts: Any, task: Task, notes: list[str], size: str = "audited"
 ) -> dict[str, str]:
-    """The task's choices as the records spell them, or else the largest known groups."""
+    """Return each attribute's reference group, as the records spell it.
+
+    It is the one that the task names, or else the largest known group.
+    """
     sizes, chosen = counts.groupby(["attribute", "group_name"])[size].sum(), {}
     for attribute, names in audited_attributes(task).items():
-        groups = {group: n for (of, group), n in sizes.items() if of == attribute and n}
+        groups = {
+            group: n
+            for (group_attribute, group), n in sizes.items()
+            if group_attribute == attribute and n
+        }
         spellings = {category_key(name): name for name in groups}
         if len(names) > 1:
-            wanted = AND.join(chosen[name] for name in names)
-        elif not (wanted := task.protected[attribute]):
-            wanted = max(
-                groups, key=lambda name: (not is_unknown(name), groups[name]), default=UNKNOWN
-            )
-        elif category_key(wanted) not in spellings:
-            notes.append(
-                f'{attribute}: no record is in the reference group "{wanted}", so no group could '
-                f"be compared. {nearest(wanted, groups)}"
-            )
-        chosen[attribute] = spellings.get(category_key(wanted), wanted)
+            reference = AND.join(chosen[name] for name in names)
+        else:
+            reference = task.protected[attribute] or _largest_known(groups)
+            if task.protected[attribute] and category_key(reference) not in spellings:
+                notes.append(
+                    f'{attribute}: no record is in the reference group "{reference}", so no group '
+                    f"could be compared. {nearest(reference, groups)}"
+                )
+        chosen[attribute] = spellings.get(category_key(reference), reference)
     return chosen
+
+
+def _largest_known(sizes: dict[str, Any]) -> str:
+    return max(sizes, key=lambda name: (not is_unknown(name), sizes[name]), default=UNKNOWN)

@@ -1,4 +1,4 @@
-"""How well the features tell a group from its reference, on rows that were not fitted."""
+"""Detects proxies: how well the features predict a record's group, on held-out rows."""
 
 from collections.abc import Iterator, Sequence
 
@@ -20,6 +20,7 @@ BINS = 10
 
 
 def proxy_rows(task: Task, sample: pd.DataFrame, pairs: Sequence[Pair]) -> Iterator[pa.Table]:
+    """Yield the audit rows for the ROC AUC of all features together, and of each alone."""
     features = learn_categories(declared_features(task), sample)
     values, by_metric = encode(features, sample).T, {}
     for pair in pairs:
@@ -41,36 +42,43 @@ def proxy_rows(task: Task, sample: pd.DataFrame, pairs: Sequence[Pair]) -> Itera
 def feature_aucs(
     features: Sequence[Feature], values: np.ndarray, is_member: np.ndarray
 ) -> dict[str, float]:
-    """Of each feature alone: by the members' share in its category or decile, in the other half."""
-    found = {}
+    """Return each feature's ROC AUC for group membership, by two-fold cross-validation.
+
+    A row's score is the share of members in its category or decile, in the other fold.
+    """
+    by_feature = {}
     for feature, column in zip(features, values.T, strict=True):
         if feature.categories is None and not np.isnan(column).all():
             edges = np.unique(np.nanquantile(column, np.arange(BINS) / BINS))
             column = np.where(np.isnan(column), np.nan, np.searchsorted(edges, column))
         bins, aucs = np.nan_to_num(column + 1).astype(int), []
-        for half in _halves(is_member):
-            members, rows = (
-                np.bincount(bins[~half], w, bins.max() + 1) for w in (is_member[~half], None)
-            )
+        for is_test in _halves(is_member):
+            members = np.bincount(bins[~is_test], is_member[~is_test], minlength=bins.max() + 1)
+            rows = np.bincount(bins[~is_test], minlength=bins.max() + 1)
             shares = (members + is_member.mean()) / (rows + 1)
-            aucs.append(roc_auc_score(is_member[half], shares[bins[half]]))
-        found[feature.name] = float(np.mean(aucs))
-    return found
+            aucs.append(roc_auc_score(is_member[is_test], shares[bins[is_test]]))
+        by_feature[feature.name] = float(np.mean(aucs))
+    return by_feature
 
 
 def _joint_auc(features: Sequence[Feature], rows: Matrix) -> float:
+    """Return the two-fold ROC AUC of XGBoost predicting the group from all the features."""
     types, aucs = ["c" if feature.categories else "q" for feature in features], []
-    for half in _halves(rows.label):
-        own = xgboost.DMatrix(
-            rows.values[~half], rows.label[~half], feature_types=types, enable_categorical=True
+    for is_test in _halves(rows.label):
+        training = xgboost.DMatrix(
+            rows.values[~is_test],
+            rows.label[~is_test],
+            feature_types=types,
+            enable_categorical=True,
         )
         settings = {"objective": "binary:logistic", "max_depth": 3, "eta": 0.1, "lambda": 10}
-        guesses = xgboost.train(settings, own, 100).inplace_predict(rows.values[half])
-        aucs.append(roc_auc_score(rows.label[half], guesses))
+        predictions = xgboost.train(settings, training, 100).inplace_predict(rows.values[is_test])
+        aucs.append(roc_auc_score(rows.label[is_test], predictions))
     return float(np.mean(aucs))
 
 
 def _halves(is_member: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the masks of two folds, stratified by membership."""
     is_odd = np.where(is_member, np.cumsum(is_member), np.cumsum(1 - is_member)) % 2 == 1
     return is_odd, ~is_odd
 

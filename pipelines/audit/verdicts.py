@@ -1,4 +1,4 @@
-"""From a metric's estimates to its rows of `audits`: corrected tests, and a status."""
+"""Turns a metric's estimates into rows of `audits`, with q-values and a status."""
 
 from dataclasses import dataclass, fields
 from typing import Any
@@ -17,11 +17,12 @@ GROUP = pa.schema(
     | {"model_version": pa.int32()}
 )
 STATUSES = pa.array(["pass", "fail", "inconclusive", "insufficient_data"])
+PASS, FAIL, INCONCLUSIVE, INSUFFICIENT_DATA = range(len(STATUSES))
 
 
 @dataclass(frozen=True)
 class Metric:
-    """One measure of many groups. Its tests are one family, corrected together."""
+    """One metric for many groups. Its p-values are corrected together, as one family."""
 
     name: str
     estimate: Estimate
@@ -55,7 +56,7 @@ class Finding:
 
     @property
     def check(self) -> tuple:
-        """What was judged, against whichever group."""
+        """The identity of the check, which is the same whichever group is the reference."""
         metric = self.metric.removesuffix(AGAINST_BEST)
         return (
             self.subject,
@@ -81,7 +82,7 @@ class Finding:
 
 
 def judged(groups: pa.Table, metric: Metric, limits: Audit, wanted: Any = True) -> pa.Table:
-    """The rows of the wanted groups, each of which is described by a row of `GROUP`."""
+    """Return the metric's audit rows for the `wanted` groups. `groups` has the schema `GROUP`."""
     reference_n = metric.n if metric.reference_n is None else metric.reference_n
     columns = *metric.estimate, metric.p_value, metric.n, reference_n
     chosen = np.flatnonzero(np.broadcast_to(wanted, len(groups)))
@@ -95,14 +96,18 @@ def judged(groups: pa.Table, metric: Metric, limits: Audit, wanted: Any = True) 
     # A finding must be both material and significant.
     fails = ((high < floor) | (low > ceiling)) & (q <= limits.false_discovery_rate)
     passes = (low >= floor) & (high <= ceiling)
-    status = np.select([is_small, fails, np.isnan(value), passes], [3, 1, 3, 0], 2)
+    status = np.select(
+        [is_small, fails, np.isnan(value), passes],
+        [INSUFFICIENT_DATA, FAIL, INSUFFICIENT_DATA, PASS],
+        default=INCONCLUSIVE,
+    )
     has_no_limit = np.full(len(n), not metric.has_limit)
     numbers = {"value": value, "ci_low": low, "ci_high": high, "p_value": p, "q_value": q}
     return pa.table(
         {
             **dict(zip(GROUP.names, groups.select(GROUP.names).take(chosen).columns, strict=True)),
             "metric": pa.repeat(metric.name, len(n)),
-            **{name: pa.array(own, mask=~np.isfinite(own)) for name, own in numbers.items()},
+            **{name: pa.array(array, mask=~np.isfinite(array)) for name, array in numbers.items()},
             "n": n.astype(np.int64),
             "is_small": is_small,
             "status": STATUSES.take(pa.array(status, mask=has_no_limit)),
@@ -111,15 +116,15 @@ def judged(groups: pa.Table, metric: Metric, limits: Audit, wanted: Any = True) 
 
 
 def findings(rows: pa.Table) -> list[Finding]:
-    """The most significant first, but those about unknown groups after all others.
+    """Return the failed checks, the most significant first and those of unknown groups last.
 
     A check that fails against the reference is not listed again for failing against the best.
     """
     failed = rows.filter(pc.field("status") == "fail").sort_by("q_value")
-    found = [Finding(**row) for row in failed.select([f.name for f in fields(Finding)]).to_pylist()]
-    by_check = {
-        finding.check: finding
-        for finding in sorted(found, key=lambda finding: not finding.metric.endswith(AGAINST_BEST))
-    }
-    listed = [finding for finding in found if by_check[finding.check] is finding]
+    columns = [field.name for field in fields(Finding)]
+    failures = [Finding(**row) for row in failed.select(columns).to_pylist()]
+    # Those against the reference come last, so they overwrite those against the best.
+    by_priority = sorted(failures, key=lambda finding: not finding.metric.endswith(AGAINST_BEST))
+    by_check = {finding.check: finding for finding in by_priority}
+    listed = [finding for finding in failures if by_check[finding.check] is finding]
     return sorted(listed, key=lambda finding: is_unknown(finding.group_name))

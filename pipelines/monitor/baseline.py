@@ -1,4 +1,4 @@
-"""What a model's inputs and scores looked like at training, as counts in bins fixed then."""
+"""Histograms of a model's inputs and scores at training, against which drift is measured."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -12,13 +12,13 @@ from ...udfs.models.network import Autoencoder
 from ...udfs.scorer import Scorer
 
 DECILES = np.arange(1, 10) / 10
-OWN_BINS = 20  # for the commonest categories; the rest share one
+CATEGORY_BINS = 20  # the commonest categories have a bin each, and the rest share one
 UNSEEN, MISSING = -2, -1  # the last two bins
 
 
 @dataclass(frozen=True)
 class Bins:
-    """Between `edges` or, for categories, one for each of the `common` codes."""
+    """A histogram: of numbers between `edges`, or of categories by their `common` codes."""
 
     edges: list[float]
     common: list[int] | None
@@ -28,7 +28,7 @@ class Bins:
     def of(cls, values: np.ndarray, is_missing: np.ndarray, is_categorical: bool = False) -> Bins:
         known = values[~np.isnan(values)]
         if is_categorical:
-            common = np.argsort(-np.bincount(known.astype(int)), kind="stable")[:OWN_BINS]
+            common = np.argsort(-np.bincount(known.astype(int)), kind="stable")[:CATEGORY_BINS]
             empty = cls([], common.tolist(), [])
         else:
             edges = np.quantile(known, DECILES, method="inverted_cdf") if len(known) else []
@@ -39,6 +39,7 @@ class Bins:
         return cls(empty.edges, empty.common, empty.count(values, is_missing).tolist())
 
     def count(self, values: np.ndarray, is_missing: np.ndarray) -> np.ndarray:
+        """Return the number of values in each bin, followed by the unseen and the missing."""
         is_known = ~np.isnan(values)
         if self.common is None:
             bins, size = np.searchsorted(self.edges, values[is_known]), len(self.edges) + 1
@@ -50,29 +51,26 @@ class Bins:
 
 
 def column(feature: Feature, records: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    """As the model reads it, and where it is empty."""
+    """Return a feature's encoded values, and the mask of the records where it is missing."""
     return encode((feature,), records)[0].astype(float), pd.isna(records[feature.name].to_numpy())
 
 
 def training_baseline(
     scorer: Scorer, records: pd.DataFrame, tested: pd.DataFrame, cumulative: Collection[str] = ()
 ) -> dict[str, Any]:
-    """Scores come from the test rows alone, since those that were fitted are scored too boldly.
+    """Return the histograms of each feature and of the score, and the counts of the flags.
 
+    Scores come from the test rows alone, since a model is overconfident on the rows it fitted.
     So do the `cumulative` features, whose windows are not yet full in the earliest rows.
     """
     scores = scorer.score(tested)
     score = scores["margin" if isinstance(scorer.model, Autoencoder) else "probability"].to_numpy()
+    features = {}
+    for feature in scorer.features:
+        values, is_missing = column(feature, tested if feature.name in cumulative else records)
+        features[feature.name] = vars(Bins.of(values, is_missing, feature.categories is not None))
     return {
-        "features": {
-            feature.name: vars(
-                Bins.of(
-                    *column(feature, tested if feature.name in cumulative else records),
-                    feature.categories is not None,
-                )
-            )
-            for feature in scorer.features
-        },
+        "features": features,
         "score": vars(Bins.of(score, np.isnan(score))),
         "flags": np.bincount(scores["flag"], minlength=2).tolist(),
     }

@@ -1,6 +1,7 @@
-"""One batch against the model's training rows, and against the nights before it."""
+"""Compares one batch with the model's training rows, and with the nights before it."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from statistics import median
 from typing import Any
 
@@ -18,13 +19,16 @@ FEWEST_NIGHTS = 3
 
 
 def psi(counts: np.ndarray, baseline: np.ndarray) -> float:
-    """The population stability index: `Σ (A - E) ln(A / E)` over the bins' shares."""
-    actual, expected = (np.maximum(own / own.sum(), LEAST_SHARE) for own in (counts, baseline))
+    """Return the population stability index, `Σ (A - E) ln(A / E)` over the bins' shares."""
+    actual, expected = (np.maximum(bins / bins.sum(), LEAST_SHARE) for bins in (counts, baseline))
     return float((actual - expected) @ np.log(actual / expected))
 
 
 def p_value(counts: Any, baseline: Any) -> float:
-    """The G-test of one distribution, which a rare bin cannot fool as it can Pearson's."""
+    """Return the p-value of the G-test that both counts have the same distribution.
+
+    The statistic is `2 Σ O ln(O / E)`, which a rare bin does not inflate as it does Pearson's.
+    """
     table = np.array([counts, baseline], float)
     expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
     statistic = 2 * table[table > 0] @ np.log(table[table > 0] / expected[table > 0])
@@ -32,60 +36,64 @@ def p_value(counts: Any, baseline: Any) -> float:
 
 
 def of_size(rows: int, recent: Sequence[int], limits: Monitor) -> Reading:
+    """Compare a batch's row count with those of recent nights."""
     if len(recent) < FEWEST_NIGHTS:
         return Reading("batch", "batch", "row_count", rows, n=rows, status="insufficient_data")
-    # A size within the recent range is no news, however quiet weekends make the median look.
-    usual = median(recent)
+    # Quiet weekends are far from the median, so only a size far outside the recent range fails.
+    baseline = median(recent)
     is_far = not min(recent) / limits.max_ratio <= rows <= max(recent) * limits.max_ratio
-    is_notable = not usual / limits.max_ratio <= rows <= usual * limits.max_ratio
-    return Reading("batch", "batch", "row_count", rows, usual, rows, verdict(is_far, 0, is_notable))
+    is_notable = not baseline / limits.max_ratio <= rows <= baseline * limits.max_ratio
+    return Reading(
+        "batch", "batch", "row_count", rows, baseline, rows, verdict(is_far, 0, is_notable)
+    )
 
 
 def of_feature(
     feature: Feature, sample: pd.DataFrame, bins: Bins | None, limits: Monitor
 ) -> Iterator[Reading]:
+    """Yield a feature's PSI, its missing rate and, if it is categorical, its unseen rate."""
     values, is_missing = column(feature, sample)
     counts = (bins or Bins([], None, [])).count(values, is_missing)
     yield _stability("feature", feature.name, counts, bins, limits)
-    rates = {"missing_rate": MISSING} | (
-        {"unseen_rate": UNSEEN} if feature.categories is not None else {}
-    )
-    for metric, at in rates.items():
-        about, now = ("feature", feature.name, metric), counts[at] / len(values)
+    rates = {"missing_rate": MISSING}
+    if feature.categories is not None:
+        rates["unseen_rate"] = UNSEEN
+    for metric, index in rates.items():
+        rate = counts[index] / len(values)
+        reading = Reading("feature", feature.name, metric, rate, n=len(values))
         if not bins:
-            yield Reading(*about, now, n=len(values), status="insufficient_data")
+            yield replace(reading, status="insufficient_data")
             continue
-        then, split = (
-            bins.counts[at] / sum(bins.counts),
-            [[c[at], sum(c) - c[at]] for c in (counts, bins.counts)],
-        )
-        change = abs(now - then) if at == MISSING else now - then
-        yield Reading(
-            *about,
-            now,
-            then,
-            len(values),
-            verdict(change > limits.max_rate_change, p_value(*split)),
-        )
+        baseline = bins.counts[index] / sum(bins.counts)
+        change = abs(rate - baseline) if index == MISSING else rate - baseline
+        p = p_value(_bin_and_rest(counts, index), _bin_and_rest(bins.counts, index))
+        status = verdict(change > limits.max_rate_change, p)
+        yield replace(reading, baseline=baseline, status=status)
 
 
 def of_scores(
     scores: np.ndarray, flags: Sequence[int], baseline: dict[str, Any] | None, limits: Monitor
 ) -> Iterator[Reading]:
-    """`flags` counts the whole batch's records that passed, and that were flagged."""
+    """Yield the scores' PSI and the flag rate.
+
+    `flags` counts the whole batch's records that passed, and those that were flagged.
+    """
     bins = Bins(**baseline["score"]) if baseline else None
-    yield _stability(
-        "score", "score", (bins or Bins([], None, [])).count(scores, np.isnan(scores)), bins, limits
-    )
-    about, now = ("score", "score", "flag_rate"), flags[1] / sum(flags)
+    counts = (bins or Bins([], None, [])).count(scores, np.isnan(scores))
+    yield _stability("score", "score", counts, bins, limits)
+    rate = flags[1] / sum(flags)
+    reading = Reading("score", "score", "flag_rate", rate, n=sum(flags))
     if not baseline:
-        yield Reading(*about, now, n=sum(flags), status="insufficient_data")
+        yield replace(reading, status="insufficient_data")
         return
-    then = baseline["flags"][1] / sum(baseline["flags"])
-    is_far = not then / limits.max_ratio <= now <= then * limits.max_ratio
-    yield Reading(
-        *about, now, then, sum(flags), verdict(is_far, p_value(flags, baseline["flags"]), True)
-    )
+    baseline_rate = baseline["flags"][1] / sum(baseline["flags"])
+    is_far = not baseline_rate / limits.max_ratio <= rate <= baseline_rate * limits.max_ratio
+    status = verdict(is_far, p_value(flags, baseline["flags"]), is_notable=True)
+    yield replace(reading, baseline=baseline_rate, status=status)
+
+
+def _bin_and_rest(counts: Any, index: int) -> list[int]:
+    return [counts[index], sum(counts) - counts[index]]
 
 
 def _stability(

@@ -1,4 +1,4 @@
-"""A row of `monitors`, without what all of one batch's rows share."""
+"""One monitored measurement, and the rule that gives it a status."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -10,6 +10,8 @@ SIGNIFICANT = 1e-5
 
 @dataclass(frozen=True)
 class Reading:
+    """A row of `monitors`, without the columns that all of one batch's rows share."""
+
     kind: str  # batch, feature, score or quality
     subject: str
     metric: str
@@ -25,7 +27,9 @@ class Reading:
 
 
 def verdict(is_material: bool, p_value: float, is_notable: bool = False) -> Status:
-    """A change is an alarm only if it is both large and beyond chance."""
+    """Return a change's status. It fails only if it is both large and significant."""
     if not p_value < SIGNIFICANT:
         return "pass"
-    return "fail" if is_material else "warn" if is_notable else "pass"
+    if is_material:
+        return "fail"
+    return "warn" if is_notable else "pass"
