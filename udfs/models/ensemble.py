@@ -23,7 +23,7 @@ class Ensemble:
         return self._mean(self._margins(features))
 
     def votes(self, features: np.ndarray) -> np.ndarray:
-        """The share of the vote that is for a flag."""
+        """Return the share of the vote that is for a flag."""
         return self._mean(self._margins(features) > self.cut)
 
     def _margins(self, features: np.ndarray) -> np.ndarray:

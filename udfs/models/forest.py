@@ -36,19 +36,19 @@ class Forest:
         return plan(self)
 
     def margin(self, features: np.ndarray) -> np.ndarray:
-        """The base plus each tree's leaf, for a matrix with one row per *feature*."""
-        # Summing tree by tree in the leaves' own precision rounds as their library does.
+        """Return the base plus each tree's leaf, for a matrix with one row per *feature*."""
+        # Summing tree by tree in the leaves' precision rounds as their library does.
         margins = np.full(features.shape[1], self.base, self.leaf_value.dtype)
         add_trees(self._checked(features), *self._plan, margins)
         return margins.astype(np.float64)
 
     def contributions(self, features: np.ndarray) -> np.ndarray:
-        """Each feature's exact SHAP value, in a matrix of the same shape."""
-        depth, found = self._plan.trees.depth, np.empty(features.shape, np.float32)
+        """Return each feature's exact SHAP value, in a matrix of the same shape."""
+        depth, shap_values = self._plan.trees.depth, np.empty(features.shape, np.float32)
         points = quadrature(min(depth, len(features)))
         path = new_path(depth, len(points))
-        fill_contributions(self._checked(features), *self._plan, points, path, found)
-        return found
+        fill_contributions(self._checked(features), *self._plan, points, path, shap_values)
+        return shap_values
 
     def _checked(self, features: np.ndarray) -> np.ndarray:
         if len(features) <= self._plan.columns.feature.max(initial=-1):
@@ -57,6 +57,6 @@ class Forest:
 
 
 def among_all_nodes(children: np.ndarray, roots: np.ndarray) -> np.ndarray:
-    """Children that each tree numbers from its own root, as a `Forest` numbers them."""
-    own_root = np.repeat(roots, np.diff(roots, append=len(children)))
-    return np.where(children < 0, -1, children + own_root).astype(np.int32)
+    """Convert child positions within each tree to positions among all the forest's nodes."""
+    offsets = np.repeat(roots, np.diff(roots, append=len(children)))
+    return np.where(children < 0, -1, children + offsets).astype(np.int32)

@@ -88,7 +88,10 @@ def _sweep(
     leaves: np.ndarray,
     totals: np.ndarray,
 ) -> None:
-    """Each row holds the first leaf of the subtree it is in; a split moves some rows right."""
+    """Add one tree's leaf values by applying each of its splits to the whole block.
+
+    Each row holds the first leaf of the subtree that it is in, and a split moves some rows right.
+    """
     leaves[:] = 0
     for split in range(root, root + len(leaf_values) - 1):
         column = splits.column[split]
@@ -114,19 +117,19 @@ def _sweep(
 def _walk(
     block: np.ndarray, splits: Splits, root: int, leaf_values: np.ndarray, totals: np.ndarray
 ) -> None:
-    """Rows go down a level at a time, so that no row waits on another's loads."""
+    """Add one tree's leaf values, a level at a time so that no row waits on another's loads."""
     rows = np.arange(len(totals), dtype=np.uint32)
-    at = np.full(len(totals), root, np.int32)
+    node = np.full(len(totals), root, np.int32)
     walking = len(totals)
     while walking:
         still_walking = np.uint64(0)
         for row in rows[:walking]:
-            split = np.uint32(at[row])
+            split = np.uint32(node[row])
             byte = np.uint8(block[splits.column[split], row])
             right = goes_right(byte, splits.shift[split], splits.mask[split], splits.cut[split])
-            at[row] = child = splits.children[split, np.uint8(right)]
+            node[row] = child = splits.children[split, np.uint8(right)]
             rows[still_walking] = row
             still_walking += np.uint64(child >= 0)
         walking = np.int64(still_walking)
     for row in range(len(totals)):
-        totals[row] += leaf_values[~at[row]]
+        totals[row] += leaf_values[~node[row]]

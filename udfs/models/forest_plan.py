@@ -19,7 +19,7 @@ SETS_PER_BYTE = 8
 
 
 class Columns(NamedTuple):
-    """How each byte column is made. A numeric column has an empty stretch of `lookups`."""
+    """How each byte column is made. A numeric column has an empty slice of `lookups`."""
 
     feature: np.ndarray
     thresholds: np.ndarray  # 256 a column, padded with NaN
@@ -29,7 +29,7 @@ class Columns(NamedTuple):
 
 
 class Splits(NamedTuple):
-    """Inner nodes, in pre-order within each tree."""
+    """The inner nodes, in pre-order within each tree."""
 
     column: np.ndarray
     shift: np.ndarray
@@ -38,14 +38,14 @@ class Splits(NamedTuple):
     first_leaf: np.ndarray  # counted from the tree's leftmost leaf
     left_leaves: np.ndarray
     children: np.ndarray  # left and right: a split's position, or ~leaf
-    shares: np.ndarray  # left and right: of the training rows that came to the split
+    shares: np.ndarray  # left and right: the shares of the training rows that reached the split
 
 
 class Trees(NamedTuple):
     split_starts: np.ndarray
     leaf_starts: np.ndarray
     leaf_values: np.ndarray  # left to right
-    depth: int  # of the deepest
+    depth: int  # of the deepest tree
 
 
 class Plan(NamedTuple):
@@ -82,20 +82,20 @@ def plan(forest: Forest) -> Plan:
 
 
 def _in_preorder(forest: Forest) -> tuple[np.ndarray, np.ndarray, Trees]:
-    """The inner nodes in pre-order, the leftmost leaf under every node, and the trees."""
+    """Return the inner nodes in pre-order, the leftmost leaf under every node, and the trees."""
     left, right = forest.left.tolist(), forest.right.tolist()
     inner, leaves, split_starts, leaf_starts = [], [], [0], [0]
     first_leaf = np.zeros(len(left), np.int32)
     for root in forest.roots.tolist():
-        waiting = [root]
-        while waiting:
-            node = waiting.pop()
+        stack = [root]
+        while stack:
+            node = stack.pop()
             first_leaf[node] = len(leaves) - leaf_starts[-1]
             if left[node] < 0:
                 leaves.append(node)
             else:
                 inner.append(node)
-                waiting += right[node], left[node]
+                stack += right[node], left[node]
         split_starts.append(len(inner))
         leaf_starts.append(len(leaves))
     values = forest.leaf_value[leaves]
@@ -105,7 +105,8 @@ def _in_preorder(forest: Forest) -> tuple[np.ndarray, np.ndarray, Trees]:
 
 def _depth(forest: Forest) -> int:
     depth, level = 0, forest.roots
-    while len(inner := level[forest.left[level] >= 0]):
+    while (forest.left[level] >= 0).any():
+        inner = level[forest.left[level] >= 0]
         depth, level = depth + 1, np.concatenate([forest.left[inner], forest.right[inner]])
     return depth
 

@@ -25,7 +25,7 @@ class Path(NamedTuple):
     """The edges from the root to where the walk is, by depth. Depth 0 stands above the root."""
 
     split: np.ndarray
-    side: np.ndarray
+    side: np.ndarray  # 0 for the left child, 1 for the right
     feature: np.ndarray
     earlier: np.ndarray  # the depth of the last edge above on the same feature
     kept: np.ndarray  # z
@@ -34,7 +34,7 @@ class Path(NamedTuple):
 
 
 def quadrature(longest_path: int) -> np.ndarray:
-    """Points from 0 to 1, each with its weight."""
+    """Return the Gauss-Legendre points from 0 to 1, each with its weight."""
     points, weights = np.polynomial.legendre.leggauss(max(1, (longest_path + 1) // 2))
     return np.column_stack([(points + 1) / 2, weights / 2])
 
@@ -126,15 +126,15 @@ def _ascend(points: np.ndarray, path: Path, depth: int, totals: np.ndarray, rows
             before = _gain(float(path.kept[earlier]), t)
             if_met = np.float32(weight * (_gain(float(path.kept[depth]), t) - before))
             if_left_here = np.float32(weight * (-1 / (1 - t) - before))
-            own = path.carried[depth, side, point]
+            below = path.carried[depth, side, point]
             for row in range(rows):
                 factor = if_left_here if was_met[row] else np.float32(0)
-                credited[row] += own[row] * (if_met if is_met[row] else factor)
+                credited[row] += below[row] * (if_met if is_met[row] else factor)
             if side and depth > 1:
                 left = path.carried[depth, 0, point]
                 above = path.carried[depth - 1, path.side[depth - 1], point]
                 for row in range(rows):
-                    above[row] = left[row] + own[row]
+                    above[row] = left[row] + below[row]
         if not side:
             path.side[depth] = 1
             break
@@ -144,5 +144,5 @@ def _ascend(points: np.ndarray, path: Path, depth: int, totals: np.ndarray, rows
 
 @compiled
 def _gain(kept: float, t: float) -> float:
-    """(o - z) / g, where o is 1."""
+    """Return `(o - z) / g` where o is 1."""
     return (1 - kept) / (t + kept * (1 - t))

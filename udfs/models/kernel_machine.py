@@ -11,7 +11,10 @@ BLOCK = 256
 
 @dataclass(frozen=True, eq=False)
 class KernelMachine:
-    """`combination` over `(g u·x + c)^degree` or, with no degree, over `exp(-g |u - x|²)`."""
+    """The margin is a linear `combination` of a row's kernel values with the support vectors.
+
+    The kernel is `(gamma u·x + constant)^degree` or, with no degree, `exp(-gamma |u - x|²)`.
+    """
 
     support_vectors: np.ndarray
     combination: Linear

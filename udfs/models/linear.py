@@ -11,7 +11,7 @@ BLOCK = 512
 
 @dataclass(frozen=True, eq=False)
 class Linear:
-    """`weights @ features + bias`. As a model it has one row of weights; as a step, several."""
+    """Computes `weights @ features + bias`. A model has one row of weights, and a step several."""
 
     weights: np.ndarray
     bias: np.ndarray

@@ -31,12 +31,12 @@ class Network:
 
 @dataclass(frozen=True, eq=False)
 class Autoencoder:
-    """Its margin is the mean squared error with which the network gives a row back."""
+    """A network whose margin is a row's mean squared reconstruction error."""
 
     network: Network
 
     def errors(self, features: np.ndarray) -> np.ndarray:
-        """Each column's part of the margin."""
+        """Return each column's part of the margin."""
         return np.square(features - self.network.apply(features)) / len(features)
 
     def margin(self, features: np.ndarray) -> np.ndarray:

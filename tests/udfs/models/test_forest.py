@@ -21,8 +21,10 @@ def grown(seed, rows=6000, columns=5, categorical=0, missing=0.1, rounds=20, **p
 def assert_same_margins_and_contributions(booster, x):
     expected = booster.inplace_predict(x, predict_type="margin")
     np.testing.assert_allclose(export_booster(booster).margin(x.T), expected, atol=2e-6, rtol=2e-7)
-    some = xgboost.DMatrix(x[:530], feature_types=booster.feature_types, enable_categorical=True)
-    contributions = booster.predict(some, pred_contribs=True)[:, :-1]
+    first_rows = xgboost.DMatrix(
+        x[:530], feature_types=booster.feature_types, enable_categorical=True
+    )
+    contributions = booster.predict(first_rows, pred_contribs=True)[:, :-1]
     np.testing.assert_allclose(
         export_booster(booster).contributions(x[:530].T).T, contributions, atol=2e-5
     )
