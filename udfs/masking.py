@@ -10,9 +10,9 @@ LONG_NUMBER = re.compile(rf"{CARD_NUMBER.pattern}|\d{{7,}}")
 
 def masked(text: str, numbers: re.Pattern[str] = LONG_NUMBER) -> str:
     """Hide all but the end of each long number."""
-    return numbers.sub(lambda found: "*" * (len(found[0]) - SHOWN) + found[0][-SHOWN:], text)
+    return numbers.sub(lambda match: "*" * (len(match[0]) - SHOWN) + match[0][-SHOWN:], text)
 
 
 def shape(text: str) -> str:
-    """For a row whose cells cannot be told apart: 9 for each digit, and x for each letter."""
+    """Replace each digit by 9 and each letter by x, to show a row that cannot be split safely."""
     return re.sub(r"[^\W\d_]", "x", re.sub(r"\d", "9", text))

@@ -1,4 +1,4 @@
-"""Column names as files spell them, and as tables store them."""
+"""Normalises column names, and finds them in a header however they are spelled."""
 
 import re
 import unicodedata
@@ -16,17 +16,18 @@ def snake_case(name: str) -> str:
 
 
 def spelled_out(name: str) -> str:
-    """Snake case that keeps what symbols mean: `Paid %` becomes `paid_pct`."""
-    return snake_case(name.translate({ord(s): f" {w} " for s, w in MEANINGFUL_SYMBOLS.items()}))
+    """Return snake case with symbols turned into words: `Paid %` becomes `paid_pct`."""
+    words = {ord(symbol): f" {word} " for symbol, word in MEANINGFUL_SYMBOLS.items()}
+    return snake_case(name.translate(words))
 
 
 def bare(name: str) -> str:
-    """What is left of a name without its letter case and punctuation."""
+    """Return the name in lower case, without spaces or punctuation."""
     return snake_case(name).replace("_", "")
 
 
 class Match(NamedTuple):
-    distance: int  # the position of the spelling under which the two names are equal
+    distance: int  # index of the first of NameIndex.SPELLINGS under which the names are equal
     name: str
     positions: list[int]
 
@@ -42,7 +43,7 @@ class NameIndex:
         snake_case,
         bare,
     )
-    WITH_SYMBOLS = 4  # so many of those keep them
+    WITH_SYMBOLS = 4  # the first four spellings keep the meaning of % and #
 
     def __init__(self, names: Sequence[str]) -> None:
         self._positions: dict[tuple[int, str], list[int]] = {}
@@ -50,19 +51,20 @@ class NameIndex:
             for position, name in enumerate(names):
                 self._positions.setdefault((distance, spelling(name)), []).append(position)
 
-    def match(self, *wanted: str, keeps_symbols: bool = False) -> Match | None:
-        """The positions that fit most closely. Several mean that it is ambiguous."""
+    def match(self, *names: str, keeps_symbols: bool = False) -> Match | None:
+        """Return the closest match for any of the names. Several positions mean it is ambiguous."""
         spellings = self.SPELLINGS[: self.WITH_SYMBOLS] if keeps_symbols else self.SPELLINGS
         for distance, spelling in enumerate(spellings):
-            for name in wanted:
+            for name in names:
                 if positions := self._positions.get((distance, spelling(name))):
                     return Match(distance, name, positions)
         return None
 
     def has_twin(self, name: str) -> bool:
-        """Whether several names differ from this one in no more than case and punctuation."""
+        """Return whether several headers equal this name but for case and punctuation."""
         return len(self._positions.get((self.SPELLINGS.index(bare), bare(name)), ())) > 1
 
-    def find(self, *wanted: str) -> list[int]:
-        match = self.match(*wanted)
+    def find(self, *names: str) -> list[int]:
+        """Return the header positions of the closest match, or an empty list."""
+        match = self.match(*names)
         return match.positions if match else []

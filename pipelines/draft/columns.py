@@ -1,4 +1,4 @@
-"""The draft's columns: a name and a guess for each, changed by the roles that the user gave."""
+"""Gives each column of a sample a name and a first guess, which the user's roles then refine."""
 
 import re
 from collections.abc import Iterable
@@ -35,27 +35,27 @@ class DraftColumn:
         return column.rule(self.header)
 
     def numbers(self, spelling: Spelling) -> np.ndarray:
-        """Its values, as the guess so far would have them cleaned."""
+        """Return the column's non-null values, cleaned by the current guess."""
         return clean(self.cells, self.rule, spelling, self.is_typed).values.drop_null().to_numpy()
 
     def entry(self, header: NameIndex) -> dict:
-        """It says `from` unless the name alone finds this header, and could find no other."""
-        is_found = header.find(self.name) == header.find(self.header)
-        return self.guess.settings | (
-            {} if is_found and not header.has_twin(self.header) else {"from": self.header}
-        )
+        """Return its entry in the task, with `from` unless its name finds only this header."""
+        name_finds_header = header.find(self.name) == header.find(self.header)
+        if name_finds_header and not header.has_twin(self.header):
+            return dict(self.guess.settings)
+        return self.guess.settings | {"from": self.header}
 
 
 def draft_columns(sample: TableSample, label: int, key: Iterable[int]) -> dict[int, DraftColumn]:
-    """By position in the header, leaving out the label."""
+    """Return a draft of every column but the label, by position in the header."""
     columns, taken, key = {}, set(RESERVED), set(key)
     for position, (header, cells) in enumerate(zip(sample.names, sample.columns, strict=True)):
         # A separator at the end of each line makes a column with no name and no value.
-        is_nothing = header == f"column_{position + 1}" and cells.null_count == len(cells)
-        if position != label and not is_nothing:
+        is_padding = header == f"column_{position + 1}" and cells.null_count == len(cells)
+        if position != label and not is_padding:
             name = plain = spelled_out(header)
             reserved = RESERVED_BESIDE_KEY if position in key else ()
-            while name in taken or name in reserved or _is_added_to(name, taken):
+            while name in taken or name in reserved or _clashes_by_suffix(name, taken):
                 name += "_own"
             taken.add(name)
             columns[position] = DraftColumn(
@@ -72,7 +72,7 @@ def sample_spelling(sample: TableSample, columns: dict[int, DraftColumn]) -> Spe
         return find_spelling([rows], sample.layout, rules, sample.source)
 
 
-def _is_added_to(name: str, names: set[str]) -> bool:
-    """Whether one of two names is what bands or special codes would add to the other."""
+def _clashes_by_suffix(name: str, names: set[str]) -> bool:
+    """Return whether this name and one of `names` differ only by `_band` or `_special`."""
     added = {f"{name}_band", f"{name}_special", re.sub(r"_(band|special)$", "", name)}
     return not added.isdisjoint(names)

@@ -12,9 +12,9 @@ from ...udfs.cleaning.rule import Rule, Spelling
 from ..task.columns import usual_century
 from .guess import MOST_SENTINELS, Guess, share_of, value_counts
 
-_SHORT = r"^\d\d?([./-])\d\d?[./-]\d\d($| \d\d?:\d\d)"
-# Digits alone are a date only under a name that says so. Patterns for each, by their number.
-_NAMED = {
+_SHORT_DATE = r"^\d\d?([./-])\d\d?[./-]\d\d($| \d\d?:\d\d)"
+# Bare digits are a date only if the column's name says so. This maps digits to such names.
+_DATE_NAMES_BY_DIGITS = {
     r"^\d{8}$|^\d{14}$": r"date|day|dob|time|(^|_)dt($|_)",
     r"^\d{6}$": r"(^|_)(date|dt|month|period|vintage|yyyymm)$",
     r"^\d{5}([.,]\d+)?$": r"(^|_)(birth)?(date|dob|dt)($|_of_)|^date_",
@@ -22,20 +22,21 @@ _NAMED = {
 
 
 def as_time(name: str, present: pa.Array) -> Guess | None:
+    """Return a guess of date or timestamp, or None if the cells are not dates."""
     missing = _sentinels(present)
     present = present.filter(pc.invert(pc.is_in(present, pa.array(missing, pa.string()))))
-    if not len(head := present[:2000]):
+    head = present[:2000]
+    if not len(head):
         return None
     if share_of(pc.match_substring_regex(head, r"^[\d.,]+$")) > 0.5:
-        for digits, named in _NAMED.items():
-            if share_of(pc.match_substring_regex(head, digits)) > 0.1 and not re.search(
-                named, name
-            ):
+        for digits, date_names in _DATE_NAMES_BY_DIGITS.items():
+            has_such_digits = share_of(pc.match_substring_regex(head, digits)) > 0.1
+            if has_such_digits and not re.search(date_names, name):
                 return None
     has_times = share_of(pc.match_substring_regex(head, r":|^\d{5}[.,]\d*[1-9]|^\d{14}$"))
     settings: dict[str, Any] = {"type": "timestamp" if has_times else "date"}
     why = [f"dates, but for {', '.join(missing)}"] if missing else []
-    if share_of(pc.match_substring_regex(head, _SHORT)) > 0.9:
+    if share_of(pc.match_substring_regex(head, _SHORT_DATE)) > 0.9:
         formats = _short_formats(present.unique())
         if len(formats) != 1:
             unclear = "dates in an unclear order, so kept as text (see the column's format)"
@@ -51,18 +52,20 @@ def as_time(name: str, present: pa.Array) -> Guess | None:
     if not usual_century(name) and _needs_century(present, settings.get("format")):
         settings["two_digit_years"] = "past"
         why.append("its two-digit years are taken to be past")
-    return Guess(settings | ({"missing": missing} if missing else {}), why)
+    if missing:
+        settings["missing"] = missing
+    return Guess(settings, why)
 
 
 def _sentinels(present: pa.Array) -> list[str]:
-    """Words, and fillers such as 00000000."""
+    """Return the commonest cells that stand for no date: words, and fillers such as 00000000."""
     odd = present.filter(pc.match_substring_regex(present, r"^[^1-9]*$|^[9./-]+$"))
     return [value for value, _ in value_counts(odd).most_common(MOST_SENTINELS)]
 
 
 def _short_formats(distinct: pa.Array) -> list[str]:
-    """The formats that could have written dates such as 15-03-50."""
-    example = distinct.filter(pc.match_substring_regex(distinct, _SHORT))[0].as_py()
+    """Return the formats that could have written dates such as 15-03-50."""
+    example = distinct.filter(pc.match_substring_regex(distinct, _SHORT_DATE))[0].as_py()
     separator = re.sub(r"\d", "", example)[0]
     time = {0: "", 1: " %H:%M"}.get(example.count(":"), " %H:%M:%S")
     if example.upper().endswith("M"):

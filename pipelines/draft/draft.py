@@ -14,9 +14,9 @@ from .guess import Guess
 from .history import draft_history
 from .label import guess_kind, guess_label
 from .protected import AGE_BANDS, as_groups, looks_protected
+from .proxies import proxy_kind
 from .sample import TableSample
 from .special_codes import special_codes
-from .stand_ins import stands_in_as
 from .types import as_number
 
 _CLOCK = re.compile(r"^(time|timestamp|step|epoch|unix_?time)$|_(timestamp|epoch)$")
@@ -24,7 +24,7 @@ _CLOCK = re.compile(r"^(time|timestamp|step|epoch|unix_?time)$|_(timestamp|epoch
 
 @dataclass(frozen=True)
 class Roles:
-    """What the user says of a table. Each of `protect` is `COLUMN` or `COLUMN=REFERENCE`."""
+    """The roles that the user gives columns. Each `protect` is `COLUMN` or `COLUMN=REFERENCE`."""
 
     label: str
     adverse: Sequence[str] = ()
@@ -47,18 +47,16 @@ class Roles:
 
 class Draft:
     def __init__(self, sample: TableSample, roles: Roles, given: Mapping[str, Any]) -> None:
-        """`given` holds the settings of `--set`, which no guess may contradict."""
+        """Guess the label and columns. `given` holds the `--set` settings, which beat any guess."""
         self.sample, self.roles, self.time_unit = sample, roles, given.get("time_unit")
         label = sample.position(roles.label)
         self.label = guess_label(sample, label, roles.adverse)
         self.columns = draft_columns(sample, label, map(sample.position, roles.key))
         self.derived: dict[str, Guess] = {}
         stated = given.get("columns")
-        stated = (
-            {snake_case(name): entry for name, entry in stated.items()}
-            if isinstance(stated, dict)
-            else {}
-        )
+        if not isinstance(stated, dict):
+            stated = {}
+        stated = {snake_case(name): entry for name, entry in stated.items()}
         for column in self.columns.values():
             if entry := stated.get(column.name):
                 entry = entry if isinstance(entry, dict) else {"type": entry}
@@ -67,32 +65,34 @@ class Draft:
 
     def settings(self) -> dict[str, Any]:
         key, entity = (self._identifiers(names) for names in (self.roles.key, self.roles.entity))
-        time = self._measure("time", self.roles.time, ("number", *TIME_TYPES))
-        amount = self._measure("amount", self.roles.amount, ("number",))
+        time = self._typed_column("time", self.roles.time, ("number", *TIME_TYPES))
+        amount = self._typed_column("amount", self.roles.amount, ("number",))
         spelling = sample_spelling(self.sample, self.columns)
         if time and time.guess.type == "timestamp":
             self._derive(f"{time.name}_hour", f"hour(`{time.name}`)", "the hour of the day, in UTC")
         self._mark_special_codes(spelling, time)
-        stand_ins = self._stand_ins()
-        protected = self._protected(spelling, time, stand_ins)
+        proxies = self._proxies()
+        protected = self._protected(spelling, time, proxies)
         header = NameIndex(self.sample.names)
         columns = {column.name: column.entry(header) for column in self.columns.values()}
-        excluded = [*self._clocks(time), *stand_ins]
+        excluded = [*self._clocks(time), *proxies]
         kind = self.roles.kind or guess_kind(self.label)
-        past = draft_history(entity, time, amount, kind, self.time_unit) if entity and time else {}
+        history = {}
+        if entity and time:
+            history = draft_history(entity, time, amount, kind, self.time_unit)
         settings = {
             "kind": kind,
             "key": key,
             "entity": entity,
-            "time": time and time.name,
-            "time_unit": past.get("time_unit"),
-            "amount": amount and amount.name,
+            "time": time.name if time else None,
+            "time_unit": history.get("time_unit"),
+            "amount": amount.name if amount else None,
             "label": self.label.settings,
             "source": self._source(spelling),
             "columns": columns | {name: guess.settings for name, guess in self.derived.items()},
             "protected": protected,
-            "history": past.get("history"),
-            "features": excluded and {"exclude": excluded},
+            "history": history.get("history"),
+            "features": {"exclude": excluded} if excluded else None,
         }
         return {key: value for key, value in settings.items() if value}
 
@@ -106,7 +106,7 @@ class Draft:
         }
 
     def guesses(self) -> list[str]:
-        """What was guessed, in words, with the columns that share a reason on one line."""
+        """Describe the guesses in words. Columns that share a reason share a line."""
         columns: dict[str, list[str]] = {}
         for name, why in self._reasons().items():
             columns.setdefault(why, []).append(name)
@@ -128,19 +128,24 @@ class Draft:
         raise InputError(f'"{name}" is the label, so it can have no other role.')
 
     def _identifiers(self, names: Sequence[str]) -> list[str]:
+        """Make these columns text, unless they are dates or tokens, and return their names."""
         columns = [self._column(name) for name in names]
         for column in columns:
             if column.guess.type not in TIME_TYPES and "token" not in column.guess.settings:
                 column.guess = Guess({"type": "text"})
         return [column.name for column in columns]
 
-    def _measure(self, role: str, name: str | None, types: Sequence[str]) -> DraftColumn | None:
+    def _typed_column(
+        self, role: str, name: str | None, types: Sequence[str]
+    ) -> DraftColumn | None:
+        """Return the column given for a role, retyped as a number if it has none of `types`."""
         if not name:
             return None
         column = self._column(name)
         present = column.cells.drop_null()
         if column.guess.type not in types:
-            if not (len(present) and (number := as_number("", present))):
+            number = as_number("", present) if len(present) else None
+            if not number:
                 raise InputError(
                     f'--{role}: "{name}" must be a {" or a ".join(types)}, '
                     f"but holds {listed(present[:3].to_pylist()) or 'nothing'}. "
@@ -150,7 +155,7 @@ class Draft:
         return column
 
     def _source(self, spelling: Spelling) -> dict[str, Any]:
-        """The spelling is stated because a later file may have too few rows to show it."""
+        """Return `source` with the spelling stated, as a later file may be too short to show it."""
         is_usual = spelling.decimal == "." and self.sample.layout.separator == ","
         source = {
             "names": list(self.sample.source.names),
@@ -160,9 +165,10 @@ class Draft:
         return {key: value for key, value in source.items() if value}
 
     def _derive(self, name: str, sql: str, why: str, **settings: Any) -> str:
-        while any(
-            name in (own.name, own.name.removesuffix("_band")) for own in self.columns.values()
-        ):
+        """Add a derived integer column under a free name, and return that name."""
+        taken = {column.name for column in self.columns.values()}
+        taken |= {other.removesuffix("_band") for other in taken}
+        while name in taken:
             name += "_derived"
         self.derived[name] = Guess({"type": "integer", "sql": sql, **settings}, [why])
         return name
@@ -170,43 +176,42 @@ class Draft:
     def _mark_special_codes(self, spelling: Spelling, time: DraftColumn | None) -> None:
         for column in self.columns.values():
             guess = column.guess
-            if (
-                column is not time
-                and guess.type == "number"
-                and (codes := special_codes(column.numbers(spelling)))
-            ):
+            if column is time or guess.type != "number":
+                continue
+            if codes := special_codes(column.numbers(spelling)):
                 guess.settings.setdefault("special", codes)
                 guess.why.append(f"{', '.join(codes)} taken as special codes, not as numbers")
 
-    def _stand_ins(self) -> list[str]:
-        """Those that would be features, and that the user has not asked to audit by."""
+    def _proxies(self) -> list[str]:
+        """Return the likely proxies that would be features, except those named by `--protect`."""
         asked, names = {self._column(name).name for name in self.roles.references}, []
         for column in self.columns.values():
-            what = stands_in_as(column.name)
-            if what and column.name not in asked and column.guess.type not in ("text", *TIME_TYPES):
+            kind = proxy_kind(column.name)
+            if kind and column.name not in asked and column.guess.type not in ("text", *TIME_TYPES):
                 column.guess.why.append(
-                    f"{what}, a stand-in for a protected group, so not a feature"
+                    f"{kind}, a stand-in for a protected group, so not a feature"
                 )
                 names.append(column.name)
         return names
 
     def _protected(
-        self, spelling: Spelling, time: DraftColumn | None, stand_ins: Sequence[str]
+        self, spelling: Spelling, time: DraftColumn | None, proxies: Sequence[str]
     ) -> dict[str, str | None]:
+        """Prepare the protected columns for the audit, and return each one's reference group."""
         asked = {self._column(name).name: group for name, group in self.roles.references.items()}
         protected: dict[str, str | None] = {}
         for column in self.columns.values():
             name, guess = column.name, column.guess
             if name not in asked and (
-                guess.type == "text" or name in stand_ins or not looks_protected(name, column.cells)
+                guess.type == "text" or name in proxies or not looks_protected(name, column.cells)
             ):
                 continue
             if guess.type in TIME_TYPES:
                 if name in asked or BIRTH.search(name):
-                    on = (
-                        f"`{time.name}`" if time and time.guess.type in TIME_TYPES else "batch_date"
-                    )
-                    sql = f"floor(months_between({on}, `{name}`) / 12)"
+                    as_of = "batch_date"
+                    if time and time.guess.type in TIME_TYPES:
+                        as_of = f"`{time.name}`"
+                    sql = f"floor(months_between({as_of}, `{name}`) / 12)"
                     age = self._derive(
                         f"age_by_{name}", sql, "for the audit", bands=list(AGE_BANDS)
                     )
@@ -221,7 +226,7 @@ class Draft:
         return protected
 
     def _clocks(self, time: DraftColumn | None) -> list[str]:
-        """Numbers that only count time, whose later values no model can have seen."""
+        """Return the numeric columns that only count time: no model has seen their later values."""
         clocks = [
             column
             for column in self.columns.values()

@@ -1,4 +1,4 @@
-"""What every guess about a column is made of."""
+"""Defines a guess about a column, and the counts that guesses rest on."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -13,7 +13,7 @@ MOST_SENTINELS = 4
 
 @dataclass
 class Guess:
-    """A column's entry in the task, and why."""
+    """A column's entry in the task, with the reasons for it."""
 
     settings: dict[str, Any]
     why: list[str] = field(default_factory=list)

@@ -1,4 +1,4 @@
-"""A usual set of history features."""
+"""Drafts a standard set of history features."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -19,30 +19,36 @@ def draft_history(
     kind: str,
     unit: str | None,
 ) -> dict[str, Any]:
-    """The task's `history`, and its `time_unit` where that is not seconds."""
-    if time.guess.type == "number" and not (unit := unit or _unit(time)):
-        time.guess.why.append(
-            "of no clear unit, so no history is drafted (see --set time_unit=hours)"
-        )
-        return {}
+    """Return the task's `history`, and its `time_unit` where that is not seconds."""
+    if time.guess.type == "number":
+        unit = unit or _guess_unit(time)
+        if not unit:
+            time.guess.why.append(
+                "of no clear unit, so no history is drafted (see --set time_unit=hours)"
+            )
+            return {}
     has_hours = time.guess.type != "date" and unit != "days"
     history: dict[str, Any] = {}
     for entity in entities:
-        own = history[entity] = {"count": ["1h"] * has_hours + DAYS, "since_last": "30d"}
+        measures: dict[str, Any] = {
+            "count": ["1h", *DAYS] if has_hours else [*DAYS],
+            "since_last": "30d",
+        }
         if amount:
-            own |= {"sum": "1d", "mean": [*DAYS], "against_usual": "30d"}
+            measures |= {"sum": "1d", "mean": [*DAYS], "against_usual": "30d"}
         if entity == entities[0] and entities[1:]:
-            own["distinct"] = dict.fromkeys(entities[1:], DAYS[:2])
+            measures["distinct"] = dict.fromkeys(entities[1:], DAYS[:2])
         # A loan's outcome takes months, so counting it as known in a week would leak the future.
         if kind == "fraud" or (has_hours and len(entities) > 1):
-            own["adverse_rate"] = [*DAYS]
+            measures["adverse_rate"] = [*DAYS]
+        history[entity] = measures
     return {"history": history, "time_unit": None if unit == "seconds" else unit}
 
 
-def _unit(time: DraftColumn) -> str | None:
-    ends = pc.min_max(to_doubles(plain_numbers(time.cells, "."))).as_py()
-    if (ends["max"] or 0) < SECONDS_IN_A_DAY:
+def _guess_unit(time: DraftColumn) -> str | None:
+    extremes = pc.min_max(to_doubles(plain_numbers(time.cells, "."))).as_py()
+    if (extremes["max"] or 0) < SECONDS_IN_A_DAY:
         return None
-    unit = "milliseconds" if ends["min"] > LATEST_EPOCH_SECOND else "seconds"
+    unit = "milliseconds" if extremes["min"] > LATEST_EPOCH_SECOND else "seconds"
     time.guess.why.append(f"taken as {unit} (see time_unit)")
     return unit

@@ -1,4 +1,4 @@
-"""The init job."""
+"""Runs `nightscore init`: samples a table, drafts a task and writes its file."""
 
 import logging
 from collections.abc import Sequence
@@ -32,7 +32,7 @@ class DraftSummary:
 def draft_task(
     path: str | Path, roles: Roles, to: Path, overrides: Sequence[str] = (), force: bool = False
 ) -> DraftSummary:
-    """Write a task file that runs as it is on the table at a path, or the first in a folder."""
+    """Write a ready-to-run task file for the table at a path, or the first table in a folder."""
     given: dict[str, Any] = {}
     for override in overrides:
         apply_override(given, override)

@@ -16,7 +16,7 @@ from .types import as_category
 AGE_BANDS = [26, 40, 62]
 AGE_LIMITS = {"min": 1, "max": 120, "outside": "missing"}  # anything else is a code
 MOST_CODES = 25
-_WORDS = re.compile(
+_PROTECTED_NAMES = re.compile(
     r"gender|ethnic|marital|marriage|married|religio|nationality|citizen|disabilit|disabled"
     r"|pregnan|veteran|hispanic|minority|national_?origin|family_?status|personal_?status"
     r"|civil_?status|foreign_?(worker|er|born)|geschlecht|sexual"
@@ -24,11 +24,11 @@ _WORDS = re.compile(
     r"|^(applicant|borrower|client|customer|person)(age|sex|race)$|^age(group|band|range|years)$"
 )
 _AGE = re.compile(r"(^|_)age($|_)")
-_THINGS = re.compile(
+_NOT_A_PERSON = re.compile(
     r"(^|_)(account|acct|loan|card|credit|trade|line|file|oldest|policy|vehicle|car|device|email"
     r"|home|house|housing|property|building|business|company|firm|domain|days|months)($|_)"
 )
-_TELLING_VALUES = (
+_GROUP_VALUES = (
     {"male", "female"},
     {"m", "f"},
     {"man", "woman"},
@@ -39,19 +39,17 @@ _TELLING_VALUES = (
 
 def looks_protected(name: str, cells: pa.Array) -> bool:
     if (
-        _WORDS.search(name)
+        _PROTECTED_NAMES.search(name)
         or BIRTH.search(name)
-        or (_AGE.search(name) and not _THINGS.search(name))
+        or (_AGE.search(name) and not _NOT_A_PERSON.search(name))
     ):
         return True
     values = set(pc.utf8_lower(cells[:5000]).drop_null().unique().to_pylist())
-    return any(
-        telling <= values and len(values) <= 3 * len(telling) - 2 for telling in _TELLING_VALUES
-    )
+    return any(groups <= values and len(values) <= 3 * len(groups) - 2 for groups in _GROUP_VALUES)
 
 
 def as_groups(column: DraftColumn, spelling: Spelling, asked: str | None) -> str:
-    """Change a guess into a column of groups. Returns the reference: as asked, or the largest."""
+    """Turn the column's guess into groups, and return the reference: `asked`, or the largest."""
     name, guess, cells = column.name, column.guess, column.cells
     if guess.type in ("number", "integer"):
         sizes = _numeric_groups(column, spelling)
@@ -69,8 +67,10 @@ def as_groups(column: DraftColumn, spelling: Spelling, asked: str | None) -> str
 
 
 def _numeric_groups(column: DraftColumn, spelling: Spelling) -> dict[str, int]:
+    """Turn a numeric column into codes or bands, and return the size of each group."""
     guess, numbers = column.guess, column.numbers(spelling)
-    is_age = re.search("age|alter|edad|idade", column.name) and 18 <= np.median(numbers) <= 90
+    is_named_age = bool(re.search("age|alter|edad|idade", column.name))
+    is_age = is_named_age and 18 <= np.median(numbers) <= 90
     if is_age:
         guess.settings |= AGE_LIMITS
         numbers = column.numbers(spelling)

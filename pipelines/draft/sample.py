@@ -1,4 +1,4 @@
-"""The first rows of a table, as text."""
+"""Reads the first rows of a table as text."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -8,7 +8,7 @@ import pyarrow as pa
 from deltalake import DeltaTable, QueryBuilder
 
 from ...udfs.arrow import NO_TEXT, pc
-from ...udfs.cleaning.cells import unwrapped
+from ...udfs.cleaning.matching import unwrapped
 from ...udfs.cleaning.numbers import ACCOUNTING_ZERO
 from ...udfs.cleaning.rule import SAS_MISSING
 from ...udfs.names import NameIndex
@@ -38,8 +38,8 @@ class TableSample:
         return self.layout.names
 
     def position(self, name: str) -> int:
-        if found := NameIndex(self.names).find(name, f"column_{name}"):
-            return found[0]
+        if positions := NameIndex(self.names).find(name, f"column_{name}"):
+            return positions[0]
         raise InputError(f'{self.input.name} has no column "{name}". {nearest(name, self.names)}')
 
     def whole_column(self, position: int) -> Iterator[pa.Array]:
@@ -49,7 +49,7 @@ class TableSample:
 
 
 def sample_table(input: Input, source: Source, named: Sequence[str]) -> TableSample:
-    """`named` starts with the label. A file with no header has it named by number."""
+    """Sample a table. `named` lists the user's columns, label first, by number if headerless."""
     if input.kind == "delta":
         input = _head_of_delta(input)
     opened, layout = laid_out(input, source, named)
@@ -88,13 +88,11 @@ def _is_typed(rows: Rows, position: int) -> pa.Array:
 
 
 def _head_of_delta(table: Input) -> Input:
-    conditions = [
-        '"'
-        + name.replace('"', '""')
-        + '"'
-        + (" IS NULL" if value is None else f" = {quoted(value)}")
-        for name, value in table.partition.items()
-    ]
+    conditions = []
+    for name, value in table.partition.items():
+        identifier = '"' + name.replace('"', '""') + '"'
+        test = "IS NULL" if value is None else f"= {quoted(value)}"
+        conditions.append(f"{identifier} {test}")
     sql = f"SELECT * FROM t WHERE {' AND '.join(conditions) or 'true'} LIMIT {MOST_ROWS}"
     engine = QueryBuilder().register("t", DeltaTable(table.table_path))
     return table.with_rows(pa.table(engine.execute(sql).read_all()))

@@ -13,44 +13,49 @@ COMMON_SHARE, FEWEST_ROWS = 0.005, 3
 
 
 def special_codes(numbers: np.ndarray) -> list[str]:
-    """Values that look like codes, and lie apart from all that look like measurements."""
+    """Return the values that look like codes and lie apart from the real measurements."""
     values, counts = np.unique(numbers, return_counts=True)
     if len(values) < 3:
         return []
     codes = []
-    for found in _below(values, counts), _above(values, counts):
-        texts = [f"{code:.15g}" for code in found]
+    for candidates in _low_codes(values, counts), _high_codes(values, counts):
+        texts = [f"{code:.15g}" for code in candidates]
         # One or two rows at -4 or 97 are just the end of a tail.
-        if counts[np.isin(values, found)].sum() >= FEWEST_ROWS or "999" in " ".join(texts):
+        if counts[np.isin(values, candidates)].sum() >= FEWEST_ROWS or "999" in " ".join(texts):
             codes += texts
     return codes
 
 
-def _below(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
+def _low_codes(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Return the codes, such as -9, at the low end of the sorted distinct values."""
     negatives = int(np.searchsorted(values, 0))
-    coded = 0
-    while coded < min(negatives, MOST_CODES) and _NEGATIVE.fullmatch(f"{values[coded]:.15g}"):
-        coded += 1
-    if not coded or len(values) - coded < 2:
+    n_codes = 0
+    while n_codes < min(negatives, MOST_CODES) and _NEGATIVE.fullmatch(f"{values[n_codes]:.15g}"):
+        n_codes += 1
+    if not n_codes or len(values) - n_codes < 2:
         return values[:0]
-    if coded < negatives:  # among real negatives, only one that is far beyond them
-        return values[:coded][values[:coded] < min(10 * values[coded], -90)]
-    rest = values[coded:]
-    is_apart = rest[0] - values[coded - 1] > 2 * np.median(np.diff(rest)) or values[coded - 1] < -2
+    if n_codes < negatives:  # among real negatives, only one that is far beyond them
+        return values[:n_codes][values[:n_codes] < min(10 * values[n_codes], -90)]
+    rest = values[n_codes:]
+    is_apart = (
+        rest[0] - values[n_codes - 1] > 2 * np.median(np.diff(rest)) or values[n_codes - 1] < -2
+    )
     # Next to 0, a negative is a code only if it is commoner than a thinning tail would be.
-    is_spike = counts[:coded].max() > 2 * np.median(counts[coded : coded + 5])
+    is_spike = counts[:n_codes].max() > 2 * np.median(counts[n_codes : n_codes + 5])
     is_measured = len(rest) >= 2 * FEWEST_VALUES
     is_never_small = rest[0] > 10 or np.median(rest) > 100
-    return values[: coded * bool(is_apart or (is_measured and (is_spike or is_never_small)))]
+    are_codes = is_apart or (is_measured and (is_spike or is_never_small))
+    return values[:n_codes] if are_codes else values[:0]
 
 
-def _above(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    coded = 0
-    while coded < min(len(values) - 2, MOST_CODES) and _HIGH.fullmatch(
-        f"{values[-coded - 1]:.15g}"
+def _high_codes(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Return the codes, such as 9999, at the high end of the sorted distinct values."""
+    n_codes = 0
+    while n_codes < min(len(values) - 2, MOST_CODES) and _HIGH.fullmatch(
+        f"{values[-n_codes - 1]:.15g}"
     ):
-        coded += 1
-    for count in range(coded, 0, -1):
+        n_codes += 1
+    for count in range(n_codes, 0, -1):
         rest, rows = values[:-count], counts[-count:].sum()
         gap = values[-count] / rest[-1] if rest[-1] > 0 else np.inf
         is_common = rows >= max(FEWEST_ROWS, COMMON_SHARE * counts.sum())

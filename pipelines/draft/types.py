@@ -7,15 +7,14 @@ import numpy as np
 import pyarrow as pa
 
 from ...udfs.arrow import pc
-from ...udfs.cleaning.cells import FALSE_WORDS, TRUE_WORDS
 from ...udfs.cleaning.numbers import plain_numbers
-from ...udfs.cleaning.rule import NEVER_A_NUMBER, NEVER_A_VALUE
+from ...udfs.cleaning.rule import FALSE_WORDS, NEVER_A_NUMBER, NEVER_A_VALUE, TRUE_WORDS
 from ...udfs.cleaning.tokens import has_check_digit
 from ...udfs.encoding import category_key
 from .dates import as_time
 from .guess import MOST_SENTINELS, Guess, share_of, value_counts
 
-# So few odd cells are typos, which should be rejects and not change the column's type.
+# Up to this share, odd cells are typos: they should be rejects, and not change the column's type.
 STRAY_SHARE = 0.002
 MOST_LISTED = 20
 _IDENTIFIER = re.compile(r"(^|_)(id|uuid|guid|identifier|ssn|iban)($|_)|^(customer|user|member)id$")
@@ -41,7 +40,7 @@ def guess_column(name: str, cells: pa.Array) -> Guess:
 
 
 def as_category(name: str, cells: pa.Array) -> Guess:
-    """Each value under its commonest spelling, so that another spelling is the same value."""
+    """Guess a category, a boolean or free text. Each value takes its commonest spelling."""
     counts = value_counts(cells)
     spelled = {category_key(value): value for value, _ in reversed(counts.most_common())}
     if len(spelled) > max(50, counts.total() / 2):
@@ -50,12 +49,15 @@ def as_category(name: str, cells: pa.Array) -> Guess:
     missing = [spelled.pop(word) for word in NEVER_A_VALUE if word in spelled and word not in real]
     if len(spelled) == 2 and spelled.keys() & TRUE_WORDS and spelled.keys() & FALSE_WORDS:
         return Guess({"type": "boolean"})
-    settings: dict[str, Any] = {"type": "category", **({"missing": missing} if missing else {})}
-    why = [f"{', '.join(missing)} taken as missing"] if missing else []
+    settings: dict[str, Any] = {"type": "category"}
+    why = []
+    if missing:
+        settings["missing"] = missing
+        why.append(f"{', '.join(missing)} taken as missing")
     if "na" in spelled:
         why.append("NA taken as a value")
     if len(spelled) <= MOST_LISTED:
-        # As pandas orders them, which is what the codes of an imported model go by.
+        # Use pandas' order, because the category codes of an imported model follow it.
         is_numeric = all(key.isdecimal() for key in spelled)
         order = sorted(spelled, key=int if is_numeric else spelled.__getitem__)
         settings |= {"allowed": [spelled[key] for key in order], "outside": "keep"}
@@ -63,7 +65,7 @@ def as_category(name: str, cells: pa.Array) -> Guess:
 
 
 def _is_na_a_value(name: str, values: set[str]) -> bool:
-    """It may be North America, Namibia, or one among other two-letter codes."""
+    """Return whether NA is real here: North America, Namibia, or one of many two-letter codes."""
     others = values - {*NEVER_A_VALUE}
     if others & _REGIONS:
         return True
@@ -97,22 +99,23 @@ def _is_identifier(name: str, present: pa.Array) -> bool:
 
 
 def _has_accountants_zeros(present: pa.Array) -> bool:
-    """Money in an accounting format, which never writes a zero in digits."""
+    """Return whether this is money in an accounting format, which never writes zero in digits."""
     is_money = share_of(pc.match_substring_regex(present, r"^\(.*\d.*\)$|[$€£¥₹]"))
     return bool(is_money) and not share_of(pc.match_substring_regex(present, r"^\D*0[^1-9]*$"))
 
 
 def as_number(name: str, present: pa.Array) -> Guess | None:
+    """Return a guess of number, with its unit and sentinels, or None if it is not numeric."""
     settings: dict[str, Any] = {"type": "number"}
     if share_of(pc.ends_with(present, "%")) > 0.9:
         settings["unit"] = "%"
         present = pc.utf8_rtrim(present, "% ")
     odd = present.filter(plain_numbers(present, ".").is_null())
     odd = value_counts(odd.filter(plain_numbers(odd, ",").is_null()))
-    numbers = len(present.unique()) - len(odd)
+    distinct_numbers = len(present.unique()) - len(odd)
     words = [value for value, _ in odd.most_common() if not re.search(r"^[^#]*\d", value)]
     # A band such as ">60" says something, and would be lost as a missing value.
-    is_mostly_numbers = numbers > (2 * len(words) + 2 if words else 0)
+    is_mostly_numbers = distinct_numbers > (2 * len(words) + 2 if words else 0)
     sentinels = words[:MOST_SENTINELS] if is_mostly_numbers else []
     if odd.total() - sum(odd[word] for word in sentinels) > STRAY_SHARE * len(present):
         return None
@@ -121,11 +124,12 @@ def as_number(name: str, present: pa.Array) -> Guess | None:
     ):
         return None
     why = []
-    if _has_accountants_zeros(present) and (
-        dashes := [s for s in sentinels if s in "-\u2013\u2014"]
-    ):
+    dashes = [word for word in sentinels if word in "-\u2013\u2014"]
+    if dashes and _has_accountants_zeros(present):
         settings["recode"] = dict.fromkeys(dashes, "0")
         sentinels = [word for word in sentinels if word not in dashes]
         why.append("a dash taken as zero")
-    why += [f"a number, but for {', '.join(sentinels)}"] if sentinels else []
-    return Guess(settings | ({"missing": sentinels} if sentinels else {}), why)
+    if sentinels:
+        settings["missing"] = sentinels
+        why.append(f"a number, but for {', '.join(sentinels)}")
+    return Guess(settings, why)

@@ -56,5 +56,5 @@ def _inline(value: Any) -> str:
 
 
 def _one_line(text: str) -> str:
-    """A file's own words must not be able to end a comment."""
+    """Flatten text to one line, so that nothing from a data file can break out of a comment."""
     return re.sub(" +", " ", "".join(c if c.isprintable() else " " for c in text))

@@ -1,4 +1,4 @@
-"""Decides what an ingest may do to the dates that it brings rows for."""
+"""Decides what an ingest may do to dates that already have records."""
 
 import hashlib
 from collections.abc import Mapping, Sequence
@@ -13,13 +13,13 @@ from .options import IngestOptions
 
 
 def cleaning(task: Task) -> str:
-    """A hash of every setting that could change which records a file gives."""
+    """Return a hash of every setting that could change which records a file gives."""
     settings = task.model_dump_json(include={"source", "columns", "label", "key"})
     return hashlib.sha256(settings.encode()).hexdigest()[:16]
 
 
 def refuse_repeats(files: Sequence[File], elsewhere: Sequence[Row], options: IngestOptions) -> None:
-    """Yesterday's file, sent again as today's, would count all its rows twice."""
+    """Refuse a file whose content was ingested before, since its rows would count twice."""
     if options.allow_repeat:
         return
     seen = {row["sha256"]: f"{row['source_file']} of {row['batch_date']}" for row in elsewhere}
@@ -32,9 +32,9 @@ def refuse_repeats(files: Sequence[File], elsewhere: Sequence[Row], options: Ing
         seen[file.sha256] = file.input.path
 
 
-def refuse_stragglers(brought: Mapping[date, int], batches: Mapping[date, Batch]) -> None:
-    """With --by-time, a few late rows must not take the place of a whole batch."""
-    for day, rows in brought.items():
+def refuse_stragglers(rows_by_date: Mapping[date, int], batches: Mapping[date, Batch]) -> None:
+    """Refuse to let a few late rows replace a whole batch, as --by-time could."""
+    for day, rows in rows_by_date.items():
         if day in batches and 2 * rows < batches[day].rows:
             raise InputError(
                 f"{day} has {batches[day].rows:,} records, which would give way to {rows:,}. "
@@ -44,18 +44,18 @@ def refuse_stragglers(brought: Mapping[date, int], batches: Mapping[date, Batch]
 
 
 def dates_to_write(
-    brought: Mapping[date, Sequence[File]],
+    files_by_date: Mapping[date, Sequence[File]],
     batches: Mapping[date, Batch],
     task: Task,
     options: IngestOptions,
 ) -> list[date]:
-    """The dates that are new or may be changed. Those that hold these files already are left."""
+    """Return the dates that are new or may be changed, except those that hold these files."""
 
-    def is_to_write(batch: Batch, files: Sequence[File]) -> bool:
+    def needs_writing(batch: Batch, files: Sequence[File]) -> bool:
         stored, given = {row["sha256"] for row in batch.files}, {file.sha256 for file in files}
         if options.replace:
-            history = batch.defined_otherwise(task.definitions(task.history_columns))
-            return given != stored or batch.cleaning != {cleaning(task)} or bool(history)
+            changed_history = batch.defined_otherwise(task.definitions(task.history_columns))
+            return given != stored or batch.cleaning != {cleaning(task)} or bool(changed_history)
         if given <= stored or options.append:
             return not given <= stored
         raise InputError(
@@ -64,4 +64,8 @@ def dates_to_write(
             "or --append to add them."
         )
 
-    return [day for day in brought if day not in batches or is_to_write(batches[day], brought[day])]
+    return [
+        day
+        for day in files_by_date
+        if day not in batches or needs_writing(batches[day], files_by_date[day])
+    ]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from ...udfs.cleaning.rule import Rule
 from ...udfs.names import Match, NameIndex, spelled_out
@@ -16,23 +17,30 @@ class InputColumn:
     names: tuple[str, ...]
     optional: bool = False
     default: str | None = None
-    is_as_in_file: bool = False  # the task spells the names as the file does, as in `from`
+    has_exact_names: bool = False  # the task spells the names as the file does, as in `from`
+
+
+class _Candidate(NamedTuple):
+    """A column that matches a header."""
+
+    column: InputColumn
+    match: Match
 
 
 def match_header(
     file: str, header: Sequence[str], columns: Sequence[InputColumn]
 ) -> list[int | None]:
-    """Each column's position in the header, or None for an optional one that the file lacks."""
+    """Return each column's position in the header, or None for an absent optional column."""
     index = NameIndex(header)
-    # A column that the task names `rate` may be "Rate %", unless a guess is all there is to it.
+    # `rate` may match "Rate %", but not if it is optional or exactly named: that would be a guess.
     matches = [
-        index.match(*column.names, keeps_symbols=column.optional or column.is_as_in_file)
+        index.match(*column.names, keeps_symbols=column.optional or column.has_exact_names)
         for column in columns
     ]
-    claims: dict[int, list[tuple[InputColumn, Match]]] = {}
+    candidates: dict[int, list[_Candidate]] = {}  # by position in the header
     for column, match in zip(columns, matches, strict=True):
         if match and len(match.positions) == 1:
-            claims.setdefault(match.positions[0], []).append((column, match))
+            candidates.setdefault(match.positions[0], []).append(_Candidate(column, match))
 
     def position(column: InputColumn, match: Match | None) -> int | None:
         if not match:
@@ -41,10 +49,12 @@ def match_header(
             twins = " and ".join(f'"{header[at]}" (column {at + 1})' for at in match.positions[:2])
             raise InputError(f'{file}: both {twins} could be "{column.rule.name}". Rename one.')
         at = match.positions[0]
-        rivals = [claim for claim in claims[at] if not _is_same_source((column, match), claim)]
-        if any(other.distance < match.distance for _, other in rivals):
+        candidate = _Candidate(column, match)
+        rivals = [other for other in candidates[at] if not _is_same_source(candidate, other)]
+        if any(rival.match.distance < match.distance for rival in rivals):
             return None
-        if tied := [rival for rival, other in rivals if other.distance == match.distance]:
+        tied = [rival.column for rival in rivals if rival.match.distance == match.distance]
+        if tied:
             raise InputError(
                 f'{file}: "{header[at]}" could be "{column.rule.name}" or "{tied[0].rule.name}". '
                 "Spell it as the task does."
@@ -58,16 +68,15 @@ def match_header(
         if at is None and not column.optional
     ]
     if missing:
-        others = f", as are {len(missing) - 1} more" if missing[1:] else ""
+        others = f", as are {len(missing) - 1} more" if len(missing) > 1 else ""
         unused = [name for at, name in enumerate(header) if at not in positions]
         advice = nearest(missing[0], unused) or "If it may be absent, mark it optional in the task."
         raise InputError(f'{file}: column "{missing[0]}" is missing{others}. {advice}')
     return positions
 
 
-def _is_same_source(first: tuple[InputColumn, Match], second: tuple[InputColumn, Match]) -> bool:
-    """Two columns come from one header only if the task gives both the same name for it."""
-    (column, match), (other_column, other) = first, second
-    if column.is_as_in_file and other_column.is_as_in_file:
-        return match.name.strip() == other.name.strip()
-    return spelled_out(match.name) == spelled_out(other.name)
+def _is_same_source(first: _Candidate, second: _Candidate) -> bool:
+    """Return whether two columns may share a header, because the task names it alike for both."""
+    if first.column.has_exact_names and second.column.has_exact_names:
+        return first.match.name.strip() == second.match.name.strip()
+    return spelled_out(first.match.name) == spelled_out(second.match.name)

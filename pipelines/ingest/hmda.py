@@ -39,18 +39,18 @@ _LEGACY = (
 )
 
 
-def recognise(found: Layout, top: list[TopRow]) -> Layout:
-    """The layout of a HMDA file, given the best header found in it and its first rows."""
-    names = NameIndex(found.names)
+def recognise(layout: Layout, top: list[TopRow]) -> Layout:
+    """Return the layout of a HMDA file, given the one detected in it and its first rows."""
+    names = NameIndex(layout.names)
     if names.find("lei"):
-        return found
+        return layout
     if names.find("respondent_id", "agency_code", "as_of_year"):
         raise UnreadableFile(_LEGACY)
     if names.find("action_taken", "loan_type") or not top:
-        return found
+        return layout
     cells = widest_row(top).cells
     if len(cells) == len(MODIFIED_LAR) and re.fullmatch(r"\w{20}", cells[1]):
-        return headerless_layout(top, MODIFIED_LAR, found.encoding)
+        return headerless_layout(top, MODIFIED_LAR, layout.encoding)
     if any(re.fullmatch(r"200[7-9]|201[0-7]", cell) for cell in cells[:1]):
         raise UnreadableFile(_LEGACY)
     raise UnreadableFile(

@@ -1,4 +1,4 @@
-"""The columns that a task asks of a file."""
+"""Lists the columns that a task needs from a file, each with its cleaning rule."""
 
 from dataclasses import replace
 from datetime import date
@@ -14,15 +14,15 @@ from .headers import InputColumn
 def record_columns(
     task: Task, required: tuple[str, ...] = (), day: date | None = None
 ) -> list[InputColumn]:
-    """Every column that is read rather than derived, and the label. `day` is the batch's."""
-    wanted = []
+    """Return every column that is read rather than derived, and the label. `day` is the batch's."""
+    columns = []
     for name, declared in task.columns.items():
         if not declared.sql:
-            wanted.append(column(task, name, name in (*task.key, *required), day))
+            columns.append(column(task, name, name in (*task.key, *required), day))
         if declared.special:
             codes = Rule(f"{name}_special", "special", allowed=declared.special, unit=declared.unit)
-            wanted.append(replace(wanted[-1], rule=codes))
-    return [*wanted, label(task)]
+            columns.append(replace(columns[-1], rule=codes))
+    return [*columns, label(task)]
 
 
 def column(task: Task, name: str, required: bool, day: date | None = None) -> InputColumn:
@@ -39,17 +39,17 @@ def column(task: Task, name: str, required: bool, day: date | None = None) -> In
     is_outcome = name in task.label_sources and name not in task.columns_with_roles
     is_optional = (declared.optional or bool(declared.fallback) or is_outcome) and not required
     return InputColumn(
-        rule, declared.from_ or (name,), is_optional, is_as_in_file=bool(declared.from_)
+        rule, declared.from_ or (name,), is_optional, has_exact_names=bool(declared.from_)
     )
 
 
 def label(task: Task) -> InputColumn:
     recode = dict.fromkeys(task.label.adverse, "1") | dict.fromkeys(task.label.favourable, "0")
     rule = Rule("label", "label", task.label.unknown, recode)
-    return InputColumn(rule, (task.label.column,), optional=True, is_as_in_file=True)
+    return InputColumn(rule, (task.label.column,), optional=True, has_exact_names=True)
 
 
 def _two_digit_years(task: Task, name: str) -> str | None:
-    """What the column's name or its use says, where the task does not."""
-    is_of_an_age = any(task.is_made_from(name, group) for group in task.protected)
-    return "past" if is_of_an_age else usual_century(name)
+    """Guess a column's century from its use or its name, for when the task does not say."""
+    is_protected_source = any(task.is_made_from(name, group) for group in task.protected)
+    return "past" if is_protected_source else usual_century(name)

@@ -1,4 +1,4 @@
-"""From the paths that a user gives to the files that they stand for."""
+"""Expands the paths that a user gives into input files and Delta tables."""
 
 import re
 import zipfile
@@ -40,7 +40,7 @@ class Input:
     kind: Kind
     constants: dict[str, str | None] = field(default_factory=dict)  # from `name=value` folders
     partition: dict[str, str | None] = field(default_factory=dict)  # of a Delta table, if only one
-    found_as: fs.FileInfo | None = field(default=None, compare=False)  # a file's size and time
+    file_info: fs.FileInfo | None = field(default=None, compare=False)  # size and time when listed
     filesystem: fs.FileSystem | None = field(default=None, compare=False)
 
     @property
@@ -49,17 +49,17 @@ class Input:
 
     @property
     def has_changed(self) -> bool:
-        if not (self.found_as and self.filesystem):
+        if not (self.file_info and self.filesystem):
             return False
-        now = self.filesystem.get_file_info(self.found_as.path)
-        return (now.size, now.mtime_ns) != (self.found_as.size, self.found_as.mtime_ns)
+        now = self.filesystem.get_file_info(self.file_info.path)
+        return (now.size, now.mtime_ns) != (self.file_info.size, self.file_info.mtime_ns)
 
     @property
     def table_path(self) -> str:
         return self.path.rsplit("/", len(self.partition))[0]
 
     def with_rows(self, rows: pa.Table) -> Input:
-        """As a Parquet file in memory."""
+        """Return this input with its content replaced by the rows, as Parquet in memory."""
         content = pa.BufferOutputStream()
         parquet.write_table(rows, content)
         return replace(
@@ -69,7 +69,7 @@ class Input:
 
 @contextmanager
 def reading(input: Input) -> Iterator[None]:
-    """Put the file's name to whatever makes it unreadable."""
+    """Turn an `UnreadableFile` into an `InputError` that names the file."""
     try:
         yield
     except UnreadableFile as problem:
@@ -77,36 +77,36 @@ def reading(input: Input) -> Iterator[None]:
 
 
 def dated(path: str | Path, day: date) -> str:
-    """With the batch's date for `{date}`, or for such as `{date:%Y%m}`."""
-    return DATE.sub(lambda found: day.strftime(found[1] or "%Y-%m-%d"), str(path))
+    """Fill in `{date}`, or a form such as `{date:%Y%m}`, with the batch's date."""
+    return DATE.sub(lambda match: day.strftime(match[1] or "%Y-%m-%d"), str(path))
 
 
 def find_inputs(paths: Iterable[str | Path], notes: list[str]) -> list[Input]:
-    """Each file once, in the order given. What a folder holds besides tables goes in the notes."""
-    found: dict[str, Input] = {}
+    """Return each input once, in the order given. Files that are skipped are added to `notes`."""
+    by_path: dict[str, Input] = {}
     for path in map(str, paths):
         try:
-            inputs = [file for input in _at(path, notes) for file in _unzipped(input, notes)]
+            inputs = [file for input in _inputs_at(path, notes) for file in _unzipped(input, notes)]
         except (OSError, pa.ArrowException) as error:
             raise InputError(f"{path} cannot be opened: {error}") from None
         if not inputs:
             raise InputError(f"{path} holds no table. Files end in {listed(KINDS, 20)} or .gz.")
-        found |= {input.path: input for input in inputs}
-    return list(found.values())
+        by_path |= {input.path: input for input in inputs}
+    return list(by_path.values())
 
 
 def beside(input: Input, pattern: str) -> list[Input]:
-    """The files in an input's folder whose names fit a pattern."""
+    """Return the files in an input's folder whose names match a pattern."""
     folder = input.path.removesuffix(input.name)
     neighbours = _listing(input.location.filesystem, str(PurePosixPath(input.location.path).parent))
     return [
-        _input(folder + file.base_name, Location(input.location.filesystem, file.path))
+        _file_input(folder + file.base_name, Location(input.location.filesystem, file.path))
         for file in neighbours
         if fnmatchcase(file.base_name, pattern)
     ]
 
 
-def _at(path: str, notes: list[str]) -> Iterator[Input]:
+def _inputs_at(path: str, notes: list[str]) -> Iterator[Input]:
     path = local_path(path)
     path = path.rstrip("/") if "://" in path else str(Path(path).expanduser().absolute())
     filesystem, inner = _filesystem(path)
@@ -121,28 +121,34 @@ def _at(path: str, notes: list[str]) -> Iterator[Input]:
         if table := _in_delta_table(prefix, filesystem, match):
             yield table
         elif match.is_file:
-            yield _input(prefix + match.path, Location(filesystem, match.path))
+            yield _file_input(prefix + match.path, Location(filesystem, match.path))
         else:
             yield from _in_folder(prefix, Location(filesystem, match.path), notes)
 
 
-def _in_delta_table(prefix: str, filesystem: fs.FileSystem, found: fs.FileInfo) -> Input | None:
-    """A partition's folder also holds deleted rows, so it is read through its table's log."""
-    if _kind(found.base_name) != "parquet" if found.is_file else "=" not in found.base_name:
+def _in_delta_table(prefix: str, filesystem: fs.FileSystem, info: fs.FileInfo) -> Input | None:
+    """Return the input for a partition folder of a Delta table, or None for any other path.
+
+    A partition's folder also holds deleted rows, so it is read through its table's log.
+    """
+    if info.is_file and _kind(info.base_name) != "parquet":
         return None
-    table, folders = found.path.rpartition("/")[0] if found.is_file else found.path, []
+    if not info.is_file and "=" not in info.base_name:
+        return None
+    table = info.path.rpartition("/")[0] if info.is_file else info.path
+    folders = []
     while "=" in table.rpartition("/")[2] and not _is_delta(filesystem, table):
         table, _, name = table.rpartition("/")
         folders.insert(0, name)
     if not _is_delta(filesystem, table):
         return None
-    if found.is_file:
+    if info.is_file:
         raise InputError(
-            f"{prefix}{found.path} is one file of a Delta table, and may hold deleted rows. "
+            f"{prefix}{info.path} is one file of a Delta table, and may hold deleted rows. "
             f"Give the table, {prefix}{table}, or the folder of one partition."
         )
     partition = dict(map(_name_and_value, folders))
-    return Input(prefix + found.path, Location(filesystem, table), "delta", partition=partition)
+    return Input(prefix + info.path, Location(filesystem, table), "delta", partition=partition)
 
 
 def _is_delta(filesystem: fs.FileSystem, folder: str) -> bool:
@@ -155,6 +161,7 @@ def _name_and_value(folder: str) -> tuple[str, str | None]:
 
 
 def _filesystem(path: str) -> tuple[fs.FileSystem, str]:
+    """Return the file system that a path or URI is on, and the path within it."""
     if "://" not in path:
         return fs.LocalFileSystem(), path
     # Only the store's part is parsed, so that `?` stays a wildcard and `%` a character.
@@ -186,19 +193,19 @@ def _in_folder(prefix: str, folder: Location, notes: list[str]) -> Iterator[Inpu
     if _is_delta(filesystem, folder.path):
         yield Input(prefix + folder.path, folder, "delta")
         return
-    passed_over = []
+    skipped = []
     for file in _listing(filesystem, folder.path):
         location = Location(filesystem, file.path)
         if file.is_file and _kind(file.base_name):
-            yield _input(prefix + file.path, location)
+            yield _file_input(prefix + file.path, location)
         elif not file.is_file and "=" in file.base_name:
             constant = dict([_name_and_value(file.base_name)])
             for input in _in_folder(prefix, location, notes):
                 yield replace(input, constants=constant | input.constants)
         else:
-            passed_over.append(file.base_name)
-    if passed_over:
-        notes.append(f"Not taken as tables in {prefix}{folder.path}: {listed(passed_over)}.")
+            skipped.append(file.base_name)
+    if skipped:
+        notes.append(f"Not taken as tables in {prefix}{folder.path}: {listed(skipped)}.")
 
 
 def _unzipped(input: Input, notes: list[str]) -> list[Input]:
@@ -211,13 +218,13 @@ def _unzipped(input: Input, notes: list[str]) -> list[Input]:
     if others := [member for member in members if member not in tables]:
         notes.append(f"Not taken as tables in {input.name}: {listed(others)}.")
     locations = [replace(input.location, member=str(member)) for member in tables]
-    return [_input(f"{input.path}/{location.member}", location) for location in locations]
+    return [_file_input(f"{input.path}/{location.member}", location) for location in locations]
 
 
-def _input(path: str, location: Location) -> Input:
-    found = location.filesystem.get_file_info(location.path)
+def _file_input(path: str, location: Location) -> Input:
+    info = location.filesystem.get_file_info(location.path)
     kind = _kind(path) or "delimited"
-    return Input(path, location, kind, found_as=found, filesystem=location.filesystem)
+    return Input(path, location, kind, file_info=info, filesystem=location.filesystem)
 
 
 def _kind(name: str) -> Kind | None:

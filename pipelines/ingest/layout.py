@@ -5,6 +5,7 @@ import csv
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -33,10 +34,19 @@ class TopRow:
     has_usual_width: bool
 
 
+class _HeaderScore(NamedTuple):
+    """How much a row looks like the header. Scores compare field by field."""
+
+    matching_names: int
+    has_usual_width: bool
+    is_mostly_filled: bool
+    width: int
+
+
 def find_layout(
-    location: Location, format: Format, source: Source, wanted: Sequence[str]
+    location: Location, format: Format, source: Source, column_names: Sequence[str]
 ) -> Layout:
-    """How a file holds its table. Its header is the row that has most of the wanted names."""
+    """Work out a file's layout. Its header is the row that has most of the column names."""
     if format == "parquet":
         with open_parquet(location) as file:
             layout = Layout(format, tuple(file.schema_arrow.names))
@@ -44,7 +54,7 @@ def find_layout(
         keys = json_lines.all_keys(location, source.encoding)
         layout = Layout(format, keys, encoding=source.encoding, keys=keys)
     else:
-        layout = delimited_layout(top_rows(location, source), source, wanted)
+        layout = delimited_layout(top_rows(location, source), source, column_names)
     if len(layout.names) > MOST_COLUMNS:
         raise UnreadableFile(f"has {len(layout.names):,} columns; the limit is {MOST_COLUMNS:,}.")
     names = (name if bare(name) else f"column_{at}" for at, name in enumerate(layout.names, 1))
@@ -52,31 +62,42 @@ def find_layout(
 
 
 def top_rows(location: Location, source: Source) -> list[TopRow]:
-    """The first rows under every separator that the file may have. The first is an empty one."""
+    """Return the file's first rows, split by each separator that it may have.
+
+    The list starts with an empty row, which ends where the file's text begins.
+    """
     head = b""
     for chunk in text_chunks(location, source.encoding):
-        if len(head := (head + chunk)[:HEAD_BYTES]) == HEAD_BYTES:
+        head = (head + chunk)[:HEAD_BYTES]
+        if len(head) == HEAD_BYTES:
             break
     else:
         head += b"\n"  # so that the last row is whole
-    start = len(codecs.BOM_UTF8) * head.startswith(codecs.BOM_UTF8)
+    start = len(codecs.BOM_UTF8) if head.startswith(codecs.BOM_UTF8) else 0
     separators = [source.separator] if source.separator else SEPARATORS
-    rows = [row for s in separators for row in _split(head[start:], start, s, source.encoding)]
+    rows = [
+        row
+        for separator in separators
+        for row in _split(head[start:], start, separator, source.encoding)
+    ]
     if not rows:
         raise UnreadableFile("is empty.")
-    return [TopRow(separators[0], [], start, False), *rows]
+    return [TopRow(separators[0], [], start, has_usual_width=False), *rows]
 
 
-def delimited_layout(top: list[TopRow], source: Source, wanted: Sequence[str]) -> Layout:
-    sought = {bare(name) for name in (*wanted, *source.names)}
+def delimited_layout(top: list[TopRow], source: Source, column_names: Sequence[str]) -> Layout:
+    sought = {bare(name) for name in (*column_names, *source.names)}
 
-    def likeness(row: TopRow) -> tuple[int, bool, bool, int]:
-        is_filled = 2 * sum(map(bool, row.cells)) > len(row.cells)
-        found = len(sought.intersection(map(bare, row.cells)))
-        return found, row.has_usual_width, is_filled, len(row.cells)
+    def score(row: TopRow) -> _HeaderScore:
+        return _HeaderScore(
+            matching_names=len(sought.intersection(map(bare, row.cells))),
+            has_usual_width=row.has_usual_width,
+            is_mostly_filled=2 * sum(map(bool, row.cells)) > len(row.cells),
+            width=len(row.cells),
+        )
 
-    header = max(top, key=likeness)
-    if source.names and 2 * likeness(header)[0] <= len(source.names):
+    header = max(top, key=score)
+    if source.names and 2 * score(header).matching_names <= len(source.names):
         return headerless_layout(top, source.names, source.encoding)
     rows = [row for row in top if row.separator == header.separator and row.end > header.end]
     names, width = header.cells, _usual_width(rows) or len(header.cells)
@@ -102,12 +123,13 @@ def headerless_layout(top: list[TopRow], names: Sequence[str], encoding: str) ->
 
 
 def _usual_width(rows: list[TopRow]) -> int:
+    """Return the width that more than half of the rows have, or 0 if there is none."""
     widths = Counter(len(row.cells) for row in rows)
     return next((width for width, count in widths.items() if 2 * count > len(rows)), 0)
 
 
 def _padding(rows: list[TopRow], named: int) -> int:
-    """How many empty cells the rows have beyond the named ones.
+    """Return how many empty cells the rows have beyond the named ones.
 
     It holds for the whole file, since a single row with one more has more likely been shifted.
     """
@@ -117,12 +139,13 @@ def _padding(rows: list[TopRow], named: int) -> int:
 
 
 def widest_row(top: list[TopRow]) -> TopRow:
-    """The first row of the table, under the separator that splits it best."""
+    """Return the table's first row, under the separator that splits it best."""
     return max(top, key=lambda row: (row.has_usual_width, len(row.cells)))
 
 
 def _split(head: bytes, start: int, separator: str, encoding: str) -> Iterator[TopRow]:
-    if not (block := next(blocks([head], separator), None)):
+    block = next(blocks([head], separator), None)
+    if not block:
         return
     filled = np.flatnonzero(block.widths > 0)[:TOP_ROWS].tolist()
     widths = Counter(block.widths[filled].tolist())

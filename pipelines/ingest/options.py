@@ -1,4 +1,4 @@
-"""What a user may ask of an ingest."""
+"""Defines the options of an ingest."""
 
 import datetime
 from dataclasses import dataclass

@@ -30,7 +30,7 @@ _CHANGES_DIGITS = re.compile(rb'numFmtId="(?:9|10)"|formatCode="(?:[^"]*%|00+")'
 
 class Request(NamedTuple):
     sheet: str | None
-    wanted: list[str]  # the names by which the sheet is found, if it is not named
+    column_names: list[str]  # to find the sheet by, if it is not named
     top_rows: int
     typed_mark: str
     memory: int
@@ -56,7 +56,7 @@ def main() -> None:
 
 def _table(content: bytes, request: Request) -> Iterator[list[str]]:
     workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
-    name = request.sheet or _sheet_with(workbook, request)
+    name = request.sheet or _best_sheet(workbook, request)
     if name not in workbook.sheet_names:
         raise InputError(f'has no sheet "{name}". {nearest(name, workbook.sheet_names)}')
     sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
@@ -69,25 +69,29 @@ def _rows(sheet: CalamineSheet) -> Iterator[list[Any]]:
     return sheet.iter_rows(preserve_errors=True) if sheet.height else iter(())
 
 
-def _sheet_with(workbook: CalamineWorkbook, request: Request) -> str:
-    sought = set(map(bare, request.wanted))
+def _best_sheet(workbook: CalamineWorkbook, request: Request) -> str:
+    """Return the name of the sheet whose top rows hold most of the column names."""
+    sought = set(map(bare, request.column_names))
 
-    def found_in(name: str) -> int:
+    def count_matches(name: str) -> int:
         rows = _rows(workbook.get_sheet_by_name(name, load_merged_cells=False))
         top = islice(rows, request.top_rows)
         return max((len(sought & {bare(str(cell)) for cell in row}) for row in top), default=-1)
 
     if len(workbook.sheet_names) == 1:
         return workbook.sheet_names[0]
-    found = {name: found_in(name) for name in workbook.sheet_names}
-    best = [name for name, count in found.items() if count == max(found.values())]
+    matches = {name: count_matches(name) for name in workbook.sheet_names}
+    best = [name for name, count in matches.items() if count == max(matches.values())]
     if len(best) > 1:
         raise InputError(f"has several sheets that fit: {listed(best)}. Set source.sheet.")
     return best[0]
 
 
 def _number_formats(content: bytes, sheet: CalamineSheet) -> Iterator[list[str]]:
-    """Those of each row. calamine drops them, so the slower openpyxl reads them if need be."""
+    """Yield each row's number formats. calamine drops them, so slower openpyxl reads them.
+
+    It does so only if the workbook has a format that changes a number's digits.
+    """
     if sheet.start and _CHANGES_DIGITS.search(xlsx_styles(content) or b""):
         from openpyxl import load_workbook
 
@@ -99,7 +103,7 @@ def _number_formats(content: bytes, sheet: CalamineSheet) -> Iterator[list[str]]
 
 
 def xlsx_styles(content: bytes) -> bytes | None:
-    """None for the other kinds of workbook, whose number formats are not read."""
+    """Return an .xlsx file's styles, or None for other workbooks, whose formats are not read."""
     if not zipfile.is_zipfile(io.BytesIO(content)):
         return None
     archive = zipfile.ZipFile(io.BytesIO(content))
@@ -109,7 +113,7 @@ def xlsx_styles(content: bytes) -> bytes | None:
 
 
 def _text(cell: Any, format: str, typed_mark: str) -> str:
-    """What the sheet shows, with all of a number's digits and none of its grouping."""
+    """Return a cell as the sheet shows it, but with all of a number's digits and no grouping."""
     if isinstance(cell, CellError):
         return cell.value
     if type(cell) not in (int, float):

@@ -9,8 +9,8 @@ from typing import Any
 import pyarrow as pa
 
 from ...udfs.arrow import pc
-from ...udfs.cleaning.cells import unwrapped
 from ...udfs.cleaning.dates import SERIAL, SERIAL_FORMAT, YEAR_LAST
+from ...udfs.cleaning.matching import unwrapped
 from ...udfs.cleaning.numbers import WRITTEN_WITH, tidied
 from ...udfs.cleaning.rule import NUMERIC_TYPES, TIME_TYPES, Rule, Spelling
 from ...udfs.errors import UnreadableFile
@@ -21,7 +21,7 @@ MOST_BLOCKS = 32
 FIRST_LOOK = 1000
 # A typo should be a reject, and not make the whole file look mixed.
 TOLERATED_SHARE = 0.01
-# Nor should it decide for many cells, so it takes so many votes, or one for every so many doubts.
+# Nor should a typo decide for many cells: a verdict needs 3 votes, or one for every 30 doubts.
 ENOUGH_VOTES, DOUBTS_PER_VOTE = 3, 30
 FEWEST_TO_OVERRULE = 10
 # Up to here, in 1982, a spreadsheet's date may as well be SAS's count of days from 1960.
@@ -30,7 +30,7 @@ LAST_AMBIGUOUS_SERIAL = 30_000
 
 @dataclass
 class _Evidence:
-    """Cells that can be read only one way are votes; those that can be read two ways are doubts."""
+    """The evidence for one setting. A cell with one reading is a vote; with two, a doubt."""
 
     setting: str
     choices: tuple[str, str]
@@ -53,13 +53,13 @@ class _Evidence:
         return votes < ENOUGH_VOTES and self.doubts > DOUBTS_PER_VOTE * votes
 
     def verdict(self, stated: str | None) -> Any:
-        """What the task states holds, unless the whole file is plainly written the other way."""
+        """Return the choice. A stated one holds, unless the file is plainly written otherwise."""
         advice = f'Set {self.setting} to "{self.choices[0]}" or "{self.choices[1]}".'
         winner, count = self.votes.most_common(1)[0] if self.votes else (None, 0)
         is_unanimous = count >= (1 - TOLERATED_SHARE) * self.votes.total()
         if stated:
-            is_plain = is_unanimous and count >= FEWEST_TO_OVERRULE and count > self.doubts
-            return winner if is_plain else stated
+            is_overruled = is_unanimous and count >= FEWEST_TO_OVERRULE and count > self.doubts
+            return winner if is_overruled else stated
         if not is_unanimous:
             mixed = " and ".join(self.examples[choice] for choice in self.choices)
             raise UnreadableFile(f"mixes two spellings, as in {mixed}. {advice}")
@@ -73,14 +73,16 @@ class _Evidence:
 def find_spelling(
     blocks: Iterable[Rows], layout: Layout, rules: Sequence[tuple[int, Rule]], source: Source
 ) -> Spelling:
-    """Read on while in doubt."""
+    """Work out the file's spelling, reading further blocks for as long as it is in doubt."""
     decimal = _Evidence("source.decimal", (".", ","))
     order = _Evidence("source.date_order", ("day_first", "month_first"))
     for number, rows in enumerate(islice(blocks, MOST_BLOCKS)):
         if number == 0:
             _refuse_ambiguous_columns(rows, layout, rules)
         texts = [
-            (rule, _written(rows, at)) for at, rule in rules if rows.cells[at].type == pa.string()
+            (rule, _text_cells(rows, position))
+            for position, rule in rules
+            if rows.cells[position].type == pa.string()
         ]
         for rule, cells in texts:
             if rule.type in TIME_TYPES and not rule.format:
@@ -89,17 +91,19 @@ def find_spelling(
             for rule, cells in texts:
                 if rule.type in NUMERIC_TYPES and (not part.start or decimal.is_in_doubt):
                     _weigh_numbers(cells[part], rule, layout, decimal)
-        if (source.date_order or not order.is_in_doubt) and (
-            source.decimal or not decimal.is_in_doubt
-        ):
+        knows_order = bool(source.date_order) or not order.is_in_doubt
+        knows_decimal = bool(source.decimal) or not decimal.is_in_doubt
+        if knows_order and knows_decimal:
             break
-    # Files with semicolons come from both camps, so there nothing is assumed.
-    usual = None if layout.separator == ";" else "."
-    return Spelling(decimal.verdict(source.decimal) or usual, order.verdict(source.date_order))
+    # Files with semicolons are written with either decimal mark, so they have no default.
+    default_mark = None if layout.separator == ";" else "."
+    return Spelling(
+        decimal.verdict(source.decimal) or default_mark, order.verdict(source.date_order)
+    )
 
 
-def _written(rows: Rows, position: int) -> pa.Array:
-    """A cell that the file holds as a number says nothing of how the others are spelled."""
+def _text_cells(rows: Rows, position: int) -> pa.Array:
+    """Return a column's text cells. One held as a number says nothing about the spelling."""
     cells, is_typed = rows.cells[position], rows.is_typed.get(position)
     return cells if is_typed is None else cells.filter(pc.invert(is_typed))
 
@@ -120,8 +124,8 @@ def _refuse_ambiguous_columns(
         if rule.type in TIME_TYPES and not rule.format:
             cells = unwrapped(rows.cells[position].unique().cast(pa.string()))
             serials = cells.filter(pc.match_substring_regex(cells, SERIAL))
-            is_usual = 2 * len(serials) > len(cells.drop_null())
-            if is_usual and pc.max(serials).as_py() < str(LAST_AMBIGUOUS_SERIAL):
+            is_mostly_serials = 2 * len(serials) > len(cells.drop_null())
+            if is_mostly_serials and pc.max(serials).as_py() < str(LAST_AMBIGUOUS_SERIAL):
                 raise UnreadableFile(
                     f'has "{serials[0]}" in {rule.name}, which can be read two ways. Set the '
                     f'column\'s format to "{SERIAL_FORMAT}" for a spreadsheet, or to '

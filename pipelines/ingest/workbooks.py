@@ -20,11 +20,11 @@ LEAST_MEMORY, MEMORY_PER_BYTE, MOST_MEMORY = 320 * MIB, 25, 12_288 * MIB
 
 
 def workbook_as_csv(
-    location: Location, sheet: str | None, wanted: Sequence[str]
+    location: Location, sheet: str | None, column_names: Sequence[str]
 ) -> tuple[Location, bool]:
-    """Of the named sheet, or else of the one that has the wanted names.
+    """Convert the named sheet, or else the sheet that has most of the column names.
 
-    The second result says whether its percentages are known as such.
+    Returns the CSV's location, and whether the cells shown as percentages are known.
     """
     with location.open() as stream:
         content = b"".join(location.chunks(stream))
@@ -34,18 +34,18 @@ def workbook_as_csv(
     if size > MOST_WORKBOOK_BYTES:
         raise UnreadableFile("unpacks to over 4 GiB, which is the limit. Save it as CSV.")
     memory = min(LEAST_MEMORY + MEMORY_PER_BYTE * size, MOST_MEMORY)
-    request = sheets.Request(sheet, list(wanted), TOP_ROWS, TYPED_MARK, memory)
-    ended = subprocess.run(
+    request = sheets.Request(sheet, list(column_names), TOP_ROWS, TYPED_MARK, memory)
+    process = subprocess.run(
         [sys.executable, "-P", "-m", sheets.__name__],
         input=json.dumps(request).encode() + b"\n" + content,
         capture_output=True,
         env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},  # each thread would count as memory
     )
-    if ended.returncode == sheets.REFUSED:
-        raise UnreadableFile(ended.stderr.decode().splitlines()[-1])
-    if ended.returncode:
+    if process.returncode == sheets.REFUSED:
+        raise UnreadableFile(process.stderr.decode().splitlines()[-1])
+    if process.returncode:
         raise UnreadableFile(
             f"could not be opened within {memory // MIB:,} MiB of memory, which is the limit for a "
             "workbook of its size. Save it as CSV."
         )
-    return Location.in_memory(ended.stdout), sheets.xlsx_styles(content) is not None
+    return Location.in_memory(process.stdout), sheets.xlsx_styles(content) is not None

@@ -1,1 +1,1 @@
-"""Uncleaned cells in, typed values and the reasons for rejects out."""
+"""Turns uncleaned cells into typed values, with a reason for each reject."""

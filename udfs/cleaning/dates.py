@@ -1,4 +1,4 @@
-"""Dates and times as people and their programs write them. A time with no zone is in UTC."""
+"""Parses dates and times in their common spellings. A time with no zone is in UTC."""
 
 import re
 from contextlib import suppress
@@ -50,13 +50,14 @@ _TO_ISO = (
 
 
 class Times(NamedTuple):
-    values: pa.Array  # null for what is no date, or could be either of two
-    has_short_year: np.ndarray | bool = False  # these are yet to be given their century
+    values: pa.Array  # null where the text is not a date, or is ambiguous
+    has_short_year: np.ndarray | bool = False  # marks the values that still need `in_century`
 
 
 def to_timestamps(text: pa.Array, order: DateOrder | None, format: str | None) -> Times:
+    """Parse text with the given format or, without one, in any of the known spellings."""
     if format and COUNTED.fullmatch(format):
-        return Times(_counted(text, format))
+        return Times(_from_count(text, format))
     if format:
         times = pd.to_datetime(text.to_pandas(), format=format, errors="coerce", utc=True)
         return Times(pa.array(times).cast(TIMESTAMP, safe=False), "%y" in format)
@@ -68,13 +69,13 @@ def to_timestamps(text: pa.Array, order: DateOrder | None, format: str | None) -
     has_short_year = np.array(pc.fill_null(pc.match_substring_regex(text, _SHORT_YEAR), False))
     if has_short_year.any():
         text = pc.replace_substring_regex(text, _SHORT_YEAR, r"\120\2\3")
-    times = _assembled(pc.extract_regex(_year_first(text, order), _ISO))
+    times = _from_parts(pc.extract_regex(_year_first(text, order), _ISO))
     serials = pc.if_else(pc.match_substring_regex(text, SERIAL), text, NO_TEXT)
-    return Times(pc.coalesce(times, _counted(serials, SERIAL_FORMAT)), has_short_year)
+    return Times(pc.coalesce(times, _from_count(serials, SERIAL_FORMAT)), has_short_year)
 
 
 def in_century(times: Times, latest: np.datetime64) -> pa.Array:
-    """Move each date with a two-digit year into the hundred years that end on a day."""
+    """Move each date with a two-digit year into the hundred years that end on `latest`."""
     if not np.any(times.has_short_year):
         return times.values
     moments = times.values.to_numpy(zero_copy_only=False)
@@ -86,8 +87,8 @@ def in_century(times: Times, latest: np.datetime64) -> pa.Array:
     return pa.array(np.where(times.has_short_year, moved, moments), TIMESTAMP, from_pandas=True)
 
 
-def _counted(text: pa.Array, format: str) -> pa.Array:
-    """Read a count of days or seconds. A fraction of a day is taken to the nearest second."""
+def _from_count(text: pa.Array, format: str) -> pa.Array:
+    """Parse a count of days or seconds since an epoch. Days are rounded to the nearest second."""
     unit, epoch = format.split(" since ")
     counts = to_doubles(plain_numbers(pc.replace_substring(text, ",", "."), "."))
     micros = counts.to_numpy(zero_copy_only=False) * _MICROS[unit]
@@ -98,7 +99,8 @@ def _counted(text: pa.Array, format: str) -> pa.Array:
 
 
 def _year_first(text: pa.Array, order: DateOrder | None) -> pa.Array:
-    for pattern, replacement in (*_TO_ISO, *_year_last(order)):
+    """Rewrite every known spelling of a date as year-month-day."""
+    for pattern, replacement in (*_TO_ISO, *_year_last_rewrites(order)):
         text = pc.replace_substring_regex(text, pattern, replacement)
     if pc.any(pc.match_substring_regex(text, r"-[A-Z]+-")).as_py():
         for number, month in enumerate(_MONTHS, 1):
@@ -107,15 +109,19 @@ def _year_first(text: pa.Array, order: DateOrder | None) -> pa.Array:
     return text
 
 
-def _year_last(order: DateOrder | None) -> list[tuple[str, str]]:
+def _year_last_rewrites(order: DateOrder | None) -> list[tuple[str, str]]:
+    """Return the (pattern, replacement) pairs for dates such as 31/01/2026."""
     if order:
         return [(YEAR_LAST, r"\3-\2-\1" if order == "day_first" else r"\3-\1-\2")]
     # With no order known, only a date that reads the same both ways is certain.
     return [(rf"^0?{n}[./-]0?{n}[./-](\d{{4}})\b", rf"\1-{n}-{n}") for n in range(1, 13)]
 
 
-def _assembled(parts: pa.StructArray) -> pa.Array:
-    """Arrow's parser fails a whole array for one 30 February, and pandas' ends in 2262."""
+def _from_parts(parts: pa.StructArray) -> pa.Array:
+    """Build timestamps from the groups of `_ISO`, with null for an impossible date or time.
+
+    Arrow's parser fails a whole array for one 30 February, and pandas' range ends in 2262.
+    """
     texts = {f.name: pc.fill_null(p, "") for f, p in zip(parts.type, parts.flatten(), strict=True)}
     half, sign = (texts.pop(name).to_numpy(zero_copy_only=False) for name in ("half", "sign"))
     texts["fraction"] = pc.utf8_slice_codeunits(pc.utf8_rpad(texts["fraction"], 6, "0"), 0, 6)

@@ -1,4 +1,4 @@
-"""The one rule of HMDA's that spans columns."""
+"""Applies the one HMDA cleaning rule that spans several columns."""
 
 import pyarrow as pa
 
@@ -12,7 +12,7 @@ CENSUS_FIGURES = (
 
 
 def without_unknown_tracts(values: dict[str, pa.Array]) -> dict[tuple[str, str], int]:
-    """The publisher writes 0 for each figure of a tract that it does not know. Make those missing.
+    """Make missing, in place, the zeros that HMDA publishes for an unknown tract's figures.
 
     Returns how many cells of each column were changed.
     """

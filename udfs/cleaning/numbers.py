@@ -1,4 +1,4 @@
-"""Numbers as people and spreadsheets write them."""
+"""Parses numbers as people and spreadsheets write them."""
 
 from typing import Literal
 
@@ -12,6 +12,7 @@ LARGEST_EXACT = 2**53
 
 
 def _pattern(decimal: str, groups: str) -> str:
+    """Return a regex for numbers with this decimal mark and these thousands groups."""
     whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:{groups}))"
     return rf"^[+-]?(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][+-]?\d+)?$"
 
@@ -35,7 +36,7 @@ _TIDYING = (
 
 
 def tidied(text: pa.Array) -> pa.Array:
-    """Without currency signs, and with accountants' and typographers' minus signs made plain."""
+    """Drop currency signs, and turn accounting and typographic negatives into a leading minus."""
     if pc.any(pc.match_substring_regex(text, r"[^\d.,eE+-]|[+-]$")).as_py():
         for pattern, replacement in _TIDYING:
             text = pc.replace_substring_regex(text, pattern, replacement)
@@ -43,16 +44,18 @@ def tidied(text: pa.Array) -> pa.Array:
 
 
 def plain_numbers(text: pa.Array, decimal: DecimalMark | None) -> pa.Array:
-    """Each number spelled as a program would, and null for all else.
+    """Rewrite each number in plain form, such as `-1234.5`, and make everything else null.
 
     With no decimal mark known, a number that the two marks would read differently is null too.
     """
     if decimal == ".":
-        is_odd = pc.invert(pc.fill_null(pc.match_substring_regex(text, PLAIN), True))
-        odd = text.filter(is_odd)
-        if not pc.any(pc.match_substring_regex(odd, r"\d")).as_py():  # none, or words such as NA
-            return pc.if_else(is_odd, NO_TEXT, text)
-        return pc.replace_with_mask(text, is_odd, _respelled(tidied(odd), "."))
+        is_not_plain = pc.invert(pc.fill_null(pc.match_substring_regex(text, PLAIN), True))
+        not_plain = text.filter(is_not_plain)
+        if not pc.any(
+            pc.match_substring_regex(not_plain, r"\d")
+        ).as_py():  # none, or words such as NA
+            return pc.if_else(is_not_plain, NO_TEXT, text)
+        return pc.replace_with_mask(text, is_not_plain, _respelled(tidied(not_plain), "."))
     text = tidied(text)
     if decimal:
         return _respelled(text, decimal)
@@ -74,7 +77,7 @@ def to_doubles(plain: pa.Array) -> pa.Array:
 
 
 def to_integers(plain: pa.Array) -> pa.Array:
-    """Whole numbers with every digit kept. `2.0` and `5e+05` are whole; `1.5` is null."""
+    """Convert to int64, keeping every digit. `2.0` and `5e+05` are whole; `1.5` becomes null."""
     doubles = to_doubles(plain)
     is_exact = pc.less(pc.abs(doubles), float(LARGEST_EXACT))
     is_whole = pc.and_(is_exact, pc.equal(pc.floor(doubles), doubles))

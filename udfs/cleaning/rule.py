@@ -1,4 +1,4 @@
-"""What the task says about one column, and what a file's own cells show about their spelling."""
+"""Defines the cleaner's settings: a rule for each column, and a spelling for each file."""
 
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
@@ -25,6 +25,7 @@ ARROW_TYPES = {
 NUMERIC_TYPES = ("number", "integer", "code")
 TEXT_TYPES = ("category", "text")
 TIME_TYPES = ("date", "timestamp")
+TRUE_WORDS, FALSE_WORDS = ("1", "true", "yes", "y", "t"), ("0", "false", "no", "n", "f")
 # In text these may be real (NA is Namibia), so there only the task can make them missing.
 NEVER_A_VALUE = ("na", "n/a", "#n/a", "nan", "nat", "null", "none", "<na>", "\\n", "?")
 SAS_MISSING = "."  # in a column of any type
@@ -33,7 +34,7 @@ NEVER_A_NUMBER = (*NEVER_A_VALUE, *(f".{letter}" for letter in ascii_lowercase))
 
 @dataclass(frozen=True)
 class Rule:
-    """How one column's cells become values. docs/task-file.md explains each setting."""
+    """The settings that turn one column's cells into values. docs/task-file.md explains each."""
 
     name: str
     type: str
@@ -47,17 +48,17 @@ class Rule:
     unit: str | None = None
     digits: int | None = None
     two_digit_years: Literal["past", "future"] | None = None
-    # The day from which those are past or future.
+    # Two-digit years are past or future relative to this day.
     batch_date: date = field(default_factory=lambda: datetime.now(UTC).date())
     required: bool = False
-    is_free_text: bool = False  # nothing rests on its exact value
-    may_be_guarded: bool = False  # by the apostrophe that our exports put before a formula
-    secret: bytes | None = field(default=None, repr=False)  # makes its values tokens
+    is_free_text: bool = False  # no role or derived column depends on its exact value
+    may_be_guarded: bool = False  # may have the apostrophe that exports put before a formula
+    secret: bytes | None = field(default=None, repr=False)  # if set, values become tokens
 
 
 @dataclass(frozen=True)
 class Spelling:
-    """None means that the file does not show it, so that ambiguous cells are faults."""
+    """A file's decimal mark and date order. Where one is None, ambiguous cells are rejected."""
 
     decimal: DecimalMark | None = "."
     date_order: DateOrder | None = None

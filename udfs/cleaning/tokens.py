@@ -1,4 +1,4 @@
-"""Keyed hashes in place of card and account numbers, wherever in a row those stand."""
+"""Replaces card and account numbers with keyed hashes, wherever in a row they occur."""
 
 import hmac
 import re
@@ -19,65 +19,71 @@ _ANY_CARD = re.compile(
 
 
 def token(number: str, secret: bytes) -> str:
-    """120 bits of HMAC-SHA256, and the last four characters. A token stands for itself."""
+    """Return 120 bits of the number's HMAC-SHA256, plus its last four characters if it is long.
+
+    A value that is already a token is only lower-cased.
+    """
     if TOKEN.fullmatch(number.lower()):
         return number.lower()
-    plain = number if number.isdecimal() else _plain(number)
+    plain = number if number.isdecimal() else _normalised(number)
     digest = b32encode(hmac.digest(secret, plain.encode(), "sha256")[:15]).decode().lower()
-    return f"tok_{digest}" + f"_{plain[-SHOWN:]}" * (len(plain) >= FEWEST_TO_SHOW)
+    if len(plain) < FEWEST_TO_SHOW:
+        return f"tok_{digest}"
+    return f"tok_{digest}_{plain[-SHOWN:]}"
 
 
 def tokens(numbers: pa.Array, secret: bytes) -> pa.Array:
-    return pa.array([own and token(own, secret) for own in numbers.to_pylist()], pa.string())
+    hashed = [token(number, secret) if number else number for number in numbers.to_pylist()]
+    return pa.array(hashed, pa.string())
 
 
 def has_check_digit(number: str) -> bool:
-    """Luhn's, which one number in ten has by chance."""
+    """Return whether the number passes the Luhn check, as one in ten does by chance."""
     digits = [int(digit) for digit in reversed(number)]
     return (sum(digits[::2]) + sum(sum(divmod(2 * d, 10)) for d in digits[1::2])) % 10 == 0
 
 
-def without_own_number(texts: pa.Array, numbers: pa.Array, own_tokens: pa.Array) -> pa.Array:
-    """A memo may quote its row's number in any spelling, which becomes the token there too."""
+def tokenise_mentions(texts: pa.Array, numbers: pa.Array, row_tokens: pa.Array) -> pa.Array:
+    """Where a text such as a memo quotes its row's number, in any spelling, put the token."""
     numbers = numbers.cast(pa.string())
     is_long = pc.and_(
-        own_tokens.is_valid(), pc.greater_equal(pc.utf8_length(numbers), FEWEST_TO_SHOW)
+        row_tokens.is_valid(), pc.greater_equal(pc.utf8_length(numbers), FEWEST_TO_SHOW)
     )
-    fewest = pc.min(_digit_count(numbers.filter(is_long))).as_py() or 0
-    may_quote = pc.fill_null(pc.and_(is_long, _has_digits(texts, fewest)), False)
+    min_digits = pc.min(_digit_count(numbers.filter(is_long))).as_py() or 0
+    may_quote = pc.fill_null(pc.and_(is_long, _has_digits(texts, min_digits)), False)
 
-    def cleared(text: str, number: str, own_token: str) -> str:
-        plain, normal = _plain(number), unicodedata.normalize("NFKC", text)
-        if len(plain) < FEWEST_TO_SHOW or plain not in _plain(normal):
+    def replaced(text: str, number: str, row_token: str) -> str:
+        plain, normal = _normalised(number), unicodedata.normalize("NFKC", text)
+        if len(plain) < FEWEST_TO_SHOW or plain not in _normalised(normal):
             return text
-        return re.sub(r"[\W_]*".join(plain), own_token, normal, flags=re.IGNORECASE)
+        return re.sub(r"[\W_]*".join(plain), row_token, normal, flags=re.IGNORECASE)
 
-    columns = (column.filter(may_quote).to_pylist() for column in (texts, numbers, own_tokens))
-    changed = pa.array(map(cleared, *columns, strict=True), pa.string())
+    columns = (column.filter(may_quote).to_pylist() for column in (texts, numbers, row_tokens))
+    changed = pa.array(map(replaced, *columns, strict=True), pa.string())
     return pc.replace_with_mask(texts, may_quote, changed)
 
 
-def without_any_card(texts: pa.Array, secret: bytes) -> pa.Array:
-    """Whatever has a card number's length and check digit becomes its token."""
+def tokenise_card_numbers(texts: pa.Array, secret: bytes) -> pa.Array:
+    """Replace anything with a card number's length and check digit by its token."""
 
-    def hidden(found: re.Match[str]) -> str:
-        digits = _plain(unicodedata.normalize("NFKC", found[0]))
-        return token(digits, secret) if has_check_digit(digits) else found[0]
+    def replacement(match: re.Match[str]) -> str:
+        digits = _normalised(unicodedata.normalize("NFKC", match[0]))
+        return token(digits, secret) if has_check_digit(digits) else match[0]
 
     may_quote = _has_digits(texts, 13)
-    changed = [_ANY_CARD.sub(hidden, text) for text in texts.filter(may_quote).to_pylist()]
+    changed = [_ANY_CARD.sub(replacement, text) for text in texts.filter(may_quote).to_pylist()]
     return pc.replace_with_mask(texts, may_quote, pa.array(changed, pa.string()))
 
 
-def is_own_number(values: pa.Array, numbers: pa.Array) -> pa.Array:
-    """Which values of a numeric column are their row's number."""
+def equals_card_number(values: pa.Array, numbers: pa.Array) -> pa.Array:
+    """Mark the values of a numeric column that equal their row's card or account number."""
     values = values.cast(pa.float64(), safe=False)
     if (pc.max(values).as_py() or 0) < 10 ** (FEWEST_TO_SHOW - 1):
         return pa.repeat(False, len(values))
     digits = pc.replace_substring_regex(numbers.cast(pa.string()), r"\.0+$|[^\pL\pN]", "")
     is_long = pc.match_substring_regex(digits, rf"^\d{{{FEWEST_TO_SHOW},}}$")
-    own = pc.if_else(is_long, digits, None).cast(pa.float64())
-    return pc.fill_null(pc.equal(values, own), False)
+    card_numbers = pc.if_else(is_long, digits, None).cast(pa.float64())
+    return pc.fill_null(pc.equal(values, card_numbers), False)
 
 
 def _digit_count(numbers: pa.Array) -> pa.Array:
@@ -89,5 +95,6 @@ def _has_digits(texts: pa.Array, count: int) -> pa.Array:
     return pc.fill_null(pc.match_substring_regex(texts, pattern), False)
 
 
-def _plain(number: str) -> str:
+def _normalised(number: str) -> str:
+    """Drop a spreadsheet's trailing `.0` and all punctuation, and lower-case the rest."""
     return re.sub(r"[\W_]", "", re.sub(r"^\s*(\d+)[.,]0+\s*$", r"\1", number)).lower()

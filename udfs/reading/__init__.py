@@ -1,1 +1,1 @@
-"""Files in, blocks of uncleaned cells out."""
+"""Reads files as blocks of uncleaned cells."""

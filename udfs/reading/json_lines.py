@@ -14,37 +14,41 @@ from ..location import Location
 from .source import MOST_CELL_BYTES, MOST_ROW_BYTES, FileSplit, Layout, Rows, not_text, too_long
 from .text import text_chunks
 
-# A number with a point comes as bytes, to tell it from text, which a decimal mark applies to.
+# Floats are decoded as bytes to tell them from strings, to which the file's decimal mark applies.
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str.encode, parse_constant=str)
 _KEY = re.compile(r'"((?:[^"\\]|\\.)*+)"\s*:')
 
 
-def read(split: FileSplit, layout: Layout, wanted: Sequence[int]) -> Iterator[Rows]:
+def read(split: FileSplit, layout: Layout, column_positions: Sequence[int]) -> Iterator[Rows]:
     for lines in line_blocks(split.location, layout.encoding):
-        yield _rows(lines, layout, wanted)
+        yield _parse_block(lines, layout, column_positions)
 
 
 def line_blocks(location: Location, encoding: str) -> Iterator[list[str]]:
-    """The lines that are not blank, a block at a time."""
+    """Yield the lines that are not blank, a block at a time."""
     rest = b""
     for chunk in chain(text_chunks(location, encoding), [b"\n"]):
         *lines, rest = (rest + chunk).split(b"\n")
         if len(rest) > MOST_ROW_BYTES:
             raise too_long("row")
         try:
-            yield [text for line in lines if (text := line.decode("utf-8-sig").strip())]
+            stripped = (line.decode("utf-8-sig").strip() for line in lines)
+            yield [line for line in stripped if line]
         except UnicodeError:
             raise not_text(encoding) from None
 
 
 def all_keys(location: Location, encoding: str) -> tuple[str, ...]:
-    """The keys of the whole file. Spellings that differ in case and share no line are one."""
+    """Return the top-level keys of the whole file, in order of appearance.
+
+    Keys that differ only in case count as one, unless they occur on the same line.
+    """
     names: dict[str, None] = {}
-    looked_at: set[str] = set()
+    seen: set[str] = set()
     for lines in filter(None, line_blocks(location, encoding)):
         # Parsing is slow, so only a block with something new that looks like a key is parsed.
         candidates = set(_KEY.findall("\n".join(lines)))
-        if names and candidates <= looked_at:
+        if names and candidates <= seen:
             continue
         objects = [parse(line) for line in lines]
         if not names and 2 * objects.count(None) > len(objects):
@@ -54,21 +58,21 @@ def all_keys(location: Location, encoding: str) -> tuple[str, ...]:
         for keys in dict.fromkeys(tuple(members or ()) for members in objects):
             known = {name.casefold() for name in names.keys() - keys}
             names |= dict.fromkeys(key for key in keys if key.casefold() not in known)
-        looked_at |= candidates - _nested_keys(objects)
+        seen |= candidates - _nested_keys(objects)
     if not names:
         raise UnreadableFile("is empty.")
     return tuple(names)
 
 
 def _nested_keys(objects: list[dict[str, Any] | None]) -> set[str]:
-    """Keys of inner objects, which a later line may still have at its top."""
+    """Return the keys of inner objects. A later line may still use them at its top level."""
     inner = (value for members in objects for value in (members or {}).values())
     nested = [value for value in inner if type(value) in (dict, list)]
     return set(_KEY.findall(json.dumps(nested, default=bytes.decode)))
 
 
 def parse(line: str) -> dict[str, Any] | None:
-    """The line's object, or None if it holds anything else."""
+    """Return the line's JSON object, or None if the line holds anything else."""
     try:
         value = _DECODER.decode(line)
     except ValueError, RecursionError:
@@ -76,11 +80,12 @@ def parse(line: str) -> dict[str, Any] | None:
     return value if isinstance(value, dict) else None
 
 
-def _rows(lines: list[str], layout: Layout, wanted: Sequence[int]) -> Rows:
+def _parse_block(lines: list[str], layout: Layout, column_positions: Sequence[int]) -> Rows:
     @cache
     def spellings(keys: tuple[str, ...]) -> list[str | None]:
+        """Return the key under which a line with these keys holds each requested column."""
         by_case = {key.casefold(): key for key in keys if key not in layout.keys}
-        names = (layout.keys[position] for position in wanted)
+        names = (layout.keys[position] for position in column_positions)
         return [name if name in keys else by_case.get(name.casefold()) for name in names]
 
     rows, broken = [], {}
@@ -91,15 +96,15 @@ def _rows(lines: list[str], layout: Layout, wanted: Sequence[int]) -> Rows:
         else:
             rows.append([members.get(key) for key in spellings(tuple(members))])
     cells, is_typed = {}, {}
-    for column, position in enumerate(wanted):
-        cells[position] = pa.array([_text(row[column]) for row in rows], pa.string())
+    for column, position in enumerate(column_positions):
+        cells[position] = pa.array([_cell_text(row[column]) for row in rows], pa.string())
         is_typed[position] = pa.array([type(row[column]) is bytes for row in rows], pa.bool_())
     return Rows(
         len(lines), cells, lambda positions: [lines[p] for p in positions], broken, is_typed
     )
 
 
-def _text(value: Any) -> bytes | None:
+def _cell_text(value: Any) -> bytes | None:
     if value is None or type(value) is bytes:
         return value
     text = value if isinstance(value, str) else json.dumps(value, default=bytes.decode)

@@ -25,35 +25,35 @@ def open_parquet(location: Location) -> Iterator[parquet.ParquetFile]:
             raise UnreadableFile(f"is not a whole Parquet file ({error})") from None
 
 
-def read(split: FileSplit, layout: Layout, wanted: Sequence[int]) -> Iterator[Rows]:
+def read(split: FileSplit, layout: Layout, column_positions: Sequence[int]) -> Iterator[Rows]:
     with open_parquet(split.location) as file:
         groups = range(file.num_row_groups)[split.start : split.stop]
-        names = [layout.names[position] for position in wanted]
+        names = [layout.names[position] for position in column_positions]
         for batch in file.iter_batches(BLOCK_ROWS, groups, names, use_threads=False):
-            yield rows_of(batch.select(names), wanted)
+            yield rows_of(batch.select(names), column_positions)
 
 
-def rows_of(batch: pa.RecordBatch, wanted: Sequence[int]) -> Rows:
-    """The batch has the columns of the wanted positions, in their order."""
+def rows_of(batch: pa.RecordBatch, column_positions: Sequence[int]) -> Rows:
+    """Wrap a batch as `Rows`. Its columns are those at `column_positions`, in that order."""
 
     def raw(positions: np.ndarray) -> list[str]:
         return [json.dumps(row, default=str) for row in batch.take(positions).to_pylist()]
 
     columns = {
-        at: column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
-        for at, column in zip(wanted, batch.columns, strict=True)
+        position: column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
+        for position, column in zip(column_positions, batch.columns, strict=True)
     }
     is_typed = {
-        at: pa.repeat(True, len(batch))
-        for at, column in columns.items()
+        position: pa.repeat(True, len(batch))
+        for position, column in columns.items()
         if column.type in (pa.float16(), pa.float32()) or pa.types.is_decimal(column.type)
     }
-    cells = {at: _plain(column) for at, column in columns.items()}
+    cells = {position: _as_cells(column) for position, column in columns.items()}
     return Rows(len(batch), cells, raw, is_typed=is_typed)
 
 
-def _plain(column: pa.Array) -> pa.Array:
-    """Whole numbers and doubles as they are, and all else as a text file would hold it."""
+def _as_cells(column: pa.Array) -> pa.Array:
+    """Keep integers and doubles, and turn other types into the text that a CSV would hold."""
     if pa.types.is_integer(column.type) or pa.types.is_float64(column.type):
         return column
     if pa.types.is_nested(column.type):

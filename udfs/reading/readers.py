@@ -8,6 +8,6 @@ from .source import FileSplit, Layout, Rows
 READERS = {"delimited": delimited.read, "json_lines": json_lines.read, "parquet": parquet.read}
 
 
-def read_rows(split: FileSplit, layout: Layout, wanted: Sequence[int]) -> Iterator[Rows]:
-    """Blocks of rows, with the cells of the wanted columns."""
-    return READERS[layout.format](split, layout, sorted(set(wanted)))
+def read_rows(split: FileSplit, layout: Layout, column_positions: Sequence[int]) -> Iterator[Rows]:
+    """Yield the split's rows in blocks, with the cells of the columns at the given positions."""
+    return READERS[layout.format](split, layout, sorted(set(column_positions)))

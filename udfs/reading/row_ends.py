@@ -21,7 +21,7 @@ FARTHEST_CLOSING_QUOTE = 8 * MIB
 
 
 class Block(NamedTuple):
-    """Whole rows: their bytes, where each ends, and how many cells each has."""
+    """A run of whole rows: their bytes, where each ends, and how many cells each has."""
 
     text: np.ndarray
     ends: np.ndarray
@@ -29,12 +29,18 @@ class Block(NamedTuple):
 
 
 def blocks_of(chunks: Iterable[bytes], layout: Layout) -> Iterator[Block]:
-    """We wrote a sheet's CSV ourselves, so none of its quotes is stray."""
+    """Regroup a file's bytes into blocks of whole rows.
+
+    The CSV of a sheet is written by Nightscore, so its quoted cells are never taken for rows.
+    """
     return blocks(chunks, layout.separator, 0 if layout.is_sheet else layout.width)
 
 
 def blocks(chunks: Iterable[bytes], separator: str, row_width: int = 0) -> Iterator[Block]:
-    """Regroup bytes, cut anywhere, into blocks of whole rows, which should have `row_width`."""
+    """Regroup arbitrary chunks of bytes into blocks of whole rows.
+
+    `row_width` is the expected number of cells, which helps to spot rows between two stray quotes.
+    """
     rest = np.empty(0, np.uint8)
     for chunk in chain(filter(None, chunks), [b""]):
         text = np.concatenate([rest, np.frombuffer(chunk, np.uint8)])
@@ -58,7 +64,7 @@ def _is_padding(byte: int, separator: int) -> bool:
 def _scan(
     text: np.ndarray, separator: int, row_width: int, is_last: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The end and width of each row that is certainly whole."""
+    """Return the end offset and the width of each row that is certainly complete."""
     size = len(text)
     ends, widths = np.empty(size, np.int32), np.empty(size, np.int32)
     rows = at = 0
@@ -78,7 +84,10 @@ def _scan(
 
 @compiled
 def _plain_row(text: np.ndarray, start: int, separator: int) -> tuple[int, int]:
-    """Most rows have no quote, and then counting separators takes no branch per cell."""
+    """Return the end and width of a row with no quote, or UNFINISHED for any other row.
+
+    Most rows have no quote, and then counting separators takes no branch per cell.
+    """
     width = 1
     if text[start] > QUOTE and text[start] != separator:
         for at in range(start, min(len(text), start + MOST_CELL_BYTES)):
@@ -96,7 +105,7 @@ def _plain_row(text: np.ndarray, start: int, separator: int) -> tuple[int, int]:
 def _any_row(
     text: np.ndarray, at: int, separator: int, row_width: int, is_last: bool
 ) -> tuple[int, int]:
-    """Where the row's last cell ends, and its width."""
+    """Return the end and width of any row, with quoted cells or without."""
     size, width, content, fault, row = len(text), 0, False, 0, at
     while True:
         start = at
@@ -137,7 +146,10 @@ def _ends_cell(byte: int, separator: int) -> bool:
 
 @compiled
 def _closing_quote(text: np.ndarray, start: int, separator: int, is_last: bool) -> int:
-    """Where the quoted cell closes. Only spaces may stand between there and the cell's end."""
+    """Return the offset of the quote that closes a cell, or STRAY_QUOTE, or UNFINISHED.
+
+    Only padding may stand between the closing quote and the cell's end.
+    """
     at, size = start, len(text)
     while at < size:
         if at - start > FARTHEST_CLOSING_QUOTE:

@@ -1,4 +1,4 @@
-"""What every reader is given, and what it gives back."""
+"""Defines what every reader takes and returns."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -13,7 +13,7 @@ from ..location import MIB, Location
 MOST_COLUMNS = 20_000
 MOST_CELL_BYTES = MIB
 MOST_ROW_BYTES = 32 * MIB
-# In the CSV that a workbook becomes, this leads a cell that the sheet holds as a number.
+# In the CSV that a workbook becomes, this prefixes each cell that the sheet holds as a number.
 TYPED_MARK = "\x1f"
 
 Format = Literal["delimited", "json_lines", "parquet"]
@@ -21,7 +21,7 @@ Format = Literal["delimited", "json_lines", "parquet"]
 
 @dataclass(frozen=True)
 class Layout:
-    """How one file holds its table."""
+    """The format of one file, its column names, and where its data starts."""
 
     format: Format
     names: tuple[str, ...]
@@ -31,7 +31,7 @@ class Layout:
     padding: int = 0  # empty cells that end each row, beyond the header's
     is_sheet: bool = False
     shows_percent: bool = True  # false for a sheet whose number formats are not known
-    keys: tuple[str, ...] = ()  # of JSON: the names as they are, even the blank ones
+    keys: tuple[str, ...] = ()  # for JSON Lines: the keys as written, even blank ones
 
     @property
     def width(self) -> int:
@@ -40,7 +40,7 @@ class Layout:
 
 @dataclass(frozen=True)
 class FileSplit:
-    """What one task reads: bytes of a text file, or row groups of a Parquet file."""
+    """The part of a file that one task reads: a byte range of text, or Parquet row groups."""
 
     location: Location
     start: int = 0
@@ -50,11 +50,11 @@ class FileSplit:
 
 @dataclass(frozen=True)
 class Rows:
-    """A block of a file's rows, blank ones left out. Positions count from the block's start."""
+    """A block of a file's rows, without the blank ones. Positions count from the block's start."""
 
     count: int
     cells: dict[int, pa.Array]  # by position in the header, for the rows that could be split
-    raw: Callable[[np.ndarray], Sequence[str]]
+    raw: Callable[[np.ndarray], Sequence[str]]  # returns the text of the rows at these positions
     broken: dict[int, str] = field(default_factory=dict)  # the other rows, with the reason
     is_typed: dict[int, pa.Array] = field(default_factory=dict)  # cells that are held as numbers
 

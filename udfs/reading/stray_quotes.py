@@ -12,7 +12,7 @@ EMPTY, NUMBER, PROSE, TEXT = range(4)
 def holds_rows(
     text: np.ndarray, row: int, opening: int, closing: int, separator: int, column: int, width: int
 ) -> bool:
-    """Whether the lines of a quoted cell are rows of the table, caught between two stray quotes.
+    """Return whether a quoted cell's lines are really table rows between two stray quotes.
 
     Such a line has the table's width, and starts and ends as the line of the opening quote does.
     """
@@ -43,7 +43,7 @@ def line_end(text: np.ndarray, at: int, stop: int) -> int:
 
 @compiled
 def _kind(first_byte: int, separator: int) -> int:
-    """Of a cell: empty, a number, words that go on after a comma, or other text."""
+    """Classify a cell by its first byte: empty, a number, prose after a comma, or other text."""
     if first_byte == separator or first_byte in (LF, CR):
         return EMPTY
     if ZERO <= first_byte <= NINE or first_byte == MINUS:

@@ -1,9 +1,10 @@
-"""A first, quick pass over a file: what identifies it, and where it can be cut."""
+"""Makes a quick first pass over a file, to hash it and to find where it can be split."""
 
 import hashlib
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,6 +22,14 @@ class Survey:
     may_be_cut_short: bool = False  # its last line has no line end
 
 
+class _Segment(NamedTuple):
+    """A part of a file that is never divided: a block of text rows, or a Parquet row group."""
+
+    length: int  # in the unit of a split's start and stop: bytes, or row groups
+    size_bytes: int
+    rows: int
+
+
 def survey(location: Location, layout: Layout, split_bytes: int) -> Survey:
     """Hash a file and, where it can be read from the middle, cut it into splits of whole rows."""
     digest, last_bytes = hashlib.sha256(), b"\n"
@@ -36,7 +45,9 @@ def survey(location: Location, layout: Layout, split_bytes: int) -> Survey:
     if location.size > split_bytes and is_text and is_seekable(location, layout.encoding):
         deque(hashed(text_chunks(location, layout.encoding, 0, layout.data_start)), 0)
         chunks = hashed(text_chunks(location, layout.encoding, layout.data_start))
-        splits = _cut(location, _text_stretches(chunks, layout), layout.data_start, split_bytes)
+        splits = _join_into_splits(
+            location, _text_segments(chunks, layout), layout.data_start, split_bytes
+        )
     else:
         with location.open() as stream:
             deque(hashed(location.chunks(stream)), 0)
@@ -49,24 +60,28 @@ def survey(location: Location, layout: Layout, split_bytes: int) -> Survey:
 def _parquet_splits(location: Location, split_bytes: int) -> list[FileSplit]:
     with open_parquet(location) as file:
         groups = [file.metadata.row_group(group) for group in range(file.num_row_groups)]
-    return _cut(location, ((1, g.total_byte_size, g.num_rows) for g in groups), 0, split_bytes)
+    segments = (_Segment(1, group.total_byte_size, group.num_rows) for group in groups)
+    return _join_into_splits(location, segments, 0, split_bytes)
 
 
-def _text_stretches(chunks: Iterable[bytes], layout: Layout) -> Iterator[tuple[int, int, int]]:
+def _text_segments(chunks: Iterable[bytes], layout: Layout) -> Iterator[_Segment]:
     for block in blocks_of(chunks, layout):
-        yield len(block.text), len(block.text), int(np.count_nonzero(block.widths != BLANK))
+        rows = int(np.count_nonzero(block.widths != BLANK))
+        yield _Segment(length=len(block.text), size_bytes=len(block.text), rows=rows)
 
 
-def _cut(
-    location: Location, stretches: Iterable[tuple[int, int, int]], start: int, split_bytes: int
+def _join_into_splits(
+    location: Location, segments: Iterable[_Segment], start: int, split_bytes: int
 ) -> list[FileSplit]:
-    """Join stretches, each a length, a size in bytes and a count of rows, into splits."""
+    """Join consecutive segments into splits, starting a new one once `split_bytes` is reached."""
     splits: list[FileSplit] = []
     row, filled = 1, split_bytes
-    for length, size, rows in stretches:
+    for segment in segments:
         if filled >= split_bytes:
             splits.append(FileSplit(location, start, first_row=row))
             filled = 0
-        start, filled, row = start + length, filled + size, row + rows
+        start += segment.length
+        filled += segment.size_bytes
+        row += segment.rows
         splits[-1] = replace(splits[-1], stop=start)
     return splits

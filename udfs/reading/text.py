@@ -1,4 +1,4 @@
-"""A split of a text file, as UTF-8 bytes."""
+"""Reads a byte range of a text file, recoded to UTF-8."""
 
 import codecs
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ def is_seekable(location: Location, encoding: str) -> bool:
 def text_chunks(
     location: Location, encoding: str, start: int = 0, stop: int | None = None
 ) -> Iterator[bytes]:
-    """The bytes from `start` on. Only a seekable file can be given a `stop`."""
+    """Yield the file's UTF-8 bytes from `start` on. Only a seekable file can be given a `stop`."""
     with location.open() as stream:
         if is_seekable(location, encoding):
             stop = stream.size() if stop is None else stop

@@ -1,4 +1,4 @@
-"""Spots the columns that tell a person's group without naming it."""
+"""Spots proxies: columns that reveal a person's protected group without naming it."""
 
 import re
 
@@ -7,7 +7,7 @@ _GROUP = (
     "|ethnic(ity)?|female|male|gender|sex"
 )
 _ESTIMATE = "p|pr|prob|probability|proba|pct|percent|share|pred|predicted|est|estimated?|proxy"
-_STAND_INS = {
+_PROXIES = {
     "an estimate of a protected attribute": re.compile(
         rf"bi[sf]s?g|(^|_)({_ESTIMATE})_?(\w+_)?({_GROUP})($|_)|(^|_)({_GROUP})_(\w+_)?({_ESTIMATE})($|_)"
     ),
@@ -28,8 +28,8 @@ _NOT_A_PERSONS = re.compile(
 )
 
 
-def stands_in_as(name: str) -> str | None:
-    """What a column is, if it is an obvious stand-in for race, sex or origin."""
+def proxy_kind(name: str) -> str | None:
+    """Describe the column if its name makes it an obvious proxy for race, sex or origin."""
     if _NOT_A_PERSONS.search(name):
         return None
-    return next((what for what, names in _STAND_INS.items() if names.search(name)), None)
+    return next((kind for kind, names in _PROXIES.items() if names.search(name)), None)
