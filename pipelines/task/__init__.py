@@ -1,4 +1,4 @@
-"""The task file: one problem, from its columns to its audit."""
+"""Loads and checks the task file, which describes one problem from its columns to its audit."""
 
 from .load import load_task
 from .schema import Task

@@ -1,12 +1,15 @@
 """Refuses a task whose parts do not fit together, before any work is done."""
 
+from collections.abc import Iterable
+from typing import NamedTuple
+
 from ...udfs.names import bare
 from ..errors import nearest
 from .columns import names_in
 from .combinations import check_recipe
 from .schema import Task
 
-# Jobs put these beside a task's own columns.
+# Jobs write columns with these names beside the declared ones.
 RESERVED = {
     *("source_file", "source_row", "batch_date", "ingest_id", "label", "model_version", "run_id"),
     *("probability", "flag", "reasons", "expected_loss", "anomaly_score", "seen_in_training"),
@@ -14,6 +17,13 @@ RESERVED = {
 RESERVED_BESIDE_KEY = {"replaced_by", "known_on", "source", "sequence", "record_ingest_id"}
 GROUP_TYPES = ("code", "category", "boolean")
 NUMBERS = ("number", "integer")
+
+
+class _Role(NamedTuple):
+    """The columns that one setting names, and the types that they may have."""
+
+    columns: Iterable[str | None]
+    types: tuple[str, ...] | None = None  # None allows any type
 
 
 def check(task: Task) -> None:
@@ -26,14 +36,17 @@ def check(task: Task) -> None:
 
 def _check_history(task: Task) -> None:
     for entity, history in task.history.items():
-        if not (measures := list(history.measures(task.amount))):
+        measures = list(history.measures(task.amount))
+        if not measures:
             raise ValueError(f"history.{entity}: give a measure, as in {{count: [1d, 7d]}}")
         if not task.time:
             raise ValueError("history needs the task's time")
-        for _, measure, of, _ in measures:
-            if measure in ("sum", "mean", "against_usual") and not of:
-                raise ValueError(f"history.{entity}.{measure} needs the task's amount, or `of`")
-    for name in {name for own in task.history_columns.values() for name in own.uses}:
+        for measure in measures:
+            if measure.name in ("sum", "mean", "against_usual") and not measure.of:
+                raise ValueError(
+                    f"history.{entity}.{measure.name} needs the task's amount, or `of`"
+                )
+    for name in {name for column in task.history_columns.values() for name in column.uses}:
         if name in task.history_columns:
             raise ValueError(f'history: "{name}" is a history feature itself')
 
@@ -42,9 +55,9 @@ def _check_tokens(task: Task) -> None:
     def spellings(name: str) -> set[str]:
         return set(map(bare, task.columns[name].from_ or (name,)))
 
-    hidden = set().union(*map(spellings, task.tokens))
+    token_headers = set().union(*map(spellings, task.tokens))
     for name, column in task.columns.items():
-        if not (column.token or column.sql) and spellings(name) & hidden:
+        if not (column.token or column.sql) and spellings(name) & token_headers:
             raise ValueError(
                 f"columns.{name} would store in the open what another hides as a token"
             )
@@ -54,46 +67,52 @@ def _check_column_names(task: Task) -> None:
     taken = RESERVED | {f"{name}_band" for name, column in task.columns.items() if column.bands}
     taken |= {f"{name}_special" for name, column in task.columns.items() if column.special}
     taken |= RESERVED_BESIDE_KEY & set(task.key) | task.history_columns.keys()
-    if clash := sorted(taken & task.columns.keys()):
+    if clashes := sorted(taken & task.columns.keys()):
         raise ValueError(
-            f'columns: Nightscore writes its own "{clash[0]}". '
-            f"Give yours another name, as in my_{clash[0]}: {{from: {clash[0]}}}"
+            f'columns: Nightscore writes its own "{clashes[0]}". '
+            f"Give yours another name, as in my_{clashes[0]}: {{from: {clashes[0]}}}"
         )
     uncomputed = {name for name, column in task.stored_columns.items() if column.expression}
     for name, column in task.stored_columns.items():
-        if late := sorted(names_in(column.expression or "") & task.history_columns.keys()):
-            raise ValueError(f'columns.{name}: "{late[0]}" is computed after the derived columns')
-        if early := sorted(names_in(column.expression or "") & uncomputed):
-            raise ValueError(f'columns.{name}: "{early[0]}" must be declared before its use')
+        if history_used := sorted(names_in(column.expression or "") & task.history_columns.keys()):
+            raise ValueError(
+                f'columns.{name}: "{history_used[0]}" is computed after the derived columns'
+            )
+        if used_too_early := sorted(names_in(column.expression or "") & uncomputed):
+            raise ValueError(
+                f'columns.{name}: "{used_too_early[0]}" must be declared before its use'
+            )
         uncomputed.discard(name)
+
+
+def _roles(task: Task) -> dict[str, _Role]:
+    """Return each setting that names columns, by its path in the task file."""
+    histories = task.history.values()
+    counted_distinct = [name for history in histories for name in history.distinct]
+    exposure_columns, _ = task.exposure
+    monotone = getattr(task.model.params, "monotone", ())
+    return {
+        "key": _Role(task.key),
+        "entity": _Role(task.entity),
+        "time": _Role([task.time], ("date", "timestamp", *NUMBERS)),
+        "amount": _Role([task.amount], NUMBERS),
+        "loss_given_default": _Role(exposure_columns, NUMBERS),
+        "protected": _Role(task.protected),
+        "history": _Role([*task.history, *counted_distinct]),
+        "history.of": _Role([history.of for history in histories], NUMBERS),
+        "queue.entity": _Role([task.queue.entity]),
+        "reasons.words": _Role(task.reasons.words),
+        "audit.controls": _Role(task.audit.controls, (*NUMBERS, *GROUP_TYPES)),
+        "monitor.ignore": _Role(task.monitor.ignore),
+        "prepare.log": _Role(task.prepare.log, NUMBERS),
+        "model.params.monotone": _Role(monotone, (*NUMBERS, "boolean")),
+        **{f"features.{part}": _Role(names) for part, names in task.features},
+    }
 
 
 def _check_roles(task: Task) -> None:
     columns = task.stored_columns
-    roles = {
-        "key": (task.key, None),
-        "entity": (task.entity, None),
-        "time": ([task.time], ("date", "timestamp", *NUMBERS)),
-        "amount": ([task.amount], NUMBERS),
-        "loss_given_default": (task.exposure[0], NUMBERS),
-        "protected": (task.protected, None),
-        "history": (
-            [*task.history, *(n for own in task.history.values() for n in own.distinct)],
-            None,
-        ),
-        "history.of": ([own.of for own in task.history.values()], NUMBERS),
-        "queue.entity": ([task.queue.entity], None),
-        "reasons.words": (task.reasons.words, None),
-        "audit.controls": (task.audit.controls, (*NUMBERS, *GROUP_TYPES)),
-        "monitor.ignore": (task.monitor.ignore, None),
-        "prepare.log": (task.prepare.log, NUMBERS),
-        "model.params.monotone": (
-            getattr(task.model.params, "monotone", ()),
-            (*NUMBERS, "boolean"),
-        ),
-        **{f"features.{part}": (names, None) for part, names in task.features},
-    }
-    for role, (names, types) in roles.items():
+    for role, (names, types) in _roles(task).items():
         for name in filter(None, names):
             if name not in columns:
                 raise ValueError(
@@ -104,9 +123,8 @@ def _check_roles(task: Task) -> None:
     for name in task.protected:
         if columns[task.group_column(name)].type not in GROUP_TYPES:
             raise ValueError(f'protected: "{name}" must be a category, or be given bands')
-    for name in {
-        name for names in task.audit.intersections for name in names
-    } - task.protected.keys():
+    intersected = {name for names in task.audit.intersections for name in names}
+    for name in intersected - task.protected.keys():
         raise ValueError(f'audit.intersections: "{name}" is not a protected column')
     for name in task.key:
         if columns[name].expression:

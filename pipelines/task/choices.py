@@ -1,4 +1,4 @@
-"""The models and mitigations that a task can name. A new one is a module, and a line here."""
+"""Lists the models and mitigations that a task can name. To add one, add a module and a line."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,10 +13,10 @@ TRAIN = f"{__name__.rsplit('.', 2)[0]}.train"
 
 @dataclass(frozen=True)
 class Choice:
-    """Its module is imported only when it is used, since most jobs need no library that fits."""
+    """A method whose module is imported on first use, since most jobs need no training library."""
 
     function: str  # as `module:name`, under pipelines/train
-    settings: Any = None  # their class, unless it is `Params` in that module
+    settings: Any = None  # the class of its `params`; by default `Params` in that module
 
     @property
     def fit(self) -> Callable[..., Any]:

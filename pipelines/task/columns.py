@@ -29,7 +29,7 @@ SPARK_TYPES = {
 }
 YES, NO = ("1", "true", "yes"), ("0", "false", "no")
 BIRTH = re.compile(r"birth|(^|_)(dob|born|yob)($|_)")
-_AHEAD = re.compile(r"matur|expir|(^|_)(exp|due|end|until)($|_)")
+_FUTURE_DATE = re.compile(r"matur|expir|(^|_)(exp|due|end|until)($|_)")
 _CLEANING = (
     *("from_", "missing", "special", "recode", "allowed", "min", "max"),
     *("format", "two_digit_years", "unit", "digits"),
@@ -148,12 +148,12 @@ class Column(Section):
 
     @property
     def uses(self) -> set[str]:
-        """The words that may name the columns that it is made from."""
+        """Return the words of its expression that may name the columns it is derived from."""
         return names_in(self.expression or "")
 
     @property
     def band_names(self) -> list[str]:
-        """Each band includes its lower edge."""
+        """Return the name of each band. A band includes its lower edge."""
         edges = [f"{edge:.15g}" for edge in self.bands]
         ends = [
             f"{edge - 1:.15g}" if self.type == "integer" else f"under {edge:.15g}"
@@ -162,22 +162,24 @@ class Column(Section):
         middle = [f"{low} to {end}" for low, end in zip(edges, ends, strict=False)]
         return [f"under {edges[0]}", *middle, f"{edges[-1]} and over"]
 
-    def rule(self, name: str, **more: Any) -> Rule:
-        """Its settings, in the form that the cleaner takes."""
+    def rule(self, name: str, **overrides: Any) -> Rule:
+        """Return its settings as the cleaner's `Rule`, with `overrides` on top."""
         settings = self.model_dump(include={field.name for field in fields(Rule)})
-        settings |= {"missing": self.missing + self.special, **more}
+        settings |= {"missing": self.missing + self.special, **overrides}
         return Rule(name, **settings)
 
     def comment(self, name: str) -> str:
-        source = (
-            f"Derived as {self.sql}"
-            if self.sql
-            else f'The input column "{(*self.from_, name)[0]}".'
-        )
-        return self.about or source + " It is stored as a token." * self.token
+        """Return the column's comment in `records`."""
+        if self.about:
+            return self.about
+        if self.sql:
+            return f"Derived as {self.sql}"
+        header = self.from_[0] if self.from_ else name
+        source = f'The input column "{header}".'
+        return f"{source} It is stored as a token." if self.token else source
 
     def band_column(self, name: str) -> Column:
-        """The derived column that holds the bands of this one, which is called `name`."""
+        """Return the derived column that holds the bands of this one, which is called `name`."""
         tests = [*(f"< {edge!r}D" for edge in self.bands), f">= {self.bands[-1]!r}D"]
         pairs = zip(tests, self.band_names, strict=True)
         cases = " ".join(f"WHEN `{name}` {test} THEN '{band}'" for test, band in pairs)
@@ -187,7 +189,7 @@ class Column(Section):
         )
 
     def meaning(self, name: str) -> dict[str, Any]:
-        """The settings that decide what a stored value means."""
+        """Return the settings that decide what a stored value means."""
         settings = {"type", "missing", "recode", "unit", "digits", "token"}
         settings |= {"special", "sql", "fallback"}
         if self.outside == "missing":
@@ -198,7 +200,7 @@ class Column(Section):
 
 
 class SpecialColumn(Column):
-    """The category that keeps which of its special codes another column had."""
+    """A category that records which special code another column had."""
 
     of: str
 
@@ -247,11 +249,15 @@ class Label(Section):
 
 
 def usual_century(name: str) -> Literal["past", "future"] | None:
-    """Where a column's name says which way its two-digit years lie."""
-    return "past" if BIRTH.search(name) else "future" if _AHEAD.search(name) else None
+    """Guess from a column's name whether its two-digit years lie in the past or the future."""
+    if BIRTH.search(name):
+        return "past"
+    if _FUTURE_DATE.search(name):
+        return "future"
+    return None
 
 
 def names_in(expression: str) -> set[str]:
-    """Every word of a SQL expression that could be a column."""
+    """Return every word of a SQL expression that could be a column name."""
     code = re.sub(r"'(?:\\.|[^'\\])*'|\"(?:\\.|[^\"\\])*\"", " ", expression)
     return set(re.findall(r"\b\w++(?!\s*\()", code.lower()))

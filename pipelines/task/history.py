@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from pydantic import AfterValidator, Field
 
@@ -29,12 +29,25 @@ ABOUT = {
 
 
 def _window(text: str) -> str:
-    if not re.fullmatch(r"[1-9]\d{0,4}[smhd]", text := text.replace(" ", "").lower()):
+    text = text.replace(" ", "").lower()
+    if not re.fullmatch(r"[1-9]\d{0,4}[smhd]", text):
         raise ValueError(f'"{text}" is no window. Write it as 90s, 15m, 1h or 7d')
     return text
 
 
 Windows = Annotated[tuple[Annotated[str, AfterValidator(_window)], ...], OneOrMany]
+
+
+class Measure(NamedTuple):
+    """One history feature of an entity."""
+
+    name: str  # a key of ABOUT, such as `count`
+    of: str | None  # the column that is measured
+    window: str
+
+    def column_name(self, entity: str) -> str:
+        stem = f"distinct_{self.of}" if self.name == "distinct" else self.name
+        return f"{entity}_{stem}_{self.window}"
 
 
 class HistoryColumn(Column):
@@ -77,15 +90,15 @@ class History(Section):
     adverse_rate: Windows = ()
     """The adverse share of the labels known at the time."""
 
-    def measures(self, amount: str | None) -> Iterator[tuple[str, str, str | None, str]]:
-        """For each feature: its name's middle, its measure, the column measured, and its window."""
-        for measure in ABOUT:
-            if measure == "distinct":
+    def measures(self, amount: str | None) -> Iterator[Measure]:
+        """Yield one measure for each feature that this section asks for."""
+        for name in ABOUT:
+            if name == "distinct":
                 for of, windows in self.distinct.items():
-                    yield from ((f"distinct_{of}", measure, of, window) for window in windows)
+                    yield from (Measure(name, of, window) for window in windows)
                 continue
-            of = self.of or amount if measure in ("sum", "mean", "against_usual") else None
-            yield from ((measure, measure, of, window) for window in getattr(self, measure))
+            of = (self.of or amount) if name in ("sum", "mean", "against_usual") else None
+            yield from (Measure(name, of, window) for window in getattr(self, name))
 
 
 class Queue(Section):

@@ -33,7 +33,7 @@ class Audit(Section):
 
     @property
     def floor(self) -> float | None:
-        """For a group's rate minus the reference's."""
+        """Return the lowest allowed value of a group's rate minus the reference's."""
         return None if self.max_difference is None else -self.max_difference
 
 

@@ -1,4 +1,4 @@
-"""Each mitigation's settings, and what it needs of the rest of the recipe."""
+"""Defines each mitigation's settings, and what it needs of the rest of the recipe."""
 
 from typing import ClassVar, Literal, Self
 
@@ -12,7 +12,7 @@ Parity = Literal["demographic_parity", "equalized_odds", "equal_opportunity"]
 
 class MitigationParams(Section):
     stage: ClassVar[Literal["before", "during", "after", "hybrid"]] = "before"
-    needs_group: ClassVar[bool] = False  # to decide, and not only to fit
+    needs_group: ClassVar[bool] = False  # reads the group when scoring, not only when fitting
     needs_dense: ClassVar[bool] = False
     has_own_model: ClassVar[bool] = False
 

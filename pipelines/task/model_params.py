@@ -1,4 +1,4 @@
-"""Each method's settings, under its library's own names."""
+"""Defines each model's settings, under the names that its library uses."""
 
 from typing import Annotated, ClassVar, Literal
 
@@ -8,19 +8,20 @@ from .section import Name, OneOrMany, Section, ShareOrAll
 
 
 class ModelParams(Section):
-    """With what the method needs of its rows."""
+    """The base of every model's settings. Its class variables say what input the model needs."""
 
-    needs_dense: ClassVar[bool] = True  # no gaps and no categories
+    needs_dense: ClassVar[bool] = True  # no missing values and no categories
     needs_scaling: ClassVar[bool] = False
-    needs_labels: ClassVar[bool] = True  # without, it is fitted on the rows that are not adverse
+    needs_labels: ClassVar[bool] = True  # if false, it is fitted on the rows that are not adverse
 
     @property
     def most_rows(self) -> int | None:
+        """Return the cap on the rows to fit on, or None if there is no cap."""
         return None
 
 
 class BoostingParams(ModelParams):
-    """Those that would change what XGBoost's output means are not offered."""
+    """XGBoost's settings, except those that would change what its output means."""
 
     needs_dense = False
     n_estimators: int = Field(2000, ge=1)
@@ -65,7 +66,7 @@ class SvmParams(ModelParams):
 
     @property
     def most_rows(self) -> int | None:
-        """A kernel machine's fitting time grows with at least the square of its rows."""
+        """Cap a kernel SVM, whose fitting time grows with at least the square of its rows."""
         return None if self.kernel == "linear" else 10_000
 
 

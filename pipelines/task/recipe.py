@@ -58,7 +58,7 @@ class Training(Section):
 
 
 class Preparation(Section):
-    """In the order that they apply."""
+    """The preprocessing steps, listed in the order in which they apply."""
 
     pool_above: int | None = Field(None, ge=1)
     """A column with more categories than this becomes one flag: its commonest tenth of values
@@ -90,7 +90,7 @@ class Preparation(Section):
 
 
 class NamedSection(Section):
-    """A choice among methods, for which the name alone will do."""
+    """A section that picks a method, and may be given as the method's name alone."""
 
     @classmethod
     def from_short_form(cls, value: Any) -> dict[str, Any]:
@@ -118,7 +118,7 @@ class Imbalance(NamedSection):
 
 
 class MethodChoice(NamedSection):
-    """A method, and `params` of that method's own class."""
+    """A method's name, with `params` that are validated by that method's settings class."""
 
     choices: ClassVar[Mapping[str, Choice]]
     name: str
@@ -135,9 +135,11 @@ class MethodChoice(NamedSection):
 
     @field_validator("params")
     @classmethod
-    def _are_the_methods_own(cls, params: Any, info: ValidationInfo) -> Any:
+    def _validate_params(cls, params: Any, info: ValidationInfo) -> Any:
         name = info.data.get("name")
-        return name and cls.choices[name].params.model_validate(params or {})
+        if not name:  # the name failed its own validation
+            return None
+        return cls.choices[name].params.model_validate(params or {})
 
     @property
     def fit(self) -> Callable[..., Any]:

@@ -1,4 +1,4 @@
-"""A whole task, and the checks that tie its parts together."""
+"""Defines a whole task, and what follows from its settings: stored columns, features, lineage."""
 
 from collections.abc import Iterable
 from functools import cached_property
@@ -8,7 +8,7 @@ from pydantic import Field
 
 from ...udfs.names import snake_case, spelled_out
 from .columns import Column, Label, Source, SpecialColumn
-from .history import ABOUT, History, HistoryColumn, Queue
+from .history import ABOUT, History, HistoryColumn, Measure, Queue
 from .limits import Audit, Gates, Monitor, Retrain
 from .recipe import (
     Decision,
@@ -24,7 +24,7 @@ from .recipe import (
 from .section import Name, Names, Section, ShareOrAll
 
 TASK_NAME = r"^[^\W_]\w*$"
-KEY = "the key"  # stands beside the columns in `definitions`
+KEY = "the key"  # a pseudo-column, for which `definitions` gives the record key
 ROW_KEY = ("source_file", "source_row")
 FEATURE_TYPES = ("number", "integer", "code", "category", "boolean")
 
@@ -34,7 +34,7 @@ def _defaults(section: type[Section]) -> Any:
 
 
 class Task(Section):
-    """The docstrings under a section's fields are the tables of docs/task-file.md."""
+    """A validated task file. The docstrings under its fields generate docs/task-file.md."""
 
     name: Annotated[str, Field(pattern=TASK_NAME)]
     """The task's folder in the warehouse. It is the file's name unless given."""
@@ -103,7 +103,7 @@ class Task(Section):
 
     @cached_property
     def stored_columns(self) -> dict[str, Column]:
-        """The declared columns, each with its special codes and bands, and the history features."""
+        """Return the declared columns, their special codes and bands, and the history features."""
         stored: dict[str, Column] = {}
         for name, column in self.columns.items():
             stored[name] = column
@@ -117,23 +117,29 @@ class Task(Section):
 
     @cached_property
     def history_columns(self) -> dict[str, HistoryColumn]:
-        columns, unit = {}, {} if self.time_unit == "seconds" else {"time_unit": self.time_unit}
-        labels = self.label.model_dump(include={"known_after_days", "adverse_only"})
-        for entity, history in self.history.items():
-            for stem, measure, of, window in history.measures(self.amount):
-                own = {"measure": measure, "entity": entity, "of": of, "window": window}
-                settings = unit | (
-                    labels | self.label.meaning() if measure == "adverse_rate" else {}
-                )
-                columns[f"{entity}_{stem}_{window}"] = HistoryColumn.model_validate(
-                    own
-                    | {
-                        "time": self.time or "",
-                        "settings": settings,
-                        "about": ABOUT[measure].format(**own),
-                    }
-                )
-        return columns
+        return {
+            measure.column_name(entity): self._history_column(entity, measure)
+            for entity, history in self.history.items()
+            for measure in history.measures(self.amount)
+        }
+
+    def _history_column(self, entity: str, measure: Measure) -> HistoryColumn:
+        settings: dict[str, Any] = {}
+        if self.time_unit != "seconds":
+            settings["time_unit"] = self.time_unit
+        if measure.name == "adverse_rate":
+            settings |= self.label.model_dump(include={"known_after_days", "adverse_only"})
+            settings |= self.label.meaning()
+        fields = {
+            "measure": measure.name,
+            "entity": entity,
+            "of": measure.of,
+            "window": measure.window,
+        }
+        about = ABOUT[measure.name].format(**fields)
+        return HistoryColumn.model_validate(
+            {**fields, "time": self.time or "", "settings": settings, "about": about}
+        )
 
     @property
     def has_adverse_rates(self) -> bool:
@@ -161,18 +167,19 @@ class Task(Section):
 
     @property
     def record_key(self) -> tuple[str, ...]:
-        """With `batch_date`, what identifies a record."""
+        """Return the columns that, with `batch_date`, identify a record."""
         return self.key or ROW_KEY
 
     @property
     def calendar_time(self) -> str | None:
-        """The time column, unless it is a mere number."""
-        is_dated = self.time and self.stored_columns[self.time].type in ("date", "timestamp")
-        return self.time if is_dated else None
+        """Return the time column if it is a date or a timestamp, and None otherwise."""
+        if self.time and self.stored_columns[self.time].type in ("date", "timestamp"):
+            return self.time
+        return None
 
     @cached_property
     def feature_names(self) -> tuple[str, ...]:
-        """Those named, or else all that are fit to be features."""
+        """Return `features.include`, or else every eligible column, less `features.exclude`."""
         left_out = {*self.key, *self.entity, self.time, *self.features.exclude}
         left_out |= {
             f"{name}_special"
@@ -180,24 +187,24 @@ class Task(Section):
             if name in self.columns and self.columns[name].special
         }
         left_out |= {f"{name}_band" for name, column in self.columns.items() if column.bands}
-        usual = [
+        eligible = [
             name
             for name, column in self.stored_columns.items()
             if column.type in FEATURE_TYPES and name not in left_out and not self.objection(name)
         ]
         return tuple(
-            name for name in self.features.include or usual if name not in self.features.exclude
+            name for name in self.features.include or eligible if name not in self.features.exclude
         )
 
     @property
     def derived_label(self) -> str | None:
-        """The column that the label names, if that is a derived one."""
+        """Return the column that the label names, if that is a derived one."""
         name = spelled_out(self.label.column)
         return name if name in self.columns and self.columns[name].sql else None
 
     @cached_property
     def label_sources(self) -> set[str]:
-        """The columns of the file that a derived label is made from."""
+        """Return the input columns that a derived label is computed from."""
         lineage = self._lineage(self.derived_label) if self.derived_label else ()
         return {name for name in lineage if not self.stored_columns[name].sql}
 
@@ -215,12 +222,14 @@ class Task(Section):
 
     @cached_property
     def columns_in_use(self) -> set[str]:
-        """Those that have a role, or that another is made from."""
-        return self.columns_with_roles.union(*(own.uses for own in self.stored_columns.values()))
+        """Return the columns that have a role, or that another column is derived from."""
+        return self.columns_with_roles.union(
+            *(column.uses for column in self.stored_columns.values())
+        )
 
     @property
     def exposure(self) -> tuple[tuple[str, ...], float]:
-        """The columns and the share whose product an adverse outcome loses."""
+        """Return the columns and the constant share whose product an adverse outcome loses."""
         amount = (self.amount,) if self.amount else ()
         if isinstance(self.loss_given_default, str):
             return (*amount, self.loss_given_default), 1
@@ -236,7 +245,7 @@ class Task(Section):
 
     @property
     def tuned_choices(self) -> dict[str, list[Any]]:
-        """`tune.params`, each value read as the model's own setting."""
+        """Return `tune.params`, with each value validated as a setting of the model."""
         settings = type(self.model.params)
         return {
             name: [getattr(settings.model_validate({name: value}), name) for value in values]
@@ -244,6 +253,7 @@ class Task(Section):
         }
 
     def is_made_from(self, name: str, attribute: str) -> bool:
+        """Return whether a column is, or shares a source with, this protected attribute."""
         origins = self._origins(name) & self._protected if name in self.stored_columns else set()
         return bool(origins & self._origins(attribute))
 
@@ -251,7 +261,7 @@ class Task(Section):
         return f"{attribute}_band" if self.stored_columns[attribute].bands else attribute
 
     def definitions(self, names: Iterable[str]) -> dict[str, Any]:
-        """What each column means, down to the columns that it is made from."""
+        """Return the settings that define each column, and each column that it is derived from."""
 
         def meaning(name: str) -> Any:
             if name == KEY:
@@ -260,55 +270,56 @@ class Task(Section):
                 derived = {"made": meaning(self.derived_label)} if self.derived_label else {}
                 return self.label.meaning() | derived
             return {
-                made: self.stored_columns[made].meaning(made)
-                for made in sorted(self._lineage(name))
+                source: self.stored_columns[source].meaning(source)
+                for source in sorted(self._lineage(name))
             }
 
         return {name: meaning(name) for name in names}
 
     def _lineage(self, name: str) -> set[str]:
-        """A column, and all that it is made from."""
+        """Return a column and every column that it is derived from, directly or not."""
         lineage, unvisited = set(), {name}
         while unvisited:
             lineage |= unvisited
-            used = set().union(*(self.stored_columns[made].uses for made in unvisited))
+            used = set().union(*(self.stored_columns[column].uses for column in unvisited))
             unvisited = {other for other in used - lineage if other in self.stored_columns}
         return lineage
 
     def _origins(self, name: str) -> set[str]:
-        """The columns, of the table and of the file, that this one's values come from."""
+        """Return a column's lineage, with the names that those columns have in the file."""
         lineage = self._lineage(name)
-        spellings = (source for made in lineage for source in self.stored_columns[made].from_)
+        spellings = (source for column in lineage for source in self.stored_columns[column].from_)
         return lineage | {snake_case(source) for source in spellings}
 
     @cached_property
     def _protected(self) -> set[str]:
-        """The protected columns and their sources, but for the time that an age is counted to."""
+        """Return the protected columns and their sources, except the time that dates an age."""
         origins = set().union(*(self._origins(name) for name in self.protected))
         return origins - (self._origins(self.time) if self.time else set()) | set(self.protected)
 
     def _headers(self, name: str) -> set[str]:
-        """The columns of the file that this one's values come from."""
-        read = (made for made in self._lineage(name) if not self.stored_columns[made].sql)
+        """Return the headers of the input file that a column's values come from."""
+        input_columns = (
+            column for column in self._lineage(name) if not self.stored_columns[column].sql
+        )
         return {
             spelled_out(header)
-            for made in read
-            for header in self.stored_columns[made].from_ or (made,)
+            for column in input_columns
+            for header in self.stored_columns[column].from_ or (column,)
         }
 
     @cached_property
     def _label_headers(self) -> set[str]:
-        """Those of the label, but for the time that a delay is counted from."""
+        """Return the headers that the label comes from, except the time that starts a delay."""
         sources = set().union(*map(self._headers, self.label_sources - {self.time}))
         return sources | {spelled_out(self.label.column)}
 
     def objection(self, name: str) -> str | None:
+        """Return why a column cannot be a feature, or None if it can."""
         origins = self._origins(name)
-        headers = (
-            {header.replace("_", "") for header in side}
-            for side in (self._headers(name), self._label_headers)
-        )
-        if set.intersection(*headers) or spelled_out(self.label.column) in self._lineage(name):
+        headers = {header.replace("_", "") for header in self._headers(name)}
+        label_headers = {header.replace("_", "") for header in self._label_headers}
+        if headers & label_headers or spelled_out(self.label.column) in self._lineage(name):
             return "it is made from the label, or the label from it"
         allowed = set().union(*(self._origins(name) for name in self.features.allow_protected))
         if origins & self._protected - allowed:

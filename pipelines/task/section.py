@@ -1,4 +1,4 @@
-"""What all parts of a task file share."""
+"""Defines the base class and the field types that all sections of a task file share."""
 
 from typing import Annotated, Any
 
@@ -21,13 +21,13 @@ Texts = Annotated[tuple[str, ...], OneOrMany]
 
 
 class Section(BaseModel):
-    """A mapping whose keys are all known."""
+    """A mapping in a task file. An unknown key is an error."""
 
     model_config = ConfigDict(frozen=True, serialize_by_alias=True, allow_inf_nan=False)
 
     @classmethod
     def from_short_form(cls, value: Any) -> dict[str, Any]:
-        """The mapping that a bare value stands for."""
+        """Expand a bare value, as in `model: svm`, into the mapping that it stands for."""
         raise ValueError(f"expected keys such as {next(iter(cls.model_fields))}, not {value!r}")
 
     @model_validator(mode="before")

@@ -9,7 +9,7 @@ import yaml
 from ..errors import InputError
 
 MOST_BYTES, MOST_DEPTH = 4 * 2**20, 30
-# What its aliases may make of a file, in characters, with ten for each value.
+# The limit on a file's size with its aliases expanded: its characters, plus ten for each value.
 MOST_EXPANDED = 4 * MOST_BYTES
 
 
@@ -26,32 +26,37 @@ class TextLoader(yaml.SafeLoader):
         self.depth, self.expanded, self.sizes = 0, 0, {}
 
     def compose_node(self, parent: yaml.Node | None, index: int) -> yaml.Node | None:
-        """Count as it goes, since a few aliases can stand for more than memory holds."""
+        """Track depth and expanded size, since a few aliases can expand beyond memory."""
         event: Any = self.peek_event()
         before, self.depth = self.expanded, self.depth + 1
         if self.depth > MOST_DEPTH:
-            raise _at(event.start_mark, f"it is nested over {MOST_DEPTH} deep, which is the limit")
+            raise _error_at(
+                event.start_mark, f"it is nested over {MOST_DEPTH} deep, which is the limit"
+            )
         node = super().compose_node(parent, index)
         self.depth -= 1
         if isinstance(event, yaml.AliasEvent):
-            self.expanded += self.sizes.get(id(node), math.inf)  # with none, it holds itself
+            # A node with no size yet is still being composed, so the alias is inside it.
+            self.expanded += self.sizes.get(id(node), math.inf)
         else:
             self.expanded += 10 + len(getattr(event, "value", ""))
             self.sizes[id(node)] = self.expanded - before
         if self.expanded > MOST_EXPANDED:
-            raise _at(event.start_mark, "its aliases stand for over 16 MiB, which is the limit")
+            raise _error_at(
+                event.start_mark, "its aliases stand for over 16 MiB, which is the limit"
+            )
         return node
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict:
         seen = set()
         for key, _ in node.value:
             if str(key.value) in seen:
-                raise _at(key.start_mark, f'"{key.value}" is given twice')
+                raise _error_at(key.start_mark, f'"{key.value}" is given twice')
             seen.add(str(key.value))
         return super().construct_mapping(node, deep)
 
 
-def _at(mark: yaml.Mark, problem: str) -> yaml.YAMLError:
+def _error_at(mark: yaml.Mark, problem: str) -> yaml.YAMLError:
     return yaml.MarkedYAMLError(None, None, problem, mark)
 
 
