@@ -1,4 +1,4 @@
-"""Matplotlib figures for notebooks, which need the extra `notebooks`."""
+"""Draws Matplotlib figures for notebooks. It needs the `notebooks` extra."""
 
 from .models import errors, importance, latent_space, scaling, training_curves, tree
 from .records import (

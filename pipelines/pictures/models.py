@@ -1,4 +1,4 @@
-"""Pictures of a stored model."""
+"""Draws pictures of a stored model."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -42,7 +42,7 @@ def training_curves(task: Task, version: int, warehouse: Warehouse = None) -> Fi
 
 
 def tree(task: Task, version: int, warehouse: Warehouse = None, depth: int = 3) -> Figure:
-    """The top of a forest's first tree. Thresholds are in the units that preparation leaves."""
+    """Draw the top of a forest's first tree. Thresholds are in the units after preparation."""
     scorer = _scorer(task, version, warehouse, Forest)
     forest: Any = scorer.model
     source = sources(scorer.steps, len(scorer.features))
@@ -53,14 +53,14 @@ def tree(task: Task, version: int, warehouse: Warehouse = None, depth: int = 3) 
         text, column = f"{forest.leaf_value[node]:.2f}", forest.feature[node]
         if forest.left[node] >= 0:
             name = scorer.features[source[column]].name if is_named else f"component {column + 1}"
-            text = f"{name}\n" + (
-                "is none of some"
-                if forest.is_categorical[node]
-                else f"< {forest.threshold[node]:.3g}"
-            )
-            for child, side in ((forest.left[node], -1), (forest.right[node], 1)) * (level < depth):
-                panel.plot([x, x + side / 2**level], [-level, -level - 1], color="grey")
-                draw(child, x + side / 2**level, level + 1)
+            if forest.is_categorical[node]:
+                text = f"{name}\nis none of some"
+            else:
+                text = f"{name}\n< {forest.threshold[node]:.3g}"
+            if level < depth:
+                for child, side in (forest.left[node], -1), (forest.right[node], 1):
+                    panel.plot([x, x + side / 2**level], [-level, -level - 1], color="grey")
+                    draw(child, x + side / 2**level, level + 1)
         panel.text(x, -level, text, ha="center", va="center", bbox={"facecolor": "white"})
 
     draw(forest.roots[0], 0, 0)
@@ -72,7 +72,7 @@ def scaling(
     task: Task, version: int, records: Records, columns: Sequence[str], warehouse: Warehouse = None
 ) -> Figure:
     scorer = _scorer(task, version, warehouse, Autoencoder)
-    after = scorer.over_blocks(lambda values: values, _sent(scorer, records))
+    after = scorer.over_blocks(lambda values: values, _model_inputs(scorer, records))
     names = [scorer.features[at].name for at in sources(scorer.steps, len(scorer.features))]
     figure, panels = canvas("Before and after scaling", 2 * len(columns), len(columns), (3, 2))
     for at, name in enumerate(columns):
@@ -82,11 +82,12 @@ def scaling(
 
 
 def errors(task: Task, version: int, records: Records, warehouse: Warehouse = None) -> Figure:
-    """The z-score takes its median and spread from the favourable records given."""
+    """Plot reconstruction errors, and z-scores relative to the given favourable records."""
     scorer = _scorer(task, version, warehouse, Autoencoder)
-    error = scorer.margin(_sent(scorer, records))
-    usual = error[records["label"] == 0]
-    z = MAD_OF_NORMAL * (error - np.median(usual)) / np.median(np.abs(usual - np.median(usual)))
+    error = scorer.margin(_model_inputs(scorer, records))
+    favourable = error[records["label"] == 0]
+    median = np.median(favourable)
+    z = MAD_OF_NORMAL * (error - median) / np.median(np.abs(favourable - median))
     figure, (left, right) = canvas("Reconstruction error by class", 2, size=(5, 3))
     histograms(left, np.log10(error + 1e-12), records["label"], "log10 of the error")
     histograms(right, np.minimum(z, 15), records["label"], "z-score, cut off at 15")
@@ -96,11 +97,10 @@ def errors(task: Task, version: int, records: Records, warehouse: Warehouse = No
 
 def latent_space(task: Task, version: int, records: Records, warehouse: Warehouse = None) -> Figure:
     scorer = _scorer(task, version, warehouse, Autoencoder)
-    whole: Any = scorer.model
-    encoder = Network(
-        whole.network.layers[: len(whole.network.layers) // 2], whole.network.activation
-    )
-    points = scorer.over_blocks(encoder.apply, _sent(scorer, records))
+    autoencoder: Any = scorer.model
+    layers = autoencoder.network.layers
+    encoder = Network(layers[: len(layers) // 2], autoencoder.network.activation)
+    points = scorer.over_blocks(encoder.apply, _model_inputs(scorer, records))
     return scatter("The narrowest layer, before its activation", points.T, records["label"])
 
 
@@ -111,5 +111,5 @@ def _scorer(task: Task, version: int, warehouse: Warehouse, kind: type) -> Score
     return scorer
 
 
-def _sent(scorer: Scorer, records: Records) -> Records:
+def _model_inputs(scorer: Scorer, records: Records) -> Records:
     return as_sent(scorer.inputs, pa.Table.from_pandas(records))

@@ -1,4 +1,4 @@
-"""Pictures of a sample of records, as `sample_records` gives it."""
+"""Draws pictures of a sample of records, as `sample_records` returns it."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -16,7 +16,7 @@ Records = Any  # a pandas frame, whose own types defeat a checker
 
 def class_balance(records: Records) -> Figure:
     figure, (panel,) = canvas("Records by class", size=(6, 1.6))
-    counts = [(records["label"] == own).sum() for own in CLASSES]
+    counts = [(records["label"] == label).sum() for label in CLASSES]
     names, colours = zip(*CLASSES.values(), strict=True)
     panel.bar_label(
         panel.barh(names, counts, color=colours),
@@ -72,11 +72,10 @@ def gaps(records: Records, columns: Sequence[str]) -> Figure:
 
 
 def neighbourhoods(records: Records, columns: Sequence[str], ratio: int = 15) -> Figure:
-    """t-SNE of the adverse records, and of so many others for each."""
+    """Plot a t-SNE of the adverse records, with `ratio` favourable records for each."""
     adverse = records[records["label"] == 1][:300]
-    drawn = records.loc[
-        [*records.index[records["label"] == 0][: ratio * len(adverse)], *adverse.index]
-    ]
+    favourable_index = records.index[records["label"] == 0][: ratio * len(adverse)]
+    drawn = records.loc[[*favourable_index, *adverse.index]]
     points = TSNE(random_state=0, max_iter=500).fit_transform(scale(_filled(drawn, columns)))
     return scatter(f"t-SNE of a {ratio}:1 sample", points, drawn["label"])
 

@@ -1,1 +1,1 @@
-"""Self-contained pages: a night's report, and a study's."""
+"""Writes self-contained HTML pages: a night's report, and a study's."""

@@ -1,4 +1,4 @@
-"""What a head of risk should know about a night, in plain sentences."""
+"""Says in plain sentences what a head of risk should know about a night."""
 
 from collections.abc import Iterator
 from datetime import date
@@ -24,8 +24,8 @@ ALARMS = {
 }
 
 
-def of_audit(audit: list[Row]) -> Iterator[str]:
-    """One sentence for each group, from its first finding. Known groups come first."""
+def audit_sentences(audit: list[Row]) -> Iterator[str]:
+    """Yield one sentence for each group, from its first finding. Known groups come first."""
     failed = [
         row | {"metric": row["metric"].removesuffix(AGAINST_BEST)}
         for row in sorted(audit, key=lambda row: row["metric"].endswith(AGAINST_BEST))
@@ -47,15 +47,15 @@ def of_audit(audit: list[Row]) -> Iterator[str]:
             f"People whose {words(row['attribute'])} is “{row['group_name']}” {gap} those with "
             f"“{row['reference_group']}”. That is beyond the limit, and needs review."
         )
-    if more := len(by_group) > MOST_OF_A_KIND and len(by_group) - MOST_OF_A_KIND:
-        yield f"{more:,} more groups need review."
+    if len(by_group) > MOST_OF_A_KIND:
+        yield f"{len(by_group) - MOST_OF_A_KIND:,} more groups need review."
 
 
-def of_monitors(readings: list[Row], day: date) -> Iterator[str]:
-    """The night's own alarms, and that of the latest batch whose quality is known."""
-    judged = [row for row in readings if row["metric"] == "roc_auc"][-1:]
-    own = [row for row in readings if row["batch_date"] == day and row["kind"] != "quality"]
-    alarms = [row for row in judged + own if row["status"] == "fail"]
+def alarm_sentences(readings: list[Row], day: date) -> Iterator[str]:
+    """Yield the night's alarms, and that of the latest batch whose quality is known."""
+    latest_quality = [row for row in readings if row["metric"] == "roc_auc"][-1:]
+    tonight = [row for row in readings if row["batch_date"] == day and row["kind"] != "quality"]
+    alarms = [row for row in latest_quality + tonight if row["status"] == "fail"]
     for row in sorted(alarms, key=lambda row: row["kind"] == "feature")[:MOST_OF_A_KIND]:
         yield ALARMS[row["metric"]].format(
             subject="the score" if row["kind"] == "score" else row["subject"],
@@ -65,5 +65,5 @@ def of_monitors(readings: list[Row], day: date) -> Iterator[str]:
             share=percent(row["value"]),
             usual=percent(row["baseline"]),
         )
-    if alarms[MOST_OF_A_KIND:]:
+    if len(alarms) > MOST_OF_A_KIND:
         yield f"{len(alarms) - MOST_OF_A_KIND:,} more monitors raised an alarm."

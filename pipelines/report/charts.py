@@ -1,4 +1,4 @@
-"""The geometry of a chart, which templates/charts.html draws as SVG."""
+"""Computes the geometry of a chart, which templates/charts.html draws as SVG."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -22,16 +22,17 @@ class Axis:
 
     @classmethod
     def over(cls, values: Sequence[float], start: float, end: float, label: Any = figure) -> Axis:
-        """With round ticks, the outer two of which take in all the values."""
+        """Return an axis with round ticks, the outer two of which enclose all the values."""
         low, high = min(values), max(values)
         rough = ((high - low) or abs(high) or 1) / 4
         power = 10 ** math.floor(math.log10(rough))
         step = min(size * power for size in (1, 2, 2.5, 5, 10) if size * power >= 0.999 * rough)
         first, last = math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9)
-        ticks = [round(at * step, 12) for at in range(first, max(last, first + 1) + 1)]
+        ticks = [round(multiple * step, 12) for multiple in range(first, max(last, first + 1) + 1)]
         return cls(ticks, start, end, label)
 
     def at(self, value: float) -> float:
+        """Return the coordinate of a value, clamped to the axis."""
         share = (value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0])
         return round(self.start + min(max(share, 0), 1) * (self.end - self.start), 1)
 
@@ -59,11 +60,10 @@ class Plot:
         if not self.is_by_night:
             return Axis.over(values, LEFT, RIGHT)
         first, last = int(min(values)), int(max(values))
-        ticks = (
-            sorted({first, (first + last) // 2, last})
-            if last > first
-            else [first - 1, first, first + 1]
-        )
+        if last > first:
+            ticks = sorted({first, (first + last) // 2, last})
+        else:
+            ticks = [first - 1, first, first + 1]
         return Axis(
             [*ticks], LEFT + 10, RIGHT - 10, lambda day: f"{date.fromordinal(int(day)):%m-%d}"
         )
@@ -78,19 +78,17 @@ class Plot:
 
 
 def curve_plots(curves: dict[str, dict[str, list[Point]]]) -> list[Plot]:
-    """From the stored curves of one model or several, by name."""
+    """Return the ROC, precision-recall and calibration plots of the named models' curves."""
     if not curves:
         return []
 
     def series(kind: str, style: str = "line") -> list[Series]:
-        return [Series(name, own[kind], style) for name, own in curves.items()]
+        return [Series(name, points[kind], style) for name, points in curves.items()]
 
     calibration = series("calibration", "both")
-    top = max(value for own in calibration for point in own.points for value in point)
-    chance, exact = (
-        Series("chance", [(0, 0), (1, 1)], "guide"),
-        Series("exact", [(0, 0), (top, top)], "guide"),
-    )
+    top = max(value for curve in calibration for point in curve.points for value in point)
+    chance = Series("chance", [(0, 0), (1, 1)], "guide")
+    exact = Series("exact", [(0, 0), (top, top)], "guide")
     return [
         Plot("ROC curve", "false positive rate", "recall", [*series("roc"), chance]),
         Plot(

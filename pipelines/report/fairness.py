@@ -1,6 +1,7 @@
-"""A night's audit, laid out as one panel for each attribute."""
+"""Lays out a night's audit as one panel for each attribute."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..records.batches import Batch
 from ..task import Task
@@ -18,53 +19,87 @@ class Panel:
     reference: Row
     groups: list[Row]  # each with its `rate`, largest group first
     small: list[Row]  # too few records to judge, so they are only named
-    left_out: int
+    left_out: int  # how many smaller groups are not listed
     limit: float | None
     axis: Axis
 
 
+class _PanelKey(NamedTuple):
+    subject: str
+    attribute: str
+
+
 def audit_rows(store: Store, batch: Batch, version: int | None) -> list[Row]:
-    """Of the whole batch. There are none if it was audited before its records or scores changed."""
-    whole = f"batch_date = '{batch.date}' AND first_date = batch_date AND segmenting = 'all'"
-    rows = store.rows(AUDITS, f"{whole} AND ingest_id = '{batch.ingest_ids[-1]}'")
+    """Return the audit of the whole batch, or no rows if its records or scores changed since."""
+    whole_batch = f"batch_date = '{batch.date}' AND first_date = batch_date AND segmenting = 'all'"
+    rows = store.rows(AUDITS, f"{whole_batch} AND ingest_id = '{batch.ingest_ids[-1]}'")
     return rows if {row["model_version"] for row in rows} - {None} == {version} - {None} else []
 
 
 def panels(task: Task, audit: list[Row]) -> list[Panel]:
-    is_fraud, by_panel = task.kind == "fraud", {}
+    """Return a panel for each subject and attribute, with single attributes first."""
+    by_panel: dict[_PanelKey, list[Row]] = {}
     for row in audit:
-        by_panel.setdefault((row["subject"], row["attribute"]), []).append(row)
+        by_panel.setdefault(_PanelKey(row["subject"], row["attribute"]), []).append(row)
+    is_observed_only = all(key.subject == "observed" for key in by_panel)
+    shown = []
+    for key in sorted(by_panel, key=_panel_order):
+        panel = _panel(task, key, by_panel[key], is_observed_only)
+        if panel:
+            shown.append(panel)
+    return shown
+
+
+def _panel_order(key: _PanelKey) -> tuple[str, int, str]:
+    return key.subject, len(key.attribute.split("&")), key.attribute
+
+
+def _panel(task: Task, key: _PanelKey, rows: list[Row], is_observed_only: bool) -> Panel | None:
+    """Lay out the audit rows of one subject and attribute, or return None if they are not shown."""
+    is_fraud = task.kind == "fraud"
     limit = task.max_flag_ratio if is_fraud else task.audit.min_disparate_impact
-    found = []
-    for (subject, attribute), rows in sorted(
-        by_panel.items(), key=lambda own: (own[0][0], len(own[0][1].split("&")), own[0][1])
-    ):
-        rates = {
-            own["group_name"]: own
-            | {"rate": own["value"] if own["value"] is None or not is_fraud else 1 - own["value"]}
-            for own in rows
-            if own["metric"] == "favourable_rate"
-        }
-        groups = [
-            own
-            | {"rate": rates[own["group_name"]]["rate"], "failed": _failed(rows, own["group_name"])}
-            for own in sorted(rows, key=lambda own: -own["n"])
-            if own["metric"] == ("adverse_rate_ratio" if is_fraud else "disparate_impact")
-        ]
-        # Labels that are nobody's decision are not judged, and matter only with no model to judge.
-        if not groups or not (groups[0]["status"] or all(key[0] == "observed" for key in by_panel)):
-            continue
-        shown = groups[:MOST_GROUPS]
-        drawn, small = ([own for own in shown if own["is_small"] == side] for side in (False, True))
-        ends = [own[end] for own in drawn for end in ("ci_low", "ci_high")]
-        axis = Axis.over(
-            [1, limit, *(min(end, LARGEST_DRAWN) for end in ends if end is not None)], 5, 95
-        )
-        name, left_out = groups[0]["reference_group"], len(groups) - len(shown)
-        reference = rates.get(name, {"group_name": name, "n": 0}) | {"failed": _failed(rows, name)}
-        judged = limit if groups[0]["status"] else None
-        found.append(Panel(subject, attribute, reference, drawn, small, left_out, judged, axis))
-    return found
+    ratio_metric = "adverse_rate_ratio" if is_fraud else "disparate_impact"
+    rates = {
+        row["group_name"]: row | {"rate": _shown_rate(row["value"], is_fraud)}
+        for row in rows
+        if row["metric"] == "favourable_rate"
+    }
+    groups = [
+        row | {"rate": rates[row["group_name"]]["rate"], "failed": _failed(rows, row["group_name"])}
+        for row in sorted(rows, key=lambda row: -row["n"])
+        if row["metric"] == ratio_metric
+    ]
+    if not groups:
+        return None
+    # Labels that are nobody's decision are not judged, and matter only with no model to judge.
+    is_judged = bool(groups[0]["status"])
+    if not (is_judged or is_observed_only):
+        return None
+    listed = groups[:MOST_GROUPS]
+    drawn, small = (
+        [group for group in listed if group["is_small"] == is_small] for is_small in (False, True)
+    )
+    bounds = [group[bound] for group in drawn for bound in ("ci_low", "ci_high")]
+    clipped = [min(bound, LARGEST_DRAWN) for bound in bounds if bound is not None]
+    reference_name = groups[0]["reference_group"]
+    reference = rates.get(reference_name, {"group_name": reference_name, "n": 0})
+    return Panel(
+        subject=key.subject,
+        attribute=key.attribute,
+        reference=reference | {"failed": _failed(rows, reference_name)},
+        groups=drawn,
+        small=small,
+        left_out=len(groups) - len(listed),
+        limit=limit if is_judged else None,
+        axis=Axis.over([1, limit, *clipped], 5, 95),
+    )
+
+
+def _shown_rate(favourable_rate: float | None, is_fraud: bool) -> float | None:
+    """Return the flag rate for fraud, and the favourable rate for other tasks."""
+    if is_fraud and favourable_rate is not None:
+        return 1 - favourable_rate
+    return favourable_rate
 
 
 def _failed(rows: list[Row], group: str) -> list[Row]:

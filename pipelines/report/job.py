@@ -1,4 +1,4 @@
-"""The report job."""
+"""Runs `nightscore report`: gathers a night's results and writes them as one page."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from ..warehouse.store import Row, Store, task_store
 from ..warehouse.tables import MODELS
 from . import attention, fairness, night, trends
 from .charts import curve_plots
-from .page import rendered, save
+from .page import render, save
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ def write_report(
     day: date | None = None,
     output: str | Path | None = None,
 ) -> ReportSummary:
-    """One batch, by default the latest, as a page that needs no other file."""
+    """Write one batch, by default the latest, as a self-contained HTML page."""
     store = warehouse.store if isinstance(warehouse, Run) else task_store(task, warehouse)
     batch = find_batch(store, day)
     version = scored_models(store, [batch]).get(batch.date)
@@ -47,11 +47,11 @@ def write_report(
     ]
     tonight = [row for row in readings if row["batch_date"] == batch.date]
     sentences = [
-        *_unfinished(task, model, audit, tonight),
+        *_missing_steps(task, model, audit, tonight),
         *stale_notes(store, task, [batch.date]),
         *([] if isinstance(warehouse, Run) else _failures(store, batch)),
-        *attention.of_audit(audit),
-        *attention.of_monitors(readings, batch.date),
+        *attention.audit_sentences(audit),
+        *attention.alarm_sentences(readings, batch.date),
         *_cautions(model, sum(kind["n"] for kind in rejects)),
     ]
     drift = [
@@ -59,26 +59,26 @@ def write_report(
         for row in tonight
         if (row["kind"], row["metric"]) == ("feature", "psi") and row["value"] is not None
     ]
-    page = rendered(
+    page = render(
         "report.html",
         task=task,
         batch=batch,
         attention=sentences,
         rejects=rejects,
-        scores=model and night.scores(store, task, batch, model),
-        queue=model and night.queue(store, task, batch, model),
+        scores=night.scores(store, task, batch, model) if model else None,
+        queue=night.queue(store, task, batch, model) if model else None,
         audit=audit,
         panels=fairness.panels(task, audit),
         drift=sorted(drift, key=lambda row: -row["value"])[: night.SHOWN],
         trends=list(trends.trend_plots(task, readings)),
         model=model,
-        card=model and _card(store, model),
+        card=_model_details(store, model) if model else None,
         written_at=datetime.now(UTC),
     )
     return ReportSummary(batch.date, save(page, store, str(batch.date), output), sentences)
 
 
-def _unfinished(
+def _missing_steps(
     task: Task, model: ModelCard | None, audit: list[Row], readings: list[Row]
 ) -> Iterator[str]:
     if not model:
@@ -104,14 +104,13 @@ def _cautions(model: ModelCard | None, rejected: int) -> Iterator[str]:
         yield f"The model has protected features: {', '.join(model.protected_features)}."
 
 
-def _card(store: Store, model: ModelCard) -> Row:
-    """What `ModelCard` leaves out."""
+def _model_details(store: Store, model: ModelCard) -> Row:
+    """Return what the page shows of a model beyond its `ModelCard`."""
     version = model.model_version
-    card = {
-        own: model_detail(store, version, own)
-        for own in ("task", "importance", "libraries", "curves")
+    details = {
+        name: model_detail(store, version, name)
+        for name in ("task", "importance", "libraries", "curves")
     }
     (origin,) = store.rows(MODELS, f"model_version = {version}", ["run_id", "records_version"])
-    return (
-        card | origin | {"plots": curve_plots({"model": card["curves"]} if card["curves"] else {})}
-    )
+    curves = {"model": details["curves"]} if details["curves"] else {}
+    return details | origin | {"plots": curve_plots(curves)}

@@ -1,4 +1,4 @@
-"""One night's counts, scores and riskiest rows, from the tables and with no JVM."""
+"""Reads one night's counts, scores and riskiest rows from the tables, without a JVM."""
 
 from dataclasses import dataclass
 from itertools import pairwise
@@ -25,7 +25,7 @@ class Scores:
 
 
 def rejects(store: Store, batch: Batch) -> list[Row]:
-    """By kind. Their cells are left out, since any of them could be protected."""
+    """Count the rejects by column and reason. Cells are left out, since any could be protected."""
     return store.query(
         REJECTS,
         f"SELECT column_name, reason, count(*) AS n FROM t WHERE batch_date = '{batch.date}' "
@@ -34,56 +34,56 @@ def rejects(store: Store, batch: Batch) -> list[Row]:
 
 
 def scores(store: Store, task: Task, batch: Batch, model: ModelCard) -> Scores:
-    stored, of_day = store.columns(SCORES), f"FROM t WHERE batch_date = '{batch.date}'"
+    """Return the batch's totals by probability band, and its riskiest flagged records."""
+    stored, from_batch = store.columns(SCORES), f"FROM t WHERE batch_date = '{batch.date}'"
     loss = "expected_loss" if "expected_loss" in stored else "CAST(NULL AS double)"
-    band = " + ".join(f"CAST(probability >= {edge} AS int)" for edge in EDGES[1:-1])
+    band_index = " + ".join(f"CAST(probability >= {edge} AS int)" for edge in EDGES[1:-1])
     sums = "count(*) AS n, sum(flag) AS flagged, sum(CAST(seen_in_training AS int)) AS seen"
     sums += f", sum({loss}) AS loss, sum({loss} * flag) AS flagged_loss"
-    bands = store.query(SCORES, f"SELECT {band} AS band, {sums} {of_day} GROUP BY 1 ORDER BY 1")
+    bands = store.query(
+        SCORES, f"SELECT {band_index} AS band, {sums} {from_batch} GROUP BY 1 ORDER BY 1"
+    )
     names = [f"{100 * low:g}% to {100 * high:g}%" for low, high in pairwise(EDGES)]
     risk = [name for name in ("expected_loss", "probability", "anomaly_score") if name in stored]
     key = [f'"{name}"' for name in task.record_key]
     order = ", ".join([*(f"{name} DESC NULLS LAST" for name in risk), *key])
     shown = ", ".join([*key, *risk, "reasons"])
     riskiest = store.query(
-        SCORES, f"SELECT {shown} {of_day} AND flag = 1 ORDER BY {order} LIMIT {SHOWN}"
+        SCORES, f"SELECT {shown} {from_batch} AND flag = 1 ORDER BY {order} LIMIT {SHOWN}"
     )
 
     def total(name: str) -> float | None:
-        known = [own[name] for own in bands if own[name] is not None]
+        known = [band[name] for band in bands if band[name] is not None]
         return sum(known) if known else None
 
+    def record_name(row: Row) -> str:
+        return ", ".join(_unless_protected(task, name, row[name]) for name in task.record_key)
+
     return Scores(
-        [own | {"name": names[own["band"]]} for own in bands if own["band"] is not None],
-        int(total("flagged") or 0),
-        int(total("seen") or 0),
-        total("loss"),
-        total("flagged_loss"),
-        [
-            {
-                "name": ", ".join(
-                    _unless_protected(task, name, row[name]) for name in task.record_key
-                )
-            }
-            | _risk(task, model, row)
-            for row in riskiest
-        ],
+        bands=[band | {"name": names[band["band"]]} for band in bands if band["band"] is not None],
+        flagged=int(total("flagged") or 0),
+        seen=int(total("seen") or 0),
+        expected_loss=total("loss"),
+        flagged_loss=total("flagged_loss"),
+        riskiest=[{"name": record_name(row)} | _risk(task, model, row) for row in riskiest],
     )
 
 
 def queue(store: Store, task: Task, batch: Batch, model: ModelCard) -> list[Row]:
-    """Its first entries, if it is that of these scores."""
+    """Return the first entries of the review queue, if it was built from the current scores."""
     current = f"ingest_id = '{batch.ingest_ids[-1]}' AND model_version = {model.model_version}"
     entries = store.rows(QUEUE, f"batch_date = '{batch.date}' AND {current} AND rank <= {SHOWN}")
     return [
-        {"name": _unless_protected(task, own["entity_column"], own["entity"])}
-        | _risk(task, model, own)
-        for own in sorted(entries, key=lambda own: own["rank"])
-        if own["entity_column"]
+        {"name": _unless_protected(task, entry["entity_column"], entry["entity"])}
+        | _risk(task, model, entry)
+        for entry in sorted(entries, key=lambda entry: entry["rank"])
+        if entry["entity_column"]
     ]
 
 
 def _risk(task: Task, model: ModelCard, row: Row) -> Row:
+    """Return a row's risk figures and reasons, with the values of protected features hidden."""
+
     def shown(reason: Row) -> Row:
         feature = reason["feature"]
         is_hidden = feature in model.protected_features or _is_protected(task, feature)

@@ -14,7 +14,7 @@ from ..warehouse.store import Store
 
 
 def figure(value: float | None) -> str:
-    """Three digits that count, or all of a large number's."""
+    """Format a number with three significant digits, or in full if it is large or whole."""
     if value is None or not math.isfinite(value):
         return "n/a"
     if abs(value) >= 100 or value == round(value):
@@ -26,8 +26,8 @@ def percent(share: float | None) -> str:
     return "n/a" if share is None else f"{figure(100 * share)}%"
 
 
-def ticked(label: str) -> str:
-    """An axis needs no trailing zeros."""
+def trim_zeros(label: str) -> str:
+    """Drop the trailing zeros from an axis label."""
     return re.sub(r"(\.\d*[1-9])0+(?=%?$)", r"\1", label)
 
 
@@ -35,24 +35,28 @@ def words(name: str) -> str:
     return {"roc_auc": "ROC AUC", "f1": "F1", "ks": "KS"}.get(name, name.replace("_", " "))
 
 
-def rendered(template: str, **facts: Any) -> str:
-    pages = Environment(
+def render(template: str, **context: Any) -> str:
+    environment = Environment(
         loader=FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    pages.filters |= {own.__name__: own for own in (figure, percent, ticked, words)} | {
-        "reason": reason_text
+    environment.filters |= {
+        "figure": figure,
+        "percent": percent,
+        "trim_zeros": trim_zeros,
+        "words": words,
+        "reason": reason_text,
     }
-    return pages.get_template(template).render(facts)
+    return environment.get_template(template).render(context)
 
 
 def save(page: str, store: Store, name: str, output: str | Path | None = None) -> str:
-    """Beside the warehouse's tasks, unless a file is named. Returns where it is."""
-    usual = store.folder.parent / "_reports" / store.folder.name / f"{name}.html"
-    location = Location.local(str(Path(output).absolute())) if output else usual
+    """Write the page to `output`, or else under the warehouse's `_reports`, and return its path."""
+    default = store.folder.parent / "_reports" / store.folder.name / f"{name}.html"
+    location = Location.local(str(Path(output).absolute())) if output else default
     try:
         location.parent.make_folder()
         with location.filesystem.open_output_stream(location.path, None) as stream:

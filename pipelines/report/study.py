@@ -1,4 +1,4 @@
-"""The page of a study."""
+"""Writes the HTML page of a study."""
 
 import json
 
@@ -8,30 +8,37 @@ from ..task import Task
 from ..warehouse.store import Row, Store, quoted
 from ..warehouse.tables import TRIALS
 from .charts import Axis, Plot, Series, curve_plots
-from .page import rendered, save, words
+from .page import render, save, words
 
 DRAWN = 4
 
 
 def write_study_page(task: Task, store: Store, study: CompareSummary) -> str:
-    measured = [own for own in study.leaderboard if study.rank_by in own.metrics]
-    figures = [
-        own.metrics[study.rank_by]
-        for own in (*measured, *study.confirmed)
-        if study.rank_by in own.metrics
+    measured = [entry for entry in study.leaderboard if study.rank_by in entry.metrics]
+    estimates = [
+        entry.metrics[study.rank_by]
+        for entry in (*measured, *study.confirmed)
+        if study.rank_by in entry.metrics
     ]
-    ends = [
-        end for own in figures for end in (own.value, own.ci_low, own.ci_high) if end is not None
+    bounds = [
+        bound
+        for estimate in estimates
+        for bound in (estimate.value, estimate.ci_low, estimate.ci_high)
+        if bound is not None
     ]
     curves = study_curves(store, study.study)
-    page = rendered(
+    page = render(
         "study.html",
         task=task,
         study=study,
         measured=measured,
-        axis=Axis.over(ends or [0], 5, 95),
+        axis=Axis.over(bounds or [0], 5, 95),
         plots=curve_plots(
-            {own.recipe: curves[own.recipe] for own in measured[:DRAWN] if own.recipe in curves}
+            {
+                entry.recipe: curves[entry.recipe]
+                for entry in measured[:DRAWN]
+                if entry.recipe in curves
+            }
         ),
         frontier=_frontier(measured, study.rank_by),
     )
@@ -39,21 +46,22 @@ def write_study_page(task: Task, store: Store, study: CompareSummary) -> str:
 
 
 def study_curves(store: Store, study: str) -> dict[str, Row]:
-    """Each recipe's, on the first fold."""
+    """Return each recipe's curves on the first fold."""
     rows = store.rows(TRIALS, f"study = {quoted(study)} AND fold = 1 AND curves IS NOT NULL")
     return {row["recipe"]: json.loads(row["curves"]) for row in rows}
 
 
 def _frontier(ranked: list[LeaderboardEntry], quality: str) -> Plot | None:
-    def point(own: LeaderboardEntry) -> tuple[float, float]:
-        return own.metrics["disparate_impact"].value, own.metrics[quality].value
+    def point(entry: LeaderboardEntry) -> tuple[float, float]:
+        return entry.metrics["disparate_impact"].value, entry.metrics[quality].value
 
-    if not (best := frontier(ranked, quality)):
+    best = frontier(ranked, quality)
+    if not best:
         return None
     dots = [
-        Series(str(rank), [point(own)], "named")
-        for rank, own in enumerate(ranked, 1)
-        if "disparate_impact" in own.metrics
+        Series(str(rank), [point(entry)], "named")
+        for rank, entry in enumerate(ranked, 1)
+        if "disparate_impact" in entry.metrics
     ]
     series = [Series("frontier", [*map(point, best)], "guide"), *dots]
     return Plot(

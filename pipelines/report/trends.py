@@ -1,7 +1,8 @@
-"""The monitors of the nights up to a report's own."""
+"""Plots the monitors' readings over the nights up to a report's date."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import date
+from typing import NamedTuple
 
 from ..task import Task
 from ..warehouse.store import Row, Store
@@ -9,19 +10,26 @@ from ..warehouse.tables import MONITORS
 from .charts import Plot, Series
 from .page import figure, percent
 
+
+class Trend(NamedTuple):
+    title: str
+    baseline_name: str | None = None  # None draws no baseline
+    format: Callable[[float], str] = figure
+
+
 NIGHTS = 60
-TRENDS = {  # by kind and metric: the title, the baseline's name, and how values are written
-    ("batch", "row_count"): ("Records", None, figure),
-    ("score", "flag_rate"): ("Share flagged", "at training", percent),
-    ("score", "psi"): ("Drift of the score (PSI)", None, figure),
-    ("quality", "roc_auc"): ("Real ROC AUC", "at training", figure),
-    ("quality", "card_precision_at_k"): ("Share of the queue that was adverse", None, percent),
-    ("quality", "amount_caught"): ("Amount caught by the queue", "all that was lost", figure),
+TRENDS = {  # by kind and metric
+    ("batch", "row_count"): Trend("Records"),
+    ("score", "flag_rate"): Trend("Share flagged", "at training", percent),
+    ("score", "psi"): Trend("Drift of the score (PSI)"),
+    ("quality", "roc_auc"): Trend("Real ROC AUC", "at training"),
+    ("quality", "card_precision_at_k"): Trend("Share of the queue that was adverse", None, percent),
+    ("quality", "amount_caught"): Trend("Amount caught by the queue", "all that was lost"),
 }
 
 
 def readings(store: Store, day: date) -> list[Row]:
-    """Of features, only the day's own."""
+    """Return the readings of the recent nights up to `day`. Those of features are `day`'s only."""
     nights = f"SELECT DISTINCT batch_date FROM t WHERE batch_date <= '{day}'"
     recent = f"{nights} ORDER BY 1 DESC LIMIT {NIGHTS}"
     first = min((row["batch_date"] for row in store.query(MONITORS, recent)), default=day)
@@ -31,22 +39,22 @@ def readings(store: Store, day: date) -> list[Row]:
 
 
 def trend_plots(task: Task, readings: list[Row]) -> Iterator[Plot]:
-    """One night alone is no trend."""
+    """Yield a plot for each trend that has readings, once there are at least two nights."""
     if len({row["batch_date"] for row in readings}) < 2:
         return
-    for about, (title, baseline, label) in TRENDS.items():
-        own = [row for row in readings if (row["kind"], row["metric"]) == about]
-        if not (values := _points(own, "value")):
+    for (kind, metric), trend in TRENDS.items():
+        rows = [row for row in readings if (row["kind"], row["metric"]) == (kind, metric)]
+        values, baselines = _points(rows, "value"), _points(rows, "baseline")
+        if not values:
             continue
         series = [Series("each night", values, "both")]
-        if baseline and (before := _points(own, "baseline")):
-            series.append(Series(baseline, before, "guide"))
-        if about == ("score", "psi"):
-            series.append(
-                Series("alarm", [(day, task.monitor.max_psi) for day, _ in values], "guide")
-            )
-        includes = (0.5, 1) if about[1] == "roc_auc" else (0,)
-        yield Plot(title, "night", "", series, label, includes, is_by_night=True)
+        if trend.baseline_name and baselines:
+            series.append(Series(trend.baseline_name, baselines, "guide"))
+        if (kind, metric) == ("score", "psi"):
+            limit = [(day, task.monitor.max_psi) for day, _ in values]
+            series.append(Series("alarm", limit, "guide"))
+        includes = (0.5, 1) if metric == "roc_auc" else (0,)
+        yield Plot(trend.title, "night", "", series, trend.format, includes, is_by_night=True)
 
 
 def _points(rows: list[Row], column: str) -> list[tuple[float, float]]:
