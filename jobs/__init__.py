@@ -1,1 +1,1 @@
-"""The command line: each module parses one job's arguments, calls it and prints."""
+"""Defines the command line. Each module parses one job's arguments, calls the job and prints."""

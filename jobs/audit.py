@@ -42,7 +42,8 @@ def audit(
 ) -> None:
     """Compare protected groups' flags and observed outcomes."""
     options.check_range(date, first, last)
-    overrides = [*(overrides or ()), *["audit.proxies=true"] * proxies]
+    if proxies:
+        overrides = [*(overrides or ()), "audit.proxies=true"]
     with task_command("audit", task, warehouse, overrides, as_json) as (loaded, outcome):
         summary = pipelines.audit_batch(
             loaded, warehouse, last or date, by=by or (), first_day=first, lender=lender
@@ -59,7 +60,9 @@ def audit_lines(summary: AuditSummary) -> Iterator[str]:
     segments = "" if summary.segmenting == "all" else f" ({summary.segmenting})"
     yield f"Audit     {dates}{segments}: by {', '.join(summary.attributes)}"
     counts = [
-        f"{summary.statuses[s]} {w}" for s, w in STATUS_WORDS.items() if s in summary.statuses
+        f"{summary.statuses[status]} {words}"
+        for status, words in STATUS_WORDS.items()
+        if status in summary.statuses
     ]
     findings = [f"Needs review: {finding.sentence}" for finding in summary.findings[:SHOWN]]
     checks = f"Checks: {', '.join(counts)}" if counts else "Observed rates only, with no limit."

@@ -1,16 +1,19 @@
-"""Rows as aligned text."""
+"""Formats rows as aligned text."""
 
 from collections.abc import Iterable, Sequence
 from numbers import Number
 
 
 def aligned(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str]:
-    """A line per row, with numbers to the right and nothing cut off."""
+    """Return a line for each row, with numbers aligned right and nothing cut off."""
     values = [headings, *rows]
-    texts = [["NULL" if v is None else str(v).replace("\n", r"\n") for v in row] for row in values]
+    texts = [
+        ["NULL" if cell is None else str(cell).replace("\n", r"\n") for cell in row]
+        for row in values
+    ]
     widths = [max(map(len, column)) for column in zip(*texts, strict=True)]
     is_numeric = [
-        any(isinstance(v, Number) for v in column) for column in zip(*values, strict=True)
+        any(isinstance(cell, Number) for cell in column) for column in zip(*values, strict=True)
     ]
     pattern = "  ".join(
         f"{{:{'>' if numeric else '<'}{width or ''}}}"

@@ -39,9 +39,9 @@ def _lines(summary: CompareSummary) -> Iterator[str]:
         yield "\nThe frontier of quality against disparity, on rows that the search never saw:"
         yield from _table(summary.confirmed, summary.shown)
     yield ""
-    for standing in summary.leaderboard:
-        remarks = [f"Failed: {standing.error}"] if standing.error else standing.notes
-        yield from details(f"{standing.recipe}: {remark}" for remark in remarks)
+    for entry in summary.leaderboard:
+        remarks = [f"Failed: {entry.error}"] if entry.error else entry.notes
+        yield from details(f"{entry.recipe}: {remark}" for remark in remarks)
     if summary.resumed:
         yield from details([f"{summary.resumed} results were in `trials` already."])
     yield from details(summary.notes)
@@ -49,10 +49,16 @@ def _lines(summary: CompareSummary) -> Iterator[str]:
 
 
 def _table(leaderboard: list[LeaderboardEntry], shown: list[str]) -> list[str]:
-    columns = [name for name in (*shown, "seconds") if any(name in s.metrics for s in leaderboard)]
+    columns = [
+        name for name in (*shown, "seconds") if any(name in entry.metrics for entry in leaderboard)
+    ]
     rows = [
-        [place, s.recipe, *(_figure(s.metrics.get(name), name in columns[:2]) for name in columns)]
-        for place, s in enumerate(leaderboard, 1)
+        [
+            rank,
+            entry.recipe,
+            *(_figure(entry.metrics.get(name), name in columns[:2]) for name in columns),
+        ]
+        for rank, entry in enumerate(leaderboard, 1)
     ]
     return aligned(["", "recipe", *columns], rows)
 
@@ -63,5 +69,7 @@ def _figure(figure: Figure | None, with_interval: bool) -> str:
     if figure.ci_low is None:
         return f"{figure.value:.3g}" if figure.value < 100 else f"{figure.value:,.0f}"
     style = ",.0f" if abs(figure.value) >= 100 else ".4f"
-    interval = f" ({figure.ci_low:{style}} to {figure.ci_high:{style}})"
-    return f"{figure.value:{style}}" + interval * with_interval
+    value = f"{figure.value:{style}}"
+    if not with_interval:
+        return value
+    return f"{value} ({figure.ci_low:{style}} to {figure.ci_high:{style}})"

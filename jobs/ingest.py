@@ -35,12 +35,12 @@ def ingest(
 ) -> None:
     """Clean files into `records`, or store outcomes that came later."""
     with task_command("ingest", task, warehouse, overrides, as_json) as (loaded, outcome):
-        chosen = pipelines.IngestOptions(date, replace, append, allow_repeat, by_time)
+        ingest_options = pipelines.IngestOptions(date, replace, append, allow_repeat, by_time)
         if labels:
-            outcomes = pipelines.ingest_labels(loaded, paths, warehouse, chosen)
-            outcome.tell(outcomes, _label_lines(outcomes))
+            label_summary = pipelines.ingest_labels(loaded, paths, warehouse, ingest_options)
+            outcome.tell(label_summary, _label_lines(label_summary))
         else:
-            summary = pipelines.ingest_files(loaded, paths, warehouse, chosen)
+            summary = pipelines.ingest_files(loaded, paths, warehouse, ingest_options)
             outcome.tell(summary, ingest_lines(summary))
 
 
@@ -55,8 +55,9 @@ def ingest_lines(summary: IngestSummary) -> Iterator[str]:
         )
     else:
         yield f"Ingest    {dates}: these files are stored already, so nothing changed"
-    yield from _first("Rejected", summary.faults)
-    yield from _first("Cleaned", [f"{c.column}: {c.cells:,} {c.change}" for c in summary.changes])
+    yield from _first_few("Rejected", summary.faults)
+    changes = [f"{change.column}: {change.cells:,} {change.change}" for change in summary.changes]
+    yield from _first_few("Cleaned", changes)
     yield from details(summary.notes)
 
 
@@ -69,7 +70,7 @@ def _label_lines(summary: LabelSummary) -> Iterator[str]:
         )
     else:
         yield f"Labels    {summary.known_on}: these files are stored already, so nothing changed"
-    yield from _first("Rejected", summary.faults)
+    yield from _first_few("Rejected", summary.faults)
     if summary.known_already:
         yield from details(
             [f"{summary.known_already:,} were known already, so are not stored again."]
@@ -77,6 +78,6 @@ def _label_lines(summary: LabelSummary) -> Iterator[str]:
     yield from details(summary.notes)
 
 
-def _first(verb: str, items: Sequence[object]) -> list[str]:
+def _first_few(verb: str, items: Sequence[object]) -> list[str]:
     rest = [f"… and {len(items) - SHOWN} more kinds, which --json lists"] if items[SHOWN:] else []
     return details([*(f"{verb} {item}" for item in items[:SHOWN]), *rest])

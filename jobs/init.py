@@ -53,12 +53,14 @@ def init(
         groups = [
             f"{name} (against {group or 'the largest'})" for name, group in draft.protected.items()
         ]
-        where = ["--warehouse", warehouse] if warehouse else []
+        warehouse_option = ["--warehouse", warehouse] if warehouse else []
         lines = [
             f"Task      {output}: {len(draft.features)} features, from {draft.rows_sampled:,} rows",
             *details(draft.guesses),
             f"Audit     {', '.join(groups) or 'none: no column looks protected (see --protect)'}",
-            *[f"Tokens    {KEY_ADVICE}"] * bool(draft.tokens),
-            f"Next      {shlex.join(['nightscore', 'nightly', str(output), file, *where])}",
         ]
+        if draft.tokens:
+            lines.append(f"Tokens    {KEY_ADVICE}")
+        next_command = ["nightscore", "nightly", str(output), file, *warehouse_option]
+        lines.append(f"Next      {shlex.join(next_command)}")
         outcome.tell(draft, lines)

@@ -25,7 +25,6 @@ def maintain(
 ) -> None:
     """Compact small files, and delete old ones that lineage does not need."""
     with task_command("maintain", task, warehouse, overrides, as_json) as (loaded, outcome):
-        done = pipelines.maintain_tables(loaded, warehouse, keep_days, unpin)
-        outcome.tell(
-            {"maintained": done}, aligned(HEADINGS, [[*vars(own).values()] for own in done])
-        )
+        tables = pipelines.maintain_tables(loaded, warehouse, keep_days, unpin)
+        rows = [list(vars(table).values()) for table in tables]
+        outcome.tell({"maintained": tables}, aligned(HEADINGS, rows))

@@ -22,19 +22,23 @@ def models(
     """List a task's model versions."""
     with task_command("models", task, warehouse, overrides, as_json) as (loaded, outcome):
         cards = pipelines.list_models(loaded, warehouse)
-        none = ["There is no model yet. `nightscore train` makes one."]
-        outcome.tell({"models": cards}, aligned(HEADINGS, map(_row, cards)) if cards else none)
+        no_models = ["There is no model yet. `nightscore train` makes one."]
+        outcome.tell({"models": cards}, aligned(HEADINGS, map(_row, cards)) if cards else no_models)
 
 
 def recipe(card: ModelCard) -> str:
-    is_added = card.mitigation not in ("none", card.model_name)
-    return card.model_name + f" with {card.mitigation}" * is_added
+    """Name the model's method, and its mitigation if that is a separate one."""
+    if card.mitigation in ("none", card.model_name):
+        return card.model_name
+    return f"{card.model_name} with {card.mitigation}"
 
 
 def marks(card: ModelCard) -> list[str]:
-    """What a model must not be listed without."""
-    reads = [f"decides by {card.group_at_decision}"] * bool(card.group_at_decision)
-    return reads + [f"uses {name}" for name in card.protected_features]
+    """Return the model's uses of protected attributes, which every listing of it must show."""
+    uses = [f"uses {name}" for name in card.protected_features]
+    if card.group_at_decision:
+        return [f"decides by {card.group_at_decision}", *uses]
+    return uses
 
 
 def _row(card: ModelCard) -> list[object]:
@@ -46,5 +50,5 @@ def _row(card: ModelCard) -> list[object]:
         f"{card.trained_at:%Y-%m-%d %H:%M}",
         *("-" if value is None else f"{value:.4f}" for value in quality),
         f"{card.threshold:.4g}{unit}",
-        ", ".join(["champion"] * card.is_champion + marks(card)),
+        ", ".join(["champion", *marks(card)] if card.is_champion else marks(card)),
     ]

@@ -35,7 +35,9 @@ def monitor(
 
 def monitor_lines(summary: MonitorSummary) -> Iterator[str]:
     counts = [
-        f"{summary.statuses[s]} {w}" for s, w in STATUS_WORDS.items() if s in summary.statuses
+        f"{summary.statuses[status]} {words}"
+        for status, words in STATUS_WORDS.items()
+        if status in summary.statuses
     ]
     yield f"Monitors  {summary.batch_date}: {', '.join(counts)}"
     yield from details(f"Alarm: {alarm}" for alarm in summary.alarms[:SHOWN])

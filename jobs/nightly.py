@@ -34,13 +34,13 @@ def nightly(
     """Ingest, train if there is no model yet, score, audit, queue, monitor, retrain, and report."""
     options.check_range(date, first, last)
     with task_command("nightly", task, warehouse, overrides, as_json) as (loaded, outcome):
-        chosen = pipelines.IngestOptions(date, replace, append, allow_repeat)
+        ingest_options = pipelines.IngestOptions(date, replace, append, allow_repeat)
         if not first:
-            summary = pipelines.run_night(loaded, paths, warehouse, chosen)
+            summary = pipelines.run_night(loaded, paths, warehouse, ingest_options)
             outcome.tell(summary, night_lines(summary))
             outcome.breaches += summary.breaches
             return
-        nights = dict(pipelines.run_nights(loaded, paths, first, last, warehouse, chosen))
+        nights = dict(pipelines.run_nights(loaded, paths, first, last, warehouse, ingest_options))
         for day, night in nights.items():
             outcome.lines += night_lines(night) if night else [f"No input  {day}"]
             outcome.breaches += night.breaches if night else []

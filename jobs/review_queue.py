@@ -43,16 +43,16 @@ def queue(
 def queue_lines(summary: QueueSummary, shown: int = 0) -> Iterator[str]:
     from ..pipelines.queue.wording import reason_text
 
-    entries, what = summary.entries, summary.entity or "record"
+    entries, entity = summary.entries, summary.entity or "record"
     loss = sum(entry["expected_loss"] or 0 for entry in entries)
     exposure = f", with an expected loss of {loss:,.0f}" if loss else ""
-    yield f"Queue     {summary.batch_date}: {len(entries):,} to review, by {what}{exposure}"
+    yield f"Queue     {summary.batch_date}: {len(entries):,} to review, by {entity}{exposure}"
     rows = [
         [
             entry["rank"],
             entry["entity"],
-            entry["expected_loss"] and round(entry["expected_loss"], 2),
-            entry["probability"] and round(entry["probability"], 3),
+            _rounded(entry["expected_loss"], 2),
+            _rounded(entry["probability"], 3),
             entry["records"],
             ", ".join(entry["riskiest"][0]["key"]),
             "; ".join(map(reason_text, entry["reasons"][:2])),
@@ -61,5 +61,9 @@ def queue_lines(summary: QueueSummary, shown: int = 0) -> Iterator[str]:
     ]
     if rows:
         yield from aligned(
-            ["", what, "exp. loss", "probability", "records", "riskiest", "reasons"], rows
+            ["", entity, "exp. loss", "probability", "records", "riskiest", "reasons"], rows
         )
+
+
+def _rounded(value: float | None, digits: int) -> float | None:
+    return None if value is None else round(value, digits)

@@ -14,14 +14,14 @@ def status(
 ) -> None:
     """Say whether a date is complete. Exits with 1 if not, and with 3 if it breached a gate."""
     with task_command("status", task, warehouse, overrides, as_json) as (loaded, outcome):
-        found = pipelines.batch_status(loaded, warehouse, date)
+        batch = pipelines.batch_status(loaded, warehouse, date)
         parts = [
-            f"{part} {found.state[part]}"
+            f"{part} {batch.state[part]}"
             for part in ("history", "scores", "audit", "monitors")
-            if found.state.get(part)
+            if batch.state.get(part)
         ]
-        about = f"{found.batch_date or 'Any date'}: {', '.join(parts) or 'no finished ingest'}"
-        if not found.is_complete:
-            raise pipelines.NightscoreError("\n".join([f"Not complete. {about}", *found.failures]))
-        outcome.tell(found, [f"Complete  {about}", *details(found.failures)])
-        outcome.breaches += found.breaches
+        about = f"{batch.batch_date or 'Any date'}: {', '.join(parts) or 'no finished ingest'}"
+        if not batch.is_complete:
+            raise pipelines.NightscoreError("\n".join([f"Not complete. {about}", *batch.failures]))
+        outcome.tell(batch, [f"Complete  {about}", *details(batch.failures)])
+        outcome.breaches += batch.breaches

@@ -31,9 +31,11 @@ def train(
     if (date and not when) or (when and promote):
         raise typer.BadParameter("--date is for --when, which promotes by the gates alone.")
     with task_command("train", task, warehouse, overrides, as_json) as (loaded, outcome):
-        if not when:
+        if when:
+            summary = pipelines.train_when(when, loaded, warehouse, date)
+        else:
             summary = pipelines.train_model(loaded, warehouse, promote)
-        elif not (summary := pipelines.train_when(when, loaded, warehouse, date)):
+        if not summary:
             outcome.tell({"model": None}, ["Model     no training is due"])
             return
         outcome.tell(summary, train_lines(summary))
@@ -42,17 +44,15 @@ def train(
 
 def train_lines(summary: TrainSummary) -> Iterator[str]:
     model = summary.model
-    standing = "the champion" if model.is_champion else "not promoted"
-    about = ", ".join([recipe(model), standing, *marks(model)])
+    status = "the champion" if model.is_champion else "not promoted"
+    about = ", ".join([recipe(model), status, *marks(model)])
     yield f"Model     version {model.model_version}, {about}"
     yield from details([*_quality(model), *_against_champion(model), *summary.notes])
 
 
 def _quality(model: ModelCard) -> Iterator[str]:
-    metrics, rule = (
-        model.metrics,
-        f"Flags from {model.threshold_on.replace('_', ' ')} {model.threshold:.4g}",
-    )
+    metrics = model.metrics
+    rule = f"Flags from {model.threshold_on.replace('_', ' ')} {model.threshold:.4g}"
     if "roc_auc" not in metrics:
         yield rule + (f": {metrics['flag_rate']:.2%} of untouched rows" if metrics else "")
         return
@@ -69,9 +69,10 @@ def _quality(model: ModelCard) -> Iterator[str]:
 
 
 def _against_champion(model: ModelCard) -> Iterator[str]:
-    if (found := model.challenge) and (auc := found.get("roc_auc")):
+    challenge = model.challenge or {}
+    if auc := challenge.get("roc_auc"):
         yield (
-            f"On {found['rows']:,} rows new to both: ROC AUC {auc['challenger']:.4f} against "
-            f"model {found['champion']}'s {auc['champion']:.4f} "
+            f"On {challenge['rows']:,} rows new to both: ROC AUC {auc['challenger']:.4f} against "
+            f"model {challenge['champion']}'s {auc['champion']:.4f} "
             f"(a difference of {auc['interval'][0]:+.4f} to {auc['interval'][1]:+.4f})"
         )

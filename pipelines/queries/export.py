@@ -1,4 +1,4 @@
-"""A query's rows for other programs."""
+"""Exports a query's rows as CSV, Parquet or JSON."""
 
 import json
 import math
@@ -15,22 +15,29 @@ from ..errors import InputError
 
 
 def export(reader: pa.RecordBatchReader, path: Path) -> int:
-    """Write the rows in the format that the file's name ends in, whole or not at all."""
-    if not (write := _WRITERS.get(path.suffix.lower())):
+    """Write the rows atomically, in the format of the file's suffix, and return their count."""
+    write = _WRITERS.get(path.suffix.lower())
+    if not write:
         raise InputError(f"{path.name}: the name must end in one of {', '.join(_WRITERS)}.")
-    sizes: list[int] = []
-    counted = (sizes.append(len(batch)) or batch for batch in reader)
+    row_count = 0
+
+    def counted_batches() -> Iterator[pa.RecordBatch]:
+        nonlocal row_count
+        for batch in reader:
+            row_count += len(batch)
+            yield batch
+
     partial = path.with_name(f".{path.name}.partial")
     try:
         partial.touch()
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror}.") from None
     try:
-        write(pa.RecordBatchReader.from_batches(reader.schema, counted), partial)
+        write(pa.RecordBatchReader.from_batches(reader.schema, counted_batches()), partial)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
-    return sum(sizes)
+    return row_count
 
 
 def json_rows(reader: pa.RecordBatchReader) -> Iterator[dict[str, Any]]:
@@ -55,7 +62,7 @@ def _as_json(value: Any) -> Any:
 
 
 def _write_csv(reader: pa.RecordBatchReader, path: Path) -> None:
-    names = _inert(pa.array(reader.schema.names)).to_pylist()
+    names = _escape_formulas(pa.array(reader.schema.names)).to_pylist()
     types = [_for_csv(pa.nulls(0, field.type)).type for field in reader.schema]
     with csv.CSVWriter(str(path), pa.schema(zip(names, types, strict=True))) as writer:
         for batch in reader:
@@ -68,11 +75,11 @@ def _for_csv(column: pa.Array) -> pa.Array:
     if pa.types.is_nested(column.type) or pa.types.is_binary(column.type):
         values = [None if v is None else json.dumps(_as_json(v)) for v in column.to_pylist()]
         return pa.array(values, pa.string())
-    return _inert(column) if pa.types.is_string(column.type) else column
+    return _escape_formulas(column) if pa.types.is_string(column.type) else column
 
 
-def _inert(text: pa.Array) -> pa.Array:
-    """A spreadsheet would run text that starts like a formula, unless an apostrophe leads it.
+def _escape_formulas(text: pa.Array) -> pa.Array:
+    """Put an apostrophe before text that a spreadsheet would run as a formula.
 
     Text that has one already gets another, so that `ingest --labels` can always take one off.
     """

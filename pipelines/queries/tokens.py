@@ -8,6 +8,6 @@ from ..warehouse.store import task_store
 
 
 def token_for(task: Task, number: str, warehouse: Warehouse = None) -> str:
-    """What a card or account number is stored as."""
+    """Return the token under which a card or account number is stored."""
     require_same_key(task_store(task, warehouse))
     return token(number.strip(), token_key())

@@ -1,4 +1,4 @@
-"""A queue as a sheet for reviewers, which `ingest --labels` takes back once it is filled in."""
+"""Exports a queue as a sheet for reviewers. `ingest --labels` reads it back once filled in."""
 
 from pathlib import Path
 
@@ -14,7 +14,7 @@ SHOWN = "time", "amount", "probability", "expected_loss"
 
 
 def write_sheet(task: Task, queue: QueueSummary, path: Path) -> int:
-    """A row for each of the riskiest records, with an empty cell for its verdict."""
+    """Write a row for each riskiest record, with an empty verdict, and return the row count."""
     rows = [
         {"queue_rank": entry["rank"], "queue_entity": entry["entity"]}
         | {f"record_{name}": record[name] for name in SHOWN}

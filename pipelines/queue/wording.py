@@ -1,4 +1,4 @@
-"""A reason as people read it."""
+"""Puts the reason for a flag into words."""
 
 import re
 
@@ -6,7 +6,7 @@ from ..warehouse.store import Row
 
 
 def reason_text(reason: Row) -> str:
-    """The task's own words, or else such as `amount is 912.5`."""
+    """Return the task's wording for a reason, or else a phrase such as `amount is 912.5`."""
     value = reason["value"] or "missing"
     if re.fullmatch(r"-?\d+\.\d{3,}", value):
         value = format(float(value), ".2f" if abs(float(value)) >= 1 else ".2g")

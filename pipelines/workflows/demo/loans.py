@@ -1,4 +1,4 @@
-"""Generated loan applications. No row describes a real person."""
+"""Generates loan applications. No row describes a real person."""
 
 from datetime import date
 
@@ -9,7 +9,10 @@ from ....udfs.decisions import logistic
 
 
 def loan_applications(day: date, rows: int) -> pd.DataFrame:
-    """Age does not cause default here, but the young have short histories, as the audit finds."""
+    """Return one day's applications.
+
+    Age does not cause default here, but the young have short histories, as the audit finds.
+    """
     random = np.random.default_rng(day.toordinal())
     age = np.clip(random.gamma(3, 7, rows) + 19, 19, 85).astype(int)
     history_years = np.round((age - 18) * random.beta(4, 3, rows), 1)
