@@ -32,7 +32,11 @@ columns:
         greatest(bill_amt2 + bill_amt3 + bill_amt4 + bill_amt5 + bill_amt6, 0))
   new_charges: {sql: bill_amt1 - bill_amt2 + pay_amt1}
   worst_delay: {type: integer, sql: "greatest(pay_1, pay_2, pay_3, pay_4, pay_5, pay_6)"}
-  months_late: {type: integer, sql: "size(filter(array(pay_1, pay_2, pay_3, pay_4, pay_5, pay_6), m -> m > 0))"}
+  months_late:
+    type: integer
+    sql: >-
+      if(pay_1 > 0, 1, 0) + if(pay_2 > 0, 1, 0) + if(pay_3 > 0, 1, 0)
+      + if(pay_4 > 0, 1, 0) + if(pay_5 > 0, 1, 0) + if(pay_6 > 0, 1, 0)
   # As the study recodes them: "nothing owed" and "paid in full" are one level, 0.
   status_1: {type: integer, sql: "greatest(pay_1, -1) + 1"}
   status_2: {type: integer, sql: "greatest(pay_2, -1) + 1"}

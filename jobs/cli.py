@@ -1,7 +1,14 @@
 """The `nightscore` command."""
 
+from collections.abc import Callable
+from functools import wraps
+from inspect import Parameter, Signature, signature
+from typing import Any
+
 import typer
 
+from ..pipelines.engine.choice import using_engine
+from . import options
 from .audit import audit
 from .compare import compare
 from .demo import demo
@@ -24,6 +31,21 @@ from .status import status
 from .tokens import token
 from .train import train
 
+
+def with_engine_option(job: Callable[..., None]) -> Callable[..., None]:
+    """Give a command `--engine`, which holds for all that it runs."""
+
+    @wraps(job)
+    def command(*, engine: str | None, **arguments: Any) -> None:
+        with using_engine(engine):
+            job(**arguments)
+
+    option = Parameter("engine", Parameter.KEYWORD_ONLY, default=None, annotation=options.Engine)
+    parameters = [*signature(job).parameters.values(), option]
+    vars(command)["__signature__"] = Signature(parameters)
+    return command
+
+
 app = typer.Typer(
     help="The nightly risk run of a lender or card issuer, on Spark and Delta Lake.",
     no_args_is_help=True,
@@ -36,4 +58,4 @@ for job in (
     *(demo, init, nightly, ingest, train, compare, score, audit, queue, monitor, report),
     *(status, explain, models, promote, import_model, rebuild, maintain, sql, register, token),
 ):
-    app.command()(job)
+    app.command()(with_engine_option(job))

@@ -10,6 +10,7 @@ from .terminal import command
 from .train import train_lines
 
 SHOWN = 5
+ENGINES = {"spark": "It ran on Spark.", "local": "It ran on the local engine, with no Java."}
 STORY = """\
 demo_cards: eight weeks of payments to learn from, then three nights as they came. Cards get
 stolen, terminals are compromised, and chargebacks come days late. Here is the last night."""
@@ -27,7 +28,7 @@ def demo(
         root = warehouse_root(warehouse)
         nights = pipelines.run_demo(warehouse, tuple(overrides or ()))
         *earlier, (_, morning), (_, loans) = nights
-        lines = ["All of the demo's data is generated.", "", STORY, ""]
+        lines = ["All of the demo's data is generated.", "", STORY, ENGINES[morning.engine], ""]
         lines += [line for _, night in earlier if night.train for line in train_lines(night.train)]
         lines += night_lines(morning)
         if morning.queue:
@@ -39,6 +40,7 @@ def demo(
         lines += [
             "",
             "demo_loans: a book of loan applications, audited by sex and age.",
+            ENGINES[loans.engine],
             "",
             *night_lines(loans),
         ]

@@ -35,6 +35,13 @@ Overrides = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Override the task file. May be repeated."),
 ]
+Engine = Annotated[
+    str | None,
+    typer.Option(
+        metavar="auto|local|spark",
+        help="What runs the tasks. Default: $NIGHTSCORE_ENGINE, or auto.",
+    ),
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of text.")]
 NewDate = Annotated[date | None, _date_option("The batch's date. Default: today, in UTC.")]
 StoredDate = Annotated[date | None, _date_option("The batch's date. Default: the latest.")]

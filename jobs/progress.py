@@ -17,7 +17,7 @@ def printable(text: str) -> str:
 
 
 class _Progress(logging.Handler):
-    """Each stage as a line or, on a terminal, as one line that counts Spark's tasks."""
+    """Each stage as a line or, on a terminal, as one line that counts its tasks."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -29,11 +29,15 @@ class _Progress(logging.Handler):
             typer.echo(f"{time.monotonic() - self.started:5.0f} s  {self.stage}", err=True)
 
     def __str__(self) -> str:
-        # Asked only once a job has loaded Spark, which many never do.
-        session = sys.modules.get("nightscore.pipelines.engine.session")
-        done, tasks = getattr(session, "task_progress", lambda: (0, 0))()
+        # Each engine is asked only once a job has loaded it.
+        modules = (
+            sys.modules.get(f"nightscore.pipelines.engine.{n}") for n in ("session", "local")
+        )
+        counts = [getattr(module, "task_progress", lambda: (0, 0))() for module in modules]
+        done, tasks = max(counts)
         counted = f", {done} of {tasks} tasks done" if tasks > 1 else ""
-        return self.stage and f"{time.monotonic() - self.started:5.0f} s  {self.stage}{counted}"
+        line = f"{time.monotonic() - self.started:5.0f} s  {self.stage}{counted}"
+        return line if self.stage else ""
 
 
 @contextmanager

@@ -35,13 +35,16 @@ class Outcome:
 @contextmanager
 def command(job: str, as_json: bool) -> Iterator[Outcome]:
     """Run a command's body. No failure shows a stack trace, which goes to the log."""
+    from ..pipelines.engine.choice import asked_engine, start_if_submitted
     from ..pipelines.engine.logs import log_to_file
 
     outcome, log_file = Outcome([], {"job": job, "status": "succeeded"}), None
     try:
         log_file = log_to_file(job)
         with showing_progress():
+            asked_engine()
             yield outcome
+            start_if_submitted({})
     except BrokenPipeError:
         raise typer.Exit from None
     except Exception as error:
@@ -65,19 +68,22 @@ def command(job: str, as_json: bool) -> Iterator[Outcome]:
 def task_command(
     job: str, name: str, warehouse: str | None, overrides: list[str] | None, as_json: bool
 ) -> Iterator[tuple[Task, Outcome]]:
-    """A command on one task, which ends by saying where its tables are."""
+    """Run a command on one task, which ends by saying where its tables are."""
     with command(job, as_json) as outcome:
         from ..pipelines import load_task
+        from ..pipelines.engine.choice import sent_path, start_if_submitted
         from ..pipelines.warehouse.store import task_store
 
-        task = load_task(name, overrides or ())
+        task = load_task(sent_path(name), overrides or ())
+        if job != "register":  # which starts Spark itself, with a catalog
+            start_if_submitted(task.spark)
         folder = task_store(task, warehouse).folder
         yield task, outcome
         outcome.tell({"task": task.name, "tables": str(folder)}, [f"Tables    {folder}"])
 
 
 def details(lines: Iterable[str]) -> list[str]:
-    """Lines that stand under a summary's heading."""
+    """Indent lines to stand under a summary's heading."""
     return [f"{'':10}{line}" for line in lines]
 
 

@@ -17,7 +17,8 @@ if TYPE_CHECKING:
     from .monitor.job import monitor_batch
     from .queries.catalog import register_tables
     from .queries.explain import explain_decision
-    from .queries.sql import query, query_frame, sample_records
+    from .queries.sample import sample_records
+    from .queries.sql import query, query_frame
     from .queries.status import batch_status
     from .queries.tokens import token_for
     from .queue.job import review_queue
@@ -63,7 +64,7 @@ _MODULES = {
     "run_demo": "workflows.demo.job",
     "run_night": "workflows.nightly",
     "run_nights": "workflows.nightly",
-    "sample_records": "queries.sql",
+    "sample_records": "queries.sample",
     "score_batch": "score.job",
     "score_frame": "score.frame",
     "token_for": "queries.tokens",

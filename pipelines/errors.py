@@ -23,6 +23,10 @@ class NoSuchInput(InputError):
     """A path names nothing."""
 
 
+class NoJava(NightscoreError):
+    """A step needs Spark, and the machine has no Java that it runs on."""
+
+
 class GateError(NightscoreError):
     """A gate of the task was breached."""
 

@@ -7,7 +7,7 @@ from botocore.config import Config
 from hypothesis import settings
 from tables import BIN, free_port
 
-from nightscore.pipelines.engine.session import spark_session
+from nightscore.pipelines.engine.session import spark_session, with_required_settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -19,15 +19,24 @@ def own_environment(tmp_path_factory):
     os.environ.setdefault(
         "JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m"
     )
+    os.environ.pop("SPARK_REMOTE", None)
     os.environ["NIGHTSCORE_LOG_DIR"] = str(tmp_path_factory.mktemp("logs"))
     os.environ["NIGHTSCORE_WAREHOUSE"] = str(tmp_path_factory.mktemp("default_warehouse"))
 
 
 @pytest.fixture(scope="session")
 def spark():
-    """One session for the whole run. Jobs find it, as they would a caller's."""
-    with spark_session() as session:
+    """One session for the whole run. Jobs run on it only if they are told to."""
+    session = spark_session()
+    with with_required_settings(session):
         yield session
+
+
+@pytest.fixture(params=["local", "spark"])
+def engine(request, monkeypatch):
+    """Runs a test on each engine."""
+    monkeypatch.setenv("NIGHTSCORE_ENGINE", request.param)
+    return request.param
 
 
 @pytest.fixture(scope="session")

@@ -19,6 +19,7 @@ from deltalake import DeltaTable, QueryBuilder
 from pyarrow import parquet
 
 from nightscore.pipelines import IngestOptions, ingest_files
+from nightscore.pipelines.engine.local import LocalEngine
 from nightscore.pipelines.ingest.input_columns import record_columns
 from nightscore.pipelines.ingest.inputs import find_inputs, reading
 from nightscore.pipelines.ingest.opening import open_file
@@ -26,7 +27,8 @@ from nightscore.pipelines.task.load import parse_task
 from nightscore.udfs.location import Location
 from nightscore.udfs.reading.survey import survey
 from nightscore.udfs.scorer_format import scorer_from_bytes
-from nightscore.udfs.staging import stage
+from nightscore.udfs.staging import InputSplit, Staging, cleaned_schema, rejected_schema, stage
+from nightscore.udfs.writing import Destination
 
 DATA = Path(os.environ.get("NIGHTSCORE_DATA", Path(__file__).parents[2] / "shared" / "data"))
 BIN = Path(sys.executable).parent
@@ -131,18 +133,25 @@ class Read:
 
 
 def read_without_spark(task, path, split_bytes=2**30):
-    """What the executors make of a path, run in this process."""
+    """What the tasks make of a path, with no warehouse."""
     read = Read([], [], 0)
     with tempfile.TemporaryDirectory() as scratch:
-        good, bad = Path(scratch, "records"), Path(scratch, "rejects")
+        folder = Location.local(scratch)
         for input in find_inputs([path], []):
             if not (file := open_file(input, task.source, record_columns(task, day=JAN))):
                 continue
+            schemas = cleaned_schema(file.plan), rejected_schema(file.plan)
+            staging = Staging(*(Destination(folder, s, "test") for s in schemas), {}, (), folder)
             with reading(input):
-                for split in survey(file.input.location, file.plan.layout, split_bytes).splits:
-                    read.rows += stage(
-                        split, file.plan, Location.local(str(good)), Location.local(str(bad))
-                    ).rows
-                    read.records += parquet.read_table(good).drop(["source_file"]).to_pylist()
-                    read.rejects += parquet.read_table(bad).drop(["source_file"]).to_pylist()
+                splits = survey(file.input.location, file.plan.layout, split_bytes).splits
+            for split in splits:
+                (staged,) = LocalEngine(folder).map(stage, [InputSplit(file.plan, split)], staging)
+                read.rows += staged.tally.rows
+                for rows, files in (read.records, staged.records), (read.rejects, staged.rejects):
+                    for written in files:
+                        rows += (
+                            parquet.read_table(written.location.path)
+                            .drop("source_file")
+                            .to_pylist()
+                        )
     return read

@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from .expressions.casts import as_text
+
 LARGEST = np.finfo(np.float32).max
 # Three zeros after a mark may be thousands.
 _WHOLE = re.compile(r"\+?(-?)0*(\d+)(?:[.,](?!000$)0+)?", re.ASCII)
@@ -62,14 +64,15 @@ def encode(features: tuple[Feature, ...], records: pd.DataFrame) -> np.ndarray:
     return np.stack([feature.encode(records.loc[:, feature.name]) for feature in features])
 
 
-def as_sent(features: tuple[Feature, ...], records: pa.RecordBatch | pa.Table) -> pd.DataFrame:
-    """Stored records as Spark would send them to a scorer: doubles, and text for categories."""
-
-    def sent(feature: Feature) -> pa.Array:
-        stored = records[feature.name]
-        if feature.categories is None:
-            return stored.cast(pa.float64(), safe=False)
-        return stored if pa.types.is_dictionary(stored.type) else stored.cast(pa.string())
-
-    columns = {feature.name: sent(feature) for feature in features}
+def as_sent(features: tuple[Feature, ...], records: pa.RecordBatch) -> pd.DataFrame:
+    """Convert stored records to what a scorer takes: doubles, and text for categories."""
+    types = {f.name: pa.float64() if f.categories is None else pa.string() for f in features}
+    columns = {name: model_input(type, records[name]) for name, type in types.items()}
     return pa.table(columns).to_pandas(split_blocks=True, use_threads=False)
+
+
+def model_input(type: pa.DataType, stored: pa.Array) -> pa.Array:
+    """Convert a column to text or to floats, whose pandas type no batch's nulls can change."""
+    if type != pa.string():
+        return stored.cast(pa.float64(), safe=False).cast(type, safe=False)
+    return stored if pa.types.is_dictionary(stored.type) else as_text(stored)

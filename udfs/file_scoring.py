@@ -1,9 +1,8 @@
-"""Scores a stretch of records straight from their file into a file of scores."""
+"""Scores a split of records straight from their file into a file of scores."""
 
 import math
-from contextlib import closing
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import pyarrow as pa
 from pyarrow import parquet
@@ -11,60 +10,45 @@ from pyarrow import parquet
 from .encoding import as_sent
 from .location import Location
 from .reasons import Reasons
-from .row_groups import RowGroups
+from .scans import Reader
 from .scorer import DECISION_DRAW, Scorer
-from .scoring import result_schema, results
-from .stretches import Stretch
+from .scoring import results
+from .splits import Split
+from .writing import DataFile, Destination, PartitionWriter
 
-SEEN, ROW = "seen_in_training", "_row"
-WORDS = "reasons.list.element.feature", "reasons.list.element.wording"
+SEEN = "seen_in_training"
+FOOTER_KEY = "nightscore.records"  # names the split whose rows a file of scores has, in order
 
 
 @dataclass(frozen=True)
 class Scoring:
     """All that makes a row of `scores` out of a record."""
 
+    records: Reader  # gives the key, the model's inputs, the exposure, `SEEN` and any draw
     scorer: Scorer
     reasons: Reasons
-    key: pa.Schema
     exposure: tuple[str, ...]
     loss_share: float
-
-    @property
-    def schema(self) -> pa.Schema:
-        loss = [("expected_loss", pa.float64())] if self.exposure else []
-        return pa.schema([*self.key, *result_schema(self.scorer), *loss, (SEEN, pa.bool_())])
-
-    def expected_loss(self, probability: Any, exposures: Any) -> Any:
-        """Of arrays, or of Spark's columns."""
-        return math.prod(exposures, start=probability * self.loss_share)
+    scores: Destination
+    origin: Mapping[str, object]  # the partition values that records do not have
 
 
-def score_stretch(
-    scoring: Scoring, records: Stretch, stamps: Location | None, scores: Location
-) -> None:
-    """`stamps` is a folder of what only Spark can tell of each row: if it was seen, its ticket."""
-    inputs, schema = scoring.scorer.inputs, scoring.schema
-    names = dict.fromkeys([*scoring.key.names, *scoring.exposure, *(own.name for own in inputs)])
-    coded = [
-        own.name for own in inputs if own.stored_as == "string" and own.name not in schema.names
-    ]
-    with closing(RowGroups(scores, schema, ["flag", *WORDS])) as file:
-        for row, block in records.blocks(list(names), coded):
-            sent, own = as_sent(inputs, block), stamps and _stamped(stamps, row, len(block))
-            if own and scoring.scorer.random_draw:
-                sent[DECISION_DRAW] = own[DECISION_DRAW].to_numpy()
-            found = results(scoring.scorer, scoring.reasons, sent)
-            exposures = (block[name].to_numpy(zero_copy_only=False) for name in scoring.exposure)
-            loss = scoring.expected_loss(found["probability"].to_numpy(), exposures)
-            file.add(
-                {name: part[name] for part in (block, found) for name in part.schema.names}
-                | {"expected_loss": pa.array(loss, from_pandas=True)}
-                | {SEEN: own[SEEN] if own else pa.repeat(False, len(block))}
-            )
+def score_split(scoring: Scoring, split: Split) -> list[DataFile]:
+    footer = {FOOTER_KEY: split.name if split.deleted is None else ""}
+    writer = PartitionWriter(scoring.scores, {**split.partition, **scoring.origin}, footer)
+    for records in scoring.records.read_batches(split):
+        inputs = as_sent(scoring.scorer.inputs, records)
+        if scoring.scorer.random_draw:
+            inputs[DECISION_DRAW] = records[DECISION_DRAW].to_numpy()
+        scores = results(scoring.scorer, scoring.reasons, inputs)
+        factors = (records[name].to_numpy(zero_copy_only=False) for name in scoring.exposure)
+        loss = math.prod(factors, start=scores["probability"].to_numpy() * scoring.loss_share)
+        columns = {name: part[name] for part in (records, scores) for name in part.schema.names}
+        writer.add(pa.table(columns | {"expected_loss": pa.array(loss, from_pandas=True)}))
+    return writer.finish()
 
 
-def _stamped(stamps: Location, first: int, rows: int) -> pa.Table:
-    within = [(ROW, ">=", first), (ROW, "<", first + rows)]
-    found = parquet.read_table(stamps.path, filesystem=stamps.filesystem, filters=within)
-    return found.sort_by(ROW)
+def scored_split(_: None, scores: Location) -> str:
+    """Read the name of the split that a file of scores was made from. It is empty if unknown."""
+    footer = parquet.read_metadata(scores.path, filesystem=scores.filesystem).metadata or {}
+    return footer.get(FOOTER_KEY.encode(), b"").decode()

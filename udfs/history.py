@@ -1,10 +1,10 @@
-"""Measures each record against its entity's past, from one partition of the entities' rows.
+"""Measures each record against its entity's past, from one bucket of the entities' rows.
 
 Every measure is a difference of running totals, or one sliding pass, so the time is linear in
 the rows however many of them one entity has.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,9 +13,11 @@ import pyarrow as pa
 
 from .arrow import pc
 from .compiled import compiled
+from .joins import annotated
+from .labels import LATE, known_at
 
-ENTITY, TIME, LATE = "_entity", "_time", "_late"
-PLACE = ["batch_date", "source_file", "source_row"]  # null in the rows that are only history
+ENTITY, TIME = "_entity", "_time"
+IS_TARGET = "_is_target"  # false for the rows that are only another's past
 NEVER = np.iinfo(np.int64).max
 DIGITS = 2.0 ** np.array([32, 0, -32, -64])  # the places in which sums are kept exactly
 
@@ -31,19 +33,21 @@ class Window:
     label_delay: int
 
 
-def measured(
-    windows: Sequence[Window], blocks: Iterable[pa.RecordBatch]
-) -> Iterator[pa.RecordBatch]:
-    """The place and the features of each row that has a place."""
-    if not (blocks := list(blocks)):
-        return
-    past = Past(pa.Table.from_batches(blocks))
-    if len(past.targets):
-        found = past.rows.select(PLACE).take(past.order[past.targets])
-        for window in windows:
-            values = getattr(past, window.measure)(window).astype(float)
-            found = found.append_column(window.name, pa.array(values, from_pandas=True))
-        yield from found.to_batches(65_536)
+@dataclass(frozen=True)
+class Measuring:
+    windows: Sequence[Window]
+    has_calendar_time: bool
+
+
+def measured(measuring: Measuring, records: pa.Table, *earlier: pa.Table) -> pa.Table:
+    """Annotate each target among the records with its features."""
+    rows = pa.concat_tables([records, *earlier], promote_options="default")
+    past = Past(rows, measuring.has_calendar_time)
+    features = {
+        window.name: pa.array(getattr(past, window.measure)(window).astype(float), from_pandas=True)
+        for window in measuring.windows
+    }
+    return annotated(records.take(past.order[past.targets]), features)
 
 
 class Timeline:
@@ -54,21 +58,23 @@ class Timeline:
         self.starts = np.searchsorted(entity, np.arange(entities + 1))
 
     def through(self, entity: np.ndarray, moment: np.ndarray) -> np.ndarray:
-        """The position after each entity's last row at or before the moment."""
+        """Return the position after each entity's last row at or before the moment."""
         return _positions(self.starts, self.time, entity, moment)
 
 
 class Past:
     """Its public methods are the measures, each with a value for every target."""
 
-    def __init__(self, rows: pa.Table) -> None:
-        self.rows, self._totals = rows, {}
+    def __init__(self, rows: pa.Table, has_calendar_time: bool) -> None:
+        self.rows, self.has_calendar_time, self._totals = rows, has_calendar_time, {}
         entity, entities = _codes(rows[ENTITY])
         time = rows[TIME].to_numpy()
         self.order = _in_order(entity, time, entities)
         self.all = Timeline(entity[self.order], time[self.order], entities)
-        self.targets = np.flatnonzero(rows["source_row"].is_valid().to_numpy()[self.order])
-        self.own = Timeline(self.all.entity[self.targets], self.all.time[self.targets], entities)
+        self.targets = np.flatnonzero(rows[IS_TARGET].fill_null(False).to_numpy()[self.order])
+        self.targeted = Timeline(
+            self.all.entity[self.targets], self.all.time[self.targets], entities
+        )
 
     def count(self, window: Window) -> np.ndarray:
         return self._now - self._ago(window.length)
@@ -80,12 +86,12 @@ class Past:
         return _ratio(*self._sums(window, self._now))
 
     def against_usual(self, window: Window) -> np.ndarray:
-        usual = _ratio(*self._sums(window, self._ago(1)))
-        return _ratio(self._numbers(window.of)[self.targets], usual)
+        mean = _ratio(*self._sums(window, self._ago(1)))
+        return _ratio(self._numbers(window.of)[self.targets], mean)
 
     def since_last(self, window: Window) -> np.ndarray:
         before = self._ago(1)
-        seconds = (self.own.time - self.all.time[before - 1]) / 1e6
+        seconds = (self.targeted.time - self.all.time[before - 1]) / 1e6
         return np.where(before > self._ago(window.length), seconds, np.nan)
 
     def distinct(self, window: Window) -> np.ndarray:
@@ -96,7 +102,7 @@ class Past:
         """A label counts from when it is known until it is corrected or leaves the window."""
         row, label, start, corrected = self._labels(window.label_delay)
         end = np.minimum(corrected, self.all.time[row] + window.label_delay + window.length)
-        first, last = (self.own.through(self.all.entity[row], at - 1) for at in (start, end))
+        first, last = (self.targeted.through(self.all.entity[row], at - 1) for at in (start, end))
         last, size = np.maximum(first, last), len(self.targets) + 1
         adverse, known = (
             np.cumsum(np.bincount(first, weight, size) - np.bincount(last, weight, size))[:-1]
@@ -109,13 +115,13 @@ class Past:
         return self._ago(0)
 
     def _ago(self, length: int) -> np.ndarray:
-        return self.all.through(self.own.entity, self.own.time - length)
+        return self.all.through(self.targeted.entity, self.targeted.time - length)
 
     def _numbers(self, name: str | None) -> np.ndarray:
         return self.rows[name].cast(pa.float64(), safe=False).to_numpy()[self.order]
 
     def _sums(self, window: Window, stop: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The total and the number of the values, from the window's start up to a position."""
+        """Sum and count the values, from the window's start up to a position."""
         if window.of not in self._totals:
             self._totals[window.of] = _running_totals(self._numbers(window.of))
         totals = self._totals[window.of]
@@ -123,14 +129,18 @@ class Past:
         return sum(within[:, at] * DIGITS[at] for at in (3, 2, 1, 0)), within[:, -1]  # pyright: ignore
 
     def _labels(self, delay: int) -> Sequence[np.ndarray]:
-        """Each label's row, its value, when it became known, and when another took its place."""
+        """Return each label's row, its value, when it became known, and when it was replaced."""
         given, time = self._numbers("label"), self.all.time
         row = np.flatnonzero(~np.isnan(given))
         if LATE not in self.rows.column_names:
             return row, given[row], time[row] + delay, np.full(len(row), NEVER)
         lists = self.rows[LATE].take(self.order).combine_chunks()
         owner, late = pc.list_parent_indices(lists).to_numpy(), lists.flatten()
-        known = np.maximum(late.field("known_at").to_numpy(), time[owner] + 1)  # never its own
+        dates = self.rows["batch_date"].take(self.order[owner]).combine_chunks()
+        moments = known_at(
+            self.has_calendar_time, late.field("known_on"), pa.array(time[owner]), dates
+        )
+        known = np.maximum(moments.to_numpy(), time[owner] + 1)  # never in its own record's past
         is_corrected = np.append(owner[1:] == owner[:-1], False)[: len(owner)]
         first_late = np.full(len(time), NEVER)
         np.minimum.at(first_late, owner, known)
@@ -143,7 +153,7 @@ class Past:
 
 
 def _codes(column: pa.ChunkedArray) -> tuple[np.ndarray, int]:
-    """A number for each distinct value, with -1 for null; and how many there are."""
+    """Number the distinct values, with -1 for null, and count them."""
     coded = column.dictionary_encode().combine_chunks()
     return coded.indices.fill_null(-1).to_numpy(), len(coded.dictionary)
 
@@ -171,16 +181,16 @@ def _grouped(rows: np.ndarray, entity: np.ndarray, next_place: np.ndarray) -> np
 def _positions(
     starts: np.ndarray, time: np.ndarray, entity: np.ndarray, moment: np.ndarray
 ) -> np.ndarray:
-    found = np.empty(len(entity), np.int64)
+    positions = np.empty(len(entity), np.int64)
     for at in range(len(entity)):
         start, stop = starts[entity[at]], starts[entity[at] + 1]
-        found[at] = start + np.searchsorted(time[start:stop], moment[at], side="right")
-    return found
+        positions[at] = start + np.searchsorted(time[start:stop], moment[at], side="right")
+    return positions
 
 
 @compiled
 def _running_totals(values: np.ndarray) -> np.ndarray:
-    """Of each of `DIGITS`, and of the count. In floats, a sum would depend on earlier rows."""
+    """Sum each of `DIGITS`, and the count. In floats, a sum would depend on earlier rows."""
     totals = np.zeros((len(values) + 1, len(DIGITS) + 1), np.int64)
     for row, rest in enumerate(values):
         is_known = not np.isnan(rest)
@@ -194,7 +204,7 @@ def _running_totals(values: np.ndarray) -> np.ndarray:
 
 @compiled
 def _distinct(codes: np.ndarray, count: int, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
-    inside, found = np.zeros(count + 1, np.int64), np.empty(len(starts), np.int64)
+    inside, counts = np.zeros(count + 1, np.int64), np.empty(len(starts), np.int64)
     start = stop = distinct = 0
     for at in range(len(starts)):
         for code in codes[stop : stops[at]]:
@@ -204,5 +214,5 @@ def _distinct(codes: np.ndarray, count: int, starts: np.ndarray, stops: np.ndarr
             inside[code] -= 1
             distinct -= inside[code] == 0
         start, stop = starts[at], stops[at]
-        found[at] = distinct - (inside[-1] > 0)  # null is no value
-    return found
+        counts[at] = distinct - (inside[-1] > 0)  # null is no value
+    return counts

@@ -1,79 +1,116 @@
-"""Cleans one split of a file into Parquet, where it waits until the whole batch is accepted."""
+"""Cleans one split of an input into Parquet, where it waits until the whole batch is accepted."""
 
-import pickle
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing
-from typing import Any
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import pyarrow as pa
-from pyspark import TaskContext
 
 from .cleaning.rows import REJECT_TEXTS, CleaningPlan, RowSorter, Tally
 from .cleaning.rule import ARROW_TYPES
-from .errors import UnreadableFile
+from .errors import DataError, UnreadableFile
+from .expressions.hashing import xxhash64
 from .key_hashes import save_key_hashes
 from .location import Location
 from .reading.parquet import rows_of
 from .reading.readers import read_rows
-from .reading.source import FileSplit, Rows
-from .row_groups import RowGroups
+from .reading.source import FileSplit, Layout, Rows
+from .reading.survey import Survey, survey
+from .scans import Step
+from .splits import Split
+from .writing import DataFile, Destination, PartitionWriter
 
-ORIGIN = [("source_file", pa.string()), ("source_row", pa.int64())]
+ORIGIN = {"source_file": pa.string(), "source_row": pa.int64()}
 
 
-def attempt(call: tuple) -> Any:
-    """Call `call[0]` with the rest. A bad file is an answer, which Spark must not retry."""
+class TableSplit(NamedTuple):
+    """One file of a Delta table that is given as input."""
+
+    split: Split
+    schema: pa.Schema
+    first_row: int
+
+
+class InputSplit(NamedTuple):
+    plan: CleaningPlan
+    source: FileSplit | TableSplit
+
+
+@dataclass(frozen=True)
+class Staging:
+    """What becomes of the cleaned rows."""
+
+    records: Destination
+    rejects: Destination
+    partition: Mapping[str, object]
+    steps: tuple[Step, ...]  # that compute more columns of the records
+    key_hashes: Location  # a folder
+
+
+class StagedSplit(NamedTuple):
+    tally: Tally
+    records: list[DataFile]
+    rejects: list[DataFile]
+    key_hashes: Location | None
+
+
+def survey_file(split_bytes: int, file: tuple[str, Location, Layout]) -> Survey:
+    name, location, layout = file
     try:
-        return call[0](*call[1:])
+        return survey(location, layout, split_bytes)
     except UnreadableFile as problem:
-        return problem
+        raise DataError(f"{name} {problem}") from None
 
 
-def stage(split: FileSplit, plan: CleaningPlan, records: Location, rejects: Location) -> Tally:
-    """Write a split's records and rejects. Running it again overwrites both."""
-    wanted = [*plan.positions.values()]
-    wanted += [0] if plan.layout.format == "delimited" else []  # where a row of totals says so
-    blocks = read_rows(split, plan.layout, wanted)
-    return _write(blocks, RowSorter(plan, split.first_row), records, rejects)
+def cleaned_schema(plan: CleaningPlan) -> pa.Schema:
+    return pa.schema(ORIGIN | {rule.name: ARROW_TYPES[rule.type] for rule, _ in plan.inputs})
 
 
-def stage_partition(
-    plan: CleaningPlan,
-    parts: Mapping[int, tuple[int, Location, Location]],
-    batches: Iterable[pa.RecordBatch],
-) -> Iterator[pa.RecordBatch]:
-    """The same for a partition of a DataFrame. `parts` has each one's first row and two files."""
-    context = TaskContext.get()
-    assert context
-    if part := parts.get(context.partitionId()):
-        first_row, records, rejects = part
-        wanted = sorted(set(plan.positions.values()))
-        blocks = (rows_of(batch, wanted) for batch in batches)
-        tally = _write(blocks, RowSorter(plan, first_row), records, rejects)
-        yield pa.record_batch({"tally": [pickle.dumps(tally)]})
+def rejected_schema(plan: CleaningPlan) -> pa.Schema:
+    dating = {"dated_by": cleaned_schema(plan).field(plan.dated_by).type} if plan.dated_by else {}
+    return pa.schema(ORIGIN | dict.fromkeys(REJECT_TEXTS, pa.string()) | dating)
 
 
-def _write(
-    blocks: Iterable[Rows], sorter: RowSorter, records: Location, rejects: Location
-) -> Tally:
-    plan = sorter.plan
-    types = {rule.name: ARROW_TYPES[rule.type] for rule, _ in plan.inputs}
-    dating = [("dated_by", types[plan.dated_by])] if plan.dated_by else []
-    texts = [(name, pa.string()) for name in REJECT_TEXTS]
-    with (
-        closing(_writer(records, [*ORIGIN, *types.items()])) as good,
-        closing(_writer(rejects, [*ORIGIN, *texts, *dating])) as bad,
-    ):
-        for rows in blocks:
-            for file, columns in zip((good, bad), sorter.sort_out(rows), strict=True):
-                name = pa.repeat(plan.source_file, len(columns["source_row"]))
-                file.add(columns | {"source_file": name})
-    if plan.key:
-        save_key_hashes(records, plan.key)
-    return sorter.tally
+def stage(staging: Staging, input: InputSplit) -> StagedSplit:
+    """Write a split's records and rejects."""
+    plan, hashes = input.plan, []
+    sorter, schemas = (
+        RowSorter(plan, input.source.first_row),
+        (cleaned_schema(plan), rejected_schema(plan)),
+    )
+    good = PartitionWriter(staging.records, staging.partition)
+    bad = PartitionWriter(staging.rejects, staging.partition)
+    for rows in _read_blocks(input):
+        records, rejects = (
+            _as_batch(columns, schema, plan.source_file)
+            for columns, schema in zip(sorter.sort_out(rows), schemas, strict=True)
+        )
+        for step in staging.steps:
+            records = step.apply(records)
+        good.add(records)
+        bad.add(rejects)
+        if plan.key:
+            hashes.append(xxhash64(*(records[name] for name in plan.key)))
+    saved = save_key_hashes(hashes, staging.key_hashes) if plan.key else None
+    return StagedSplit(sorter.tally, good.finish(), bad.finish(), saved)
 
 
-def _writer(to: Location, fields: Iterable[tuple]) -> RowGroups:
-    schema = pa.schema(fields)
-    repetitive = [own.name for own in schema if own.type != pa.float64()]
-    return RowGroups(to, schema, [name for name in repetitive if name != "source_row"])
+def _read_blocks(input: InputSplit) -> Iterator[Rows]:
+    plan, source = input
+    positions = sorted(set(plan.positions.values()))
+    if isinstance(source, TableSplit):
+        schema = pa.schema(source.schema.field(position) for position in positions)
+        for batch in source.split.read_batches(schema):
+            yield rows_of(batch.select(schema.names), positions)
+        return
+    if plan.layout.format == "delimited":
+        positions.append(0)  # where a row of totals says so
+    try:
+        yield from read_rows(source, plan.layout, positions)
+    except UnreadableFile as problem:
+        raise DataError(f"{plan.source_file} {problem}") from None
+
+
+def _as_batch(columns: dict, schema: pa.Schema, source_file: str) -> pa.RecordBatch:
+    name = pa.repeat(source_file, len(columns["source_row"]))
+    return pa.record_batch(columns | {"source_file": name}, schema)

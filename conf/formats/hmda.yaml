@@ -33,43 +33,66 @@ columns:
     <<: *name
     allowed: [Not Hispanic or Latino, Hispanic or Latino, Joint, Ethnicity Not Available, Free Form Text Only]
     fallback: >-
-      transform(array(named_struct(
-        'own', array_compact(array(applicant_ethnicity_1, applicant_ethnicity_2, applicant_ethnicity_3,
-          applicant_ethnicity_4, applicant_ethnicity_5)),
-        'co', array_compact(array(co_applicant_ethnicity_1, co_applicant_ethnicity_2, co_applicant_ethnicity_3,
-          co_applicant_ethnicity_4, co_applicant_ethnicity_5)),
-        'hispanic', array(1, 11, 12, 13, 14))), e -> CASE
-      WHEN applicant_ethnicity_1 IS NULL THEN 'Free Form Text Only'
+      CASE WHEN applicant_ethnicity_1 IS NULL THEN 'Free Form Text Only'
       WHEN applicant_ethnicity_1 IN (3, 4) THEN 'Ethnicity Not Available'
-      WHEN arrays_overlap(e.own, e.hispanic) AND NOT array_contains(concat(e.own, e.co), 2) THEN 'Hispanic or Latino'
-      WHEN array_distinct(e.own) = array(2L) AND NOT arrays_overlap(e.co, e.hispanic) THEN 'Not Hispanic or Latino'
-      WHEN arrays_overlap(concat(e.own, e.co), e.hispanic) THEN 'Joint'
-      ELSE 'Ethnicity Not Available' END)[0]
+      WHEN applicant_ethnicity_1 IN (1, 11, 12, 13, 14) OR applicant_ethnicity_2 IN (1, 11, 12, 13, 14) OR
+        applicant_ethnicity_3 IN (1, 11, 12, 13, 14) OR applicant_ethnicity_4 IN (1, 11, 12, 13, 14) OR
+        applicant_ethnicity_5 IN (1, 11, 12, 13, 14)
+      THEN if(2 IN (applicant_ethnicity_1, applicant_ethnicity_2, applicant_ethnicity_3, applicant_ethnicity_4,
+        applicant_ethnicity_5, co_applicant_ethnicity_1, co_applicant_ethnicity_2, co_applicant_ethnicity_3,
+        co_applicant_ethnicity_4, co_applicant_ethnicity_5),
+      'Joint', 'Hispanic or Latino')
+      WHEN co_applicant_ethnicity_1 IN (1, 11, 12, 13, 14) OR co_applicant_ethnicity_2 IN (1, 11, 12, 13, 14) OR
+        co_applicant_ethnicity_3 IN (1, 11, 12, 13, 14) OR co_applicant_ethnicity_4 IN (1, 11, 12, 13, 14) OR
+        co_applicant_ethnicity_5 IN (1, 11, 12, 13, 14)
+      THEN 'Joint'
+      WHEN least(applicant_ethnicity_1, applicant_ethnicity_2, applicant_ethnicity_3, applicant_ethnicity_4,
+        applicant_ethnicity_5) = 2
+      AND greatest(applicant_ethnicity_1, applicant_ethnicity_2, applicant_ethnicity_3, applicant_ethnicity_4,
+        applicant_ethnicity_5) = 2
+      THEN 'Not Hispanic or Latino'
+      ELSE 'Ethnicity Not Available' END
   derived_race:
     <<: *name
     allowed:
       [White, Black or African American, Asian, American Indian or Alaska Native,
        Native Hawaiian or Other Pacific Islander, 2 or more minority races, Joint,
        Race Not Available, Free Form Text Only]
-    # A family is a code's first digit. The publisher does not look for White in the co-applicant's slot 4.
+    # A family is a code's first digit. The sum has a bit for each minority family of the applicant,
+    # and is negated by a White co-applicant. The publisher does not look for White in the co-applicant's slot 4.
     fallback: >-
-      transform(array(named_struct(
-        'families', array_intersect(array(1L, 2L, 3L, 4L), transform(
-          array(applicant_race_1, applicant_race_2, applicant_race_3, applicant_race_4, applicant_race_5),
-          code -> if(code > 20, code div 10, code))),
-        'co', array_compact(array(co_applicant_race_1, co_applicant_race_2, co_applicant_race_3,
-          co_applicant_race_4, co_applicant_race_5)))), r -> CASE
-      WHEN applicant_race_1 IS NULL THEN 'Free Form Text Only'
+      CASE WHEN applicant_race_1 IS NULL THEN 'Free Form Text Only'
       WHEN applicant_race_1 IN (6, 7) THEN 'Race Not Available'
-      WHEN size(r.families) > 0
-        AND 5 IN (co_applicant_race_1, co_applicant_race_2, co_applicant_race_3, co_applicant_race_5) THEN 'Joint'
-      WHEN size(r.families) > 1 THEN '2 or more minority races'
-      WHEN r.families = array(1L) THEN 'American Indian or Alaska Native'
-      WHEN r.families = array(2L) THEN 'Asian'
-      WHEN r.families = array(3L) THEN 'Black or African American'
-      WHEN r.families = array(4L) THEN 'Native Hawaiian or Other Pacific Islander'
-      WHEN applicant_race_1 = 5 AND size(r.co) = 1 AND co_applicant_race_1 IN (5, 6, 7, 8) THEN 'White'
-      ELSE 'Joint' END)[0]
+      ELSE CASE (
+      if(1 IN (applicant_race_1, applicant_race_2, applicant_race_3, applicant_race_4, applicant_race_5), 1, 0)
+      + if(2 IN (
+        if(applicant_race_1 > 20, applicant_race_1 div 10, applicant_race_1),
+        if(applicant_race_2 > 20, applicant_race_2 div 10, applicant_race_2),
+        if(applicant_race_3 > 20, applicant_race_3 div 10, applicant_race_3),
+        if(applicant_race_4 > 20, applicant_race_4 div 10, applicant_race_4),
+        if(applicant_race_5 > 20, applicant_race_5 div 10, applicant_race_5)), 2, 0)
+      + if(3 IN (
+        if(applicant_race_1 > 20, applicant_race_1 div 10, applicant_race_1),
+        if(applicant_race_2 > 20, applicant_race_2 div 10, applicant_race_2),
+        if(applicant_race_3 > 20, applicant_race_3 div 10, applicant_race_3),
+        if(applicant_race_4 > 20, applicant_race_4 div 10, applicant_race_4),
+        if(applicant_race_5 > 20, applicant_race_5 div 10, applicant_race_5)), 4, 0)
+      + if(4 IN (
+        if(applicant_race_1 > 20, applicant_race_1 div 10, applicant_race_1),
+        if(applicant_race_2 > 20, applicant_race_2 div 10, applicant_race_2),
+        if(applicant_race_3 > 20, applicant_race_3 div 10, applicant_race_3),
+        if(applicant_race_4 > 20, applicant_race_4 div 10, applicant_race_4),
+        if(applicant_race_5 > 20, applicant_race_5 div 10, applicant_race_5)), 8, 0)
+      ) * if(5 IN (co_applicant_race_1, co_applicant_race_2, co_applicant_race_3, co_applicant_race_5), -1, 1)
+      WHEN 1 THEN 'American Indian or Alaska Native'
+      WHEN 2 THEN 'Asian'
+      WHEN 4 THEN 'Black or African American'
+      WHEN 8 THEN 'Native Hawaiian or Other Pacific Islander'
+      WHEN 0 THEN if(applicant_race_1 = 5 AND co_applicant_race_1 IN (5, 6, 7, 8) AND
+        coalesce(co_applicant_race_2, co_applicant_race_3, co_applicant_race_4, co_applicant_race_5) IS NULL,
+        'White', 'Joint')
+      ELSE if(5 IN (co_applicant_race_1, co_applicant_race_2, co_applicant_race_3, co_applicant_race_5),
+      'Joint', '2 or more minority races') END END
   derived_sex:
     <<: *name
     allowed: [Male, Female, Joint, Sex Not Available]

@@ -59,13 +59,15 @@ def _log_odds(
         return bool(rows.sum() >= min_rows and 0 < favourable[rows].mean() < 1)
 
     usable = [
-        index for index, pair in enumerate(pairs) if is_usable(pair.own) and is_usable(pair.other)
+        index
+        for index, pair in enumerate(pairs)
+        if is_usable(pair.in_group) and is_usable(pair.in_reference)
     ]
     coefficients = [Coefficient()] * len(pairs)
     if not usable:
         return coefficients
-    indicators = np.column_stack([pairs[index].own for index in usable])
-    rows = pairs[0].other | indicators.any(axis=1)
+    indicators = np.column_stack([pairs[index].in_group for index in usable])
+    rows = pairs[0].in_reference | indicators.any(axis=1)
     design = np.column_stack([indicators[rows], _basis(controls[rows])])
     if np.linalg.matrix_rank(design) < design.shape[1]:  # the controls determine the group
         return coefficients

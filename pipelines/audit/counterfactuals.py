@@ -21,9 +21,9 @@ def counterfactual_rows(
     flag = scorer.score(sample)["flag"].to_numpy()
     for name, moves_all in ("unchanged_by_group", False), ("unchanged_by_group_and_features", True):
         measured = []
-        for pair in (pair for pair in pairs if pair.other.any()):
+        for pair in (pair for pair in pairs if pair.in_reference.any()):
             moved = _as_reference(task, scorer.inputs, sample, pair, moves_all)
-            same = scorer.score(moved)["flag"].to_numpy() == flag[pair.own]
+            same = scorer.score(moved)["flag"].to_numpy() == flag[pair.in_group]
             measured.append((pair, rate(Count(same.sum(), len(same)))))
         yield pair_rows(task, "model", version, name, measured)
 
@@ -36,7 +36,7 @@ def _as_reference(
     Inputs made from the protected attribute change, and with `moves_all` so do all numbers.
     A number moves to the same quantile of the reference group, and a category to its mode.
     """
-    group, reference, changes = sample.loc[pair.own], sample.loc[pair.other], {}
+    group, reference, changes = sample.loc[pair.in_group], sample.loc[pair.in_reference], {}
     for feature in inputs:
         is_protected = task.is_made_from(feature.name, pair.attribute)
         if is_protected:

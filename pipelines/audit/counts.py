@@ -1,4 +1,4 @@
-"""Counts every group's outcomes: one pass of Spark gathers cells, and the driver sums them.
+"""Counts every group's outcomes: one scan gathers cells, and the driver sums them.
 
 The counts have a row for each `segment`, `model_version`, `attribute` and `group_name`.
 """
@@ -8,9 +8,9 @@ from collections.abc import Sequence
 import duckdb
 import pandas as pd
 import pyarrow as pa
-from pyspark.sql import Column, DataFrame
-from pyspark.sql import functions as F
 
+from ...udfs.scans import Aggregate
+from ..engine.scan import Scan
 from ..errors import InputError
 from ..task import Task
 from ..warehouse.store import quoted
@@ -21,15 +21,19 @@ MOST_CELLS, MOST_COUNTS = 10_000_000, 1_000_000
 APART = ["segment", "model_version"]
 
 
-def count_groups(rows: DataFrame, task: Task, by: Sequence[str] = ()) -> pd.DataFrame:
+def count_groups(rows: Scan, task: Task, by: Sequence[str] = ()) -> pd.DataFrame:
     """`rows` are records with their labels and their scores, which may be null."""
     groups = {f"_group_{at}": task.group_column(name) for at, name in enumerate(task.protected)}
     segments = {f"_segment_{at}": name for at, name in enumerate(by)}
     # A segment's groups are too small to tell anything by band, and it would multiply the cells.
     cell = CELL | {"band": f"CASE WHEN {CELL['is_holdout']} THEN 1 END"} if by else CELL
     texts = {alias: f"cast(`{name}` AS string)" for alias, name in (groups | segments).items()}
-    cells = rows.groupBy("model_version", *_named(texts | cell)).agg(*_named(IN_CELL))
-    cells = cells.limit(MOST_CELLS + 1).toArrow()
+    # Under other names at first, since a task may have a column called `band` or `n`.
+    terms = {f"_{name}": sql for name, sql in (cell | IN_CELL).items()}
+    keys = ["model_version", *texts, *(f"_{name}" for name in cell)]
+    sums = {name: Aggregate("sum", f"_{name}") for name in IN_CELL}
+    cells = rows.with_columns(texts | terms).aggregate(keys, **sums)
+    cells = cells.rename_columns({f"_{name}": name for name in cell})
     if len(cells) > MOST_CELLS:
         raise _too_many()
     parts = [f"{quoted(f'{name}=')} || {_text(alias)}" for alias, name in segments.items()]
@@ -37,16 +41,15 @@ def count_groups(rows: DataFrame, task: Task, by: Sequence[str] = ()) -> pd.Data
 
 
 def count_sample(records: pd.DataFrame, scored: pd.DataFrame, task: Task) -> pd.DataFrame:
-    """The same for a sample, where `scored` has each record's label and scores."""
+    """Do the same for a sample, where `scored` has each record's label and scores."""
     groups = {
         f"_group_{at}": records[task.group_column(name)].astype("string")
         for at, name in enumerate(task.protected)
     }
     with duckdb.connect() as engine:
         rows = engine.from_df(scored.assign(**groups))
-        cells = rows.aggregate(
-            f"0 AS model_version, {', '.join(groups)}, {_listed(CELL | IN_CELL)}"
-        )
+        sums = {name: f"sum({term})" for name, term in IN_CELL.items()}
+        cells = rows.aggregate(f"0 AS model_version, {', '.join(groups)}, {_listed(CELL | sums)}")
         return _summed(cells.to_arrow_table(), task, "'all'")
 
 
@@ -67,10 +70,6 @@ def _summed(cells: pa.Table, task: Task, segment: str) -> pd.DataFrame:
 
 def _too_many() -> InputError:
     return InputError(f"That makes over {MOST_COUNTS:,} groups. Audit by fewer segments.")
-
-
-def _named(expressions: dict[str, str]) -> list[Column]:
-    return [F.expr(sql).alias(name) for name, sql in expressions.items()]
 
 
 def _listed(expressions: dict[str, str]) -> str:

@@ -5,22 +5,22 @@ from typing import Any
 
 import pandas as pd
 import pyarrow as pa
-from pyspark.sql import DataFrame
 
 from ...udfs.scorer import DECISION_DRAW
-from ...udfs.scoring import ticket
+from ..engine.scan import Scan
 from ..records.features import declared, declared_features
+from ..records.sampling import decision_draw_sql
 from ..runs.run import Run
 from ..warehouse.registry import load_scorer
 from .controls import controlled_odds
 from .counterfactuals import counterfactual_rows
 from .groups import reference_groups
 from .proxies import proxy_rows
-from .sampled import Pair, draw_rows, pairs
+from .sampled import Pair, draw_audited, pairs
 
 
 def fitted_measures(
-    run: Run, rows: DataFrame, counts: pd.DataFrame, notes: list[str]
+    run: Run, rows: Scan, counts: pd.DataFrame, notes: list[str]
 ) -> Iterator[pa.Table]:
     task, limits = run.task, run.task.audit
     versions = sorted(int(version) for version in counts["model_version"].dropna().unique())
@@ -28,19 +28,19 @@ def fitted_measures(
     columns = [declared(task, name) for name in limits.controls]
     if limits.proxies:
         columns += [*declared_features(task), *(f for s in scorers.values() for f in s.inputs)]
-    tickets = [
-        ticket(s.random_draw).alias(f"{DECISION_DRAW}_{v}")
-        for v, s in scorers.items()
-        if s.random_draw
-    ]
+    more = {name: name for name in ("label", "flag", "model_version")}
+    for version, scorer in scorers.items():
+        if scorer.random_draw:
+            more[f"{DECISION_DRAW}_{version}"] = decision_draw_sql(scorer.random_draw)
     whole = counts.loc[counts["attribute"] == next(iter(task.protected))]
     total = int(whole["audited"].sum())
     usable = rows.where("flag IS NOT NULL OR label IS NOT NULL")
-    sample = draw_rows(usable, task, total, columns, "label", "flag", "model_version", *tickets)
+    sample = draw_audited(usable, task, total, columns, more)
     if len(sample) < total:
         notes.append(f"Regressions and proxies use a random {len(sample):,} of {total:,} records.")
     names = {
-        name: list(dict.fromkeys(own["group_name"])) for name, own in counts.groupby("attribute")
+        name: list(dict.fromkeys(groups["group_name"]))
+        for name, groups in counts.groupby("attribute")
     }
     references = reference_groups(counts, task, notes=[])
 
@@ -53,7 +53,9 @@ def fitted_measures(
         if chosen.any() and limits.controls:
             yield controlled_odds(task, subject, version, *with_pairs(sample.loc[chosen]))
         if chosen.any() and version in scorers:
-            own = sample.loc[chosen].rename(columns={f"{DECISION_DRAW}_{version}": DECISION_DRAW})
-            yield from counterfactual_rows(task, version, scorers[version], *with_pairs(own))
+            scored = sample.loc[chosen].rename(
+                columns={f"{DECISION_DRAW}_{version}": DECISION_DRAW}
+            )
+            yield from counterfactual_rows(task, version, scorers[version], *with_pairs(scored))
     if limits.proxies:
         yield from proxy_rows(task, *with_pairs(sample))

@@ -8,17 +8,17 @@ from datetime import date
 
 import pandas as pd
 import pyarrow as pa
-from pyspark.sql import DataFrame
 
 from ...udfs.names import snake_case
+from ..engine.scan import Scan
 from ..errors import InputError, nearest
-from ..records.batches import Batch, batches_between, find_batch, scoring_models
-from ..records.expressions import expression_faults, row_expression
-from ..records.labels import label_columns, labels_as_of, with_labels
+from ..records.batches import Batch, batches_between, find_batch
+from ..records.expressions import narrowed
+from ..records.labels import labels_as_of, with_labels
+from ..records.provenance import scoring_models
 from ..records.scored import SCORED, scored_records
 from ..runs.run import Run, running
 from ..task import Task
-from ..task.columns import names_in
 from ..task.schema import KEY
 from ..warehouse.paths import Warehouse
 from ..warehouse.store import quoted
@@ -73,18 +73,17 @@ def audit_batch(
         for batch in batches:
             batch.require(task.definitions([*used, *task.audit.controls]))
         versions = {} if lender else scoring_models(run.store, batches)
-        rows = _audited_rows(run, batches, as_of, used[1:], by or lender)
+        rows = _audited_rows(run, batches, as_of)
         log.info("Auditing %s records", f"{sum(batch.rows for batch in batches):,}")
-        with expression_faults("audit.where"):
-            if lender:
-                measured = peers.against_peers(rows, task, lender, notes)
-            else:
-                measured = pa.concat_tables(_measured(run, rows, by, notes))
+        if lender:
+            measured = peers.against_peers(rows, task, lender, notes)
+        else:
+            measured = pa.concat_tables(_measured(run, rows, by, notes))
         segmenting = f"peers of {lender}" if lender else ", ".join(by) or "all"
         _write(run, batches, segmenting, measured)
-        found = findings(measured)
-        if found and task.gates.audit:
-            run.breaches.append(f"Checks of {run.batch_date} that need review: {len(found):,}.")
+        flagged = findings(measured)
+        if flagged and task.gates.audit:
+            run.breaches.append(f"Checks of {run.batch_date} that need review: {len(flagged):,}.")
         return AuditSummary(
             *dates,
             notes,
@@ -92,7 +91,7 @@ def audit_batch(
             sorted(set(versions.values())),
             list(task.protected if lender else audited_attributes(task)),
             dict(Counter(measured["status"].drop_null().to_pylist())),
-            found,
+            flagged,
             run.breaches,
         )
 
@@ -108,39 +107,17 @@ def _segment_columns(task: Task, by: Sequence[str], lender: str | None) -> Seque
     return peers.COLUMNS if lender else by
 
 
-def _audited_rows(
-    run: Run,
-    batches: Sequence[Batch],
-    as_of: date | None,
-    used: Sequence[str],
-    is_segmented: object,
-) -> DataFrame:
-    task, limits = run.task, run.task.audit
-    columns = [
-        *used,
-        *label_columns(run),
-        "probability",
-        "flag",
-        "seen_in_training",
-        "model_version",
-    ]
-    # Every column that is read costs time, so these come only where something asks for them.
-    if limits.where or limits.proxies or (limits.controls and not is_segmented):
-        columns += [*task.record_key, *limits.controls, *names_in(limits.where or "")]
-        columns += task.stored_columns if limits.proxies else ()
-    is_hmda = task.source.format == "hmda"
-    columns += ["action_taken"] if is_hmda else []
-    as_of = as_of or labels_as_of(run.store, batches[-1].date)
-    rows = with_labels(run, scored_records(run, batches, columns), batches, as_of)
-    if is_hmda:  # nobody applied to the buyer of a loan, and it need not report their groups
+def _audited_rows(run: Run, batches: Sequence[Batch], as_of: date | None) -> Scan:
+    task, as_of = run.task, as_of or labels_as_of(run.store, batches[-1].date)
+    rows = with_labels(run, scored_records(run, batches), batches, as_of)
+    if task.source.format == "hmda":
+        # Nobody applied to the buyer of a loan, and it need not report their groups.
         rows = rows.where(f"action_taken IS DISTINCT FROM {peers.PURCHASED}")
-    if not limits.where:
-        return rows
-    records = rows.drop(*SCORED)  # a condition on the decisions would bias their audit
-    return rows.where(row_expression(records, limits.where, "audit.where", "boolean"))
+    # A condition on the decisions would bias their audit.
+    return narrowed(rows, task, task.audit.where, "audit.where", hidden=SCORED)
 
 
-def _measured(run: Run, rows: DataFrame, by: Sequence[str], notes: list[str]) -> Iterator[pa.Table]:
+def _measured(run: Run, rows: Scan, by: Sequence[str], notes: list[str]) -> Iterator[pa.Table]:
     task = run.task
     counts: pd.DataFrame = count_groups(rows, task, by)
     if not counts["audited"].sum():
@@ -157,9 +134,9 @@ def _measured(run: Run, rows: DataFrame, by: Sequence[str], notes: list[str]) ->
 
 def _write(run: Run, batches: Sequence[Batch], segmenting: str, measured: pa.Table) -> None:
     first, last = batches[0], batches[-1]
-    own = {"batch_date": last.date, "first_date": first.date, "segmenting": segmenting}
-    for name, value in (own | {"ingest_id": last.ingest_ids[-1], "run_id": run.id}).items():
+    audit = {"batch_date": last.date, "first_date": first.date, "segmenting": segmenting}
+    for name, value in (audit | {"ingest_id": last.ingest_ids[-1], "run_id": run.id}).items():
         measured = measured.append_column(name, pa.repeat(value, len(measured)))
-    replaced = " AND ".join(f"{name} = {quoted(value)}" for name, value in own.items())
+    replaced = " AND ".join(f"{name} = {quoted(value)}" for name, value in audit.items())
     run.store.write(AUDITS, measured, replacing=replaced)
     run.rows_read, run.rows_written = sum(batch.rows for batch in batches), len(measured)

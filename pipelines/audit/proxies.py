@@ -24,10 +24,12 @@ def proxy_rows(task: Task, sample: pd.DataFrame, pairs: Sequence[Pair]) -> Itera
     features = learn_categories(declared_features(task), sample)
     values, by_metric = encode(features, sample).T, {}
     for pair in pairs:
-        if min(pair.own.sum(), pair.other.sum()) < max(task.audit.min_rows, 4):
+        if min(pair.in_group.sum(), pair.in_reference.sum()) < max(task.audit.min_rows, 4):
             continue
         rows = (
-            Matrix.of(values, pair.own.astype(int)).take(pair.own | pair.other).at_most(MOST_ROWS)
+            Matrix.of(values, pair.in_group.astype(int))
+            .take(pair.in_group | pair.in_reference)
+            .at_most(MOST_ROWS)
         )
         aucs = {
             f"proxy_auc:{n}": auc

@@ -1,18 +1,17 @@
 """A sample of the audited rows, for the measures that cannot be made from counts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pyspark.sql import Column, DataFrame
-from pyspark.sql import functions as F
 
 from ...udfs.encoding import Feature, category_key
-from ...udfs.scoring import feature_columns, uniform_sql
+from ..engine.scan import Scan
 from ..records.features import declared
+from ..records.sampling import draw_rows, draw_sql
 from ..stats.intervals import Estimate
 from ..task import Task
 from .sums import UNKNOWN
@@ -26,22 +25,17 @@ class Pair:
     attribute: str
     group_name: str
     reference_group: str
-    own: np.ndarray
-    other: np.ndarray
+    in_group: np.ndarray
+    in_reference: np.ndarray
 
 
-def draw_rows(
-    rows: DataFrame, task: Task, total: int, features: Sequence[Feature], *more: Column | str
+def draw_audited(
+    rows: Scan, task: Task, total: int, features: Sequence[Feature], more: Mapping[str, str]
 ) -> pd.DataFrame:
-    """About `audit.sample_rows` of them, chosen and ordered by a hash of their key."""
-    identity = [f"`{name}`" for name in ("batch_date", *(task.key or ("source_row",)))]
-    draw = F.expr(uniform_sql("audit", task.train.seed, identity))
+    """Draw about `audit.sample_rows` of them, with their groups."""
+    draw = draw_sql("audit", task, ["batch_date", *(task.key or ["source_row"])])
     groups = [declared(task, task.group_column(name)) for name in task.protected]
-    sent = feature_columns([*features, *groups])
-    drawn = rows.where(draw < task.audit.sample_rows / total).select(
-        *sent, *more, draw.alias("_draw")
-    )
-    return drawn.toArrow().sort_by("_draw").to_pandas()
+    return draw_rows(rows, draw, task.audit.sample_rows / total, [*features, *groups], more)
 
 
 def pairs(
@@ -52,8 +46,9 @@ def pairs(
         group = sample[task.group_column(attribute)].fillna(UNKNOWN).map(category_key).to_numpy()
         reference = references[attribute]
         for name in names[attribute]:
-            if name != reference and (own := group == category_key(name)).any():
-                yield Pair(attribute, name, reference, own, group == category_key(reference))
+            in_group = group == category_key(name)
+            if name != reference and in_group.any():
+                yield Pair(attribute, name, reference, in_group, group == category_key(reference))
 
 
 def pair_rows(
@@ -67,5 +62,8 @@ def pair_rows(
     shared = {"subject": subject, "segment": "all", "model_version": version}
     groups = pa.Table.from_pylist([shared | vars(pair) for pair, _ in measured], GROUP)
     estimates = Estimate(*np.array([estimate for _, estimate in measured], float).reshape(-1, 3).T)
-    sizes = ([pair.own.sum() for pair, _ in measured], [pair.other.sum() for pair, _ in measured])
+    sizes = (
+        [pair.in_group.sum() for pair, _ in measured],
+        [pair.in_reference.sum() for pair, _ in measured],
+    )
     return judged(groups, Metric(name, estimates, *sizes, p_values), task.audit)

@@ -1,4 +1,4 @@
-"""What is added up for each group, in SQL that Spark and DuckDB both run."""
+"""What is added up for each group, in SQL that tasks and DuckDB both run."""
 
 import re
 from itertools import pairwise
@@ -25,7 +25,8 @@ CELL = {
     "is_holdout": _IS_HOLDOUT,
     "band": f"CASE WHEN {_IS_HOLDOUT} THEN {_STEPS} END",
 }
-IN_CELL = {"n": "count(*)", "p": "sum(probability)", "pp": "sum(probability * probability)"}
+# ...and which have the sums of these...
+IN_CELL = {"n": "1", "p": "probability", "pp": "probability * probability"}
 
 # ...and a group's sums are taken over its cells.
 _OBSERVED = {
@@ -62,11 +63,11 @@ IN_GROUP = {
 
 
 def is_unknown(group: str) -> bool:
-    """Whether a name only says that the group is not known, as HMDA's "Race Not Available" does."""
+    """Tell whether a name says that the group is not known, as "Race Not Available" does."""
     return bool(_NO_GROUP.search(group))
 
 
 def audited_attributes(task: Task) -> dict[str, tuple[str, ...]]:
-    """Each protected column and each intersection, with the columns that it is made of."""
+    """Name each protected column and each intersection, with the columns that it is made of."""
     chosen = [*((name,) for name in task.protected), *task.audit.intersections]
     return {AND.join(names): names for names in chosen}

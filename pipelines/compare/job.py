@@ -7,6 +7,7 @@ from typing import Any
 
 from ...udfs.scorer import NEITHER
 from ..audit.proxies import feature_aucs
+from ..engine.choice import sent_path
 from ..errors import NightscoreError
 from ..records.features import sampled_columns
 from ..runs.run import Run, running
@@ -44,7 +45,7 @@ def run_study(
     as_of: date | None = None,
 ) -> CompareSummary:
     """Run a study's recipes, by default those of the task's own study, on the same folds."""
-    plan = load_study(study or task.study)
+    plan = load_study(sent_path(str(study or task.study)))
     task = with_settings(task, plan.set.items(), plan.name)
     recipes = recipes_of(plan, task)
     columns = dict.fromkeys(

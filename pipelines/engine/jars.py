@@ -25,24 +25,22 @@ _SPARK_HOME = Path(os.environ.get("SPARK_HOME") or Path(pyspark.__file__).parent
 _IN_SPARK = _versions(_SPARK_HOME.glob("jars/*.jar"))
 SPARK_VERSION, DELTA_VERSION = version("pyspark"), version("delta-spark")
 DELTA_PACKAGE = f"io.delta:delta-spark_{SPARK_VERSION.rpartition('.')[0]}_2.13:{DELTA_VERSION}"
+S3_PACKAGE = f"org.apache.hadoop:hadoop-aws:{_IN_SPARK.get('hadoop-client-api')}"
 
 
-def jar_settings(settings: Mapping[str, str], is_local: bool, uses_s3: bool) -> dict[str, str]:
-    """What a new session must add to its settings to have Delta, and S3 if it uses that."""
+def jar_settings(settings: Mapping[str, str], is_local: bool) -> dict[str, str]:
+    """Return what a new session must add to its settings to have Delta."""
     given = " ".join(settings.get(key, "") for key in JAR_SETTINGS)
     if "delta-spark" in given:
         return {}
     # Spark puts whatever Ivy fetches on Python's path too, which slows every task.
-    if is_local and not uses_s3 and not given.strip() and delta_jars_folder().is_dir():
+    if is_local and not given.strip() and delta_jars_folder().is_dir():
         return {
             "spark.driver.extraClassPath": os.pathsep.join(
                 map(str, delta_jars_folder().glob("*.jar"))
             )
         }
-    packages = [DELTA_PACKAGE]
-    if uses_s3 and "hadoop-aws" not in given:
-        packages.append(f"org.apache.hadoop:hadoop-aws:{_IN_SPARK['hadoop-client-api']}")
-    packages += settings.get("spark.jars.packages", "").replace(",", " ").split()
+    packages = [DELTA_PACKAGE, *settings.get("spark.jars.packages", "").replace(",", " ").split()]
     return {"spark.jars.packages": ",".join(packages)}
 
 

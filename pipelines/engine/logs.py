@@ -6,6 +6,7 @@ An error may quote a cell, so every long number in it is masked.
 import logging
 import os
 import sys
+import tempfile
 import threading
 import time
 from collections.abc import Iterator
@@ -27,11 +28,7 @@ class _MaskingFormatter(logging.Formatter):
 
 def log_to_file(job: str) -> Path:
     """Send this process's log to a new file, which appears when the first line does."""
-    folder = Path(os.environ.get("NIGHTSCORE_LOG_DIR") or user_log_path("nightscore"))
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"Logs cannot be kept ({error}). Set NIGHTSCORE_LOG_DIR.") from None
+    folder = _log_folder()
     for old in folder.glob("nightscore-*.log"):
         if old.stat().st_mtime < time.time() - KEPT_SECONDS:
             old.unlink(missing_ok=True)
@@ -42,9 +39,22 @@ def log_to_file(job: str) -> Path:
     handler.setFormatter(_MaskingFormatter("%(asctime)s %(name)s %(message)s"))
     logging.basicConfig(handlers=[handler], force=True)
     logging.captureWarnings(True)
-    for own in "DataFrameQueryContextLogger", "SQLQueryContextLogger":
-        logging.getLogger(own).disabled = True  # PySpark would print each error's stack trace
+    for name in "DataFrameQueryContextLogger", "SQLQueryContextLogger":
+        logging.getLogger(name).disabled = True  # PySpark would print each error's stack trace
     return path
+
+
+def _log_folder() -> Path:
+    """On a cluster, the home folder may not be writable."""
+    given = os.environ.get("NIGHTSCORE_LOG_DIR")
+    with suppress(OSError):
+        folder = Path(given or user_log_path("nightscore"))
+        folder.mkdir(parents=True, exist_ok=True)
+        if os.access(folder, os.W_OK):
+            return folder
+    if given:
+        raise InputError(f"Logs cannot be kept in {given}. Correct NIGHTSCORE_LOG_DIR.")
+    return Path(tempfile.mkdtemp(prefix="nightscore-"))
 
 
 @contextmanager

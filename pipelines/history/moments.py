@@ -1,29 +1,36 @@
 """Records' times and the moments at which labels became known, as microseconds on one axis."""
 
 from datetime import date
+from functools import partial
 
-from pyspark.sql import Column, DataFrame
-from pyspark.sql import functions as F
+import pyarrow as pa
 
-from ..records.history_spans import MICROS, NEVER, Times
+from ...udfs.expressions.tree import Call, Expression
+from ...udfs.labels import MICROS, in_microseconds, known_at
+from ...udfs.scans import Aggregate
+from ..engine.scan import Scan
+from ..records.history_spans import NEVER, Times
 from ..task import Task
 from ..task.history import SECONDS_PER_UNIT
 
 
-def moment(task: Task) -> Column:
-    time = F.col(task.time or "")
-    if task.calendar_time:
-        return F.unix_micros(time.cast("timestamp"))
-    return F.round(time.cast("double") * (MICROS * SECONDS_PER_UNIT[task.time_unit])).cast("bigint")
+def moment(task: Task, records: Scan) -> Expression:
+    convert = partial(in_microseconds, MICROS * SECONDS_PER_UNIT[task.time_unit])
+    return Call(convert, (records[task.time or ""],), pa.int64())
 
 
-def known_at(task: Task, known_on: Column, record_time: Column) -> Column:
-    """The end of its day, since the hour is unknown. A mere number has only its batch's date."""
-    if task.calendar_time:
-        return F.unix_micros(F.date_add(known_on, 1).cast("timestamp"))
-    return record_time + (F.datediff(known_on, "batch_date") + 1).cast("bigint") * 86_400 * MICROS
+def label_known_at(task: Task, labels: Scan) -> Expression:
+    """`labels` have their record's moment as `_time`."""
+    columns = tuple(labels[name] for name in ("known_on", "_time", "batch_date"))
+    return Call(partial(known_at, bool(task.calendar_time)), columns, pa.int64())
 
 
-def times_by_date(rows: DataFrame, first: Column, last: Column) -> dict[date, Times]:
-    found = rows.groupBy("batch_date").agg(F.min(first), F.max(last)).collect()
-    return {day: NEVER if last is None else (first, last) for day, first, last in found}
+def times_by_date(rows: Scan, first: Expression, last: Expression) -> dict[date, Times]:
+    """Return the least of one moment and the greatest of another, in each batch."""
+    groups = rows.with_columns({"_first": first, "_last": last}).aggregate(
+        ["batch_date"], first=Aggregate("min", "_first"), last=Aggregate("max", "_last")
+    )
+    return {
+        group["batch_date"]: NEVER if group["last"] is None else (group["first"], group["last"])
+        for group in groups.to_pylist()
+    }

@@ -5,80 +5,76 @@ import logging
 from collections.abc import Collection, Sequence
 from datetime import UTC, date, datetime
 
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
+import pyarrow as pa
 
-from ...udfs.location import Location
+from ...udfs.expressions.tree import Literal
+from ...udfs.writing import DataFile
+from ..engine.scan import Scan
 from ..errors import InputError
-from ..history.features import with_history
-from ..history.logged import with_spans
-from ..records import states
-from ..records.batches import Batch, stored_batches
-from ..records.expressions import expression_faults
 from ..records.tokens import key_check
 from ..runs.run import Run
 from ..task.schema import KEY
-from ..warehouse import large
-from ..warehouse.commits import NewFile, Partitions, commit_files
+from ..warehouse.commits import Partitions, discard
 from ..warehouse.store import Row
 from ..warehouse.tables import INGESTS, LABELS, RECORDS, REJECTS, SCORES, Table
 from .date_conflicts import cleaning
-from .derived import with_derived, with_derived_label
 from .opening import File
+from .schemas import REJECTS_SCHEMA, records_schema
 from .staged import Staged
 
 log = logging.getLogger(__name__)
+SQL_NAMES = {"int64": "bigint", "bool": "boolean", "date32": "date"}  # where Arrow's differ
 
 
-def write_records(
-    run: Run, staged: Staged, own: Sequence[Batch], kept: Collection[str]
-) -> Sequence[Batch]:
-    """Replace all that the dates hold, but for the ingests that are kept. Returns what to log."""
-    task, dates = run.task, [batch.date for batch in own]
-    log.info("Writing %s records", f"{staged.rows - staged.rejected:,}")
-    replacing, records = _replaced(dates, kept), with_derived(staged.records, task)
+def replaced_partitions(dates: Sequence[date], kept: Collection[str]) -> Partitions:
+    """Name all that the dates hold, but for the ingests that are kept."""
+    return Partitions({"batch_date": set(dates)}, outside={"ingest_id": set(kept)})
+
+
+def check_types(run: Run, replacing: Partitions) -> None:
+    """Refuse a column's new type where stored rows would keep the old one."""
+    schema = records_schema(run.task)
     if not all(partition in replacing for partition in run.store.partitions(RECORDS)):
-        _check_types(run, RECORDS, records, "other batches")
+        _check_types(run, RECORDS, list(schema), "other batches")
     for table in SCORES, LABELS:
-        _check_types(run, table, records.select(*task.record_key), table.name)
-    leading = ["batch_date", *task.record_key, "ingest_id", "source_file", "source_row"]
-    columns = list(dict.fromkeys([*leading, *task.stored_columns, "label"]))
-    is_computed = task.history or any(column.expression for column in task.stored_columns.values())
-    with expression_faults("A derived column"):
-        records = with_derived_label(records, task, staged.files)
-        if task.history_columns:
-            others = [b for b in stored_batches(run.store).values() if kept or b.date not in dates]
-            own = with_spans(run, records, own, others)
-            records = with_history(run, records, own, others)
-        records = records.withColumn("ingest_id", F.lit(run.id)).select(columns)
-        is_finished = staged.is_as_written and not is_computed
-        files = _files(run, RECORDS, records, staged.parts if is_finished else None, dates)
-    states.mark_changing(run.store, dates)
-    commit_files(run.store, RECORDS, records.schema, files, replacing, task.comments)
-    return own
+        _check_types(run, table, [schema.field(name) for name in run.task.record_key], table.name)
 
 
-def write_rejects(run: Run, staged: Staged, dates: Sequence[date], kept: Collection[str]) -> None:
-    replacing = _replaced(dates, kept)
-    if (
-        staged.rejected
-        or any(partition in replacing for partition in run.store.partitions(REJECTS))
-        or not run.store.open(REJECTS)
-    ):
-        rejects = staged.rejects.withColumn("ingest_id", F.lit(run.id)).select(*REJECTS.columns)
-        is_finished = staged.is_as_written or not staged.rejected
-        files = _files(run, REJECTS, rejects, staged.reject_parts if is_finished else None, dates)
-        commit_files(run.store, REJECTS, rejects.schema, files, replacing)
+def record_files(run: Run, staged: Staged) -> list[DataFile]:
+    """Return the staged files where nothing is left to do to their rows, or write new ones."""
+    if staged.in_place and not staged.repeats:
+        return staged.in_place.records
+    log.info("Writing %s records", f"{staged.rows - staged.rejected:,}")
+    return _written(run, RECORDS, records_schema(run.task), staged.records)
 
 
-def rows_written(run: Run, table: Table) -> int:
-    return sum(part["rows"] for part in run.store.partitions(table) if part["ingest_id"] == run.id)
+def reject_files(run: Run, staged: Staged) -> list[DataFile]:
+    repeats = _written(run, REJECTS, REJECTS_SCHEMA, staged.repeats) if staged.repeats else []
+    if staged.in_place:
+        return staged.in_place.rejects + repeats
+    return _written(run, REJECTS, REJECTS_SCHEMA, staged.rejects) + repeats
+
+
+def commit_records(
+    run: Run, staged: Staged, files: Sequence[DataFile], replacing: Partitions
+) -> None:
+    if staged.in_place and staged.repeats:  # they were written again without those
+        for file in staged.in_place.records:
+            discard(file.location, run.store.folder)
+    run.commit(RECORDS, records_schema(run.task), files, replacing)
+
+
+def commit_rejects(run: Run, files: Sequence[DataFile], replacing: Partitions) -> None:
+    has_old_ones = any(partition in replacing for partition in run.store.partitions(REJECTS))
+    if files or has_old_ones or not run.store.open(REJECTS):
+        run.commit(REJECTS, REJECTS_SCHEMA, files, replacing)
 
 
 def log_rows(run: Run, content: str, day: date, files: Sequence[File]) -> list[Row]:
-    """The files' rows of `ingests`."""
+    """Make the files' rows of `ingests`."""
     task = run.task
     shared = {
+        "batch_date": day,
         "ingest_id": run.id,
         "content": content,
         "definitions": json.dumps(task.definitions([*task.stored_columns, "label", KEY])),
@@ -87,9 +83,8 @@ def log_rows(run: Run, content: str, day: date, files: Sequence[File]) -> list[R
         "rebuilt_from": None,
     }
     return [
-        shared
-        | {"batch_date": day, "source_file": own.name, "path": own.input.path, "sha256": own.sha256}
-        for own in files
+        shared | {"source_file": file.name, "path": file.input.path, "sha256": file.sha256}
+        for file in files
     ]
 
 
@@ -98,24 +93,22 @@ def log_files(run: Run, rows: Sequence[Row]) -> None:
     run.store.write(INGESTS, [row | now for row in rows])
 
 
-def _files(
-    run: Run, table: Table, rows: DataFrame, parts: Sequence[Location] | None, dates: Sequence[date]
-) -> list[NewFile]:
-    """The staged parts where nothing is left to do to their rows, and else Spark's own."""
-    if parts is None:
-        return large.written(run, table, rows)
-    return [NewFile(part, {"batch_date": dates[0], "ingest_id": run.id}) for part in parts]
+def _written(run: Run, table: Table, schema: pa.Schema, rows: Scan) -> list[DataFile]:
+    rows = rows.with_columns({"ingest_id": Literal(run.id, pa.string())})
+    return rows.write(run.destination(table, schema))
 
 
-def _replaced(dates: Sequence[date], kept: Collection[str]) -> Partitions:
-    return Partitions({"batch_date": set(dates)}, outside={"ingest_id": set(kept)})
-
-
-def _check_types(run: Run, table: Table, records: DataFrame, holders: str) -> None:
-    before = {own.name: own.dataType.simpleString() for own in large.schema(run.store, table)}
-    for name, type in records.dtypes:
-        if before.get(name, type) != type:
+def _check_types(run: Run, table: Table, columns: Sequence[pa.Field], holders: str) -> None:
+    stored = {column.name: column.type for column in run.store.schema(table)}
+    for name, type in ((column.name, column.type) for column in columns):
+        if stored.get(name, type) != type:
             raise InputError(
-                f"columns.{name}: {holders} hold it as {before[name]}, not {type}. "
-                f"A new definition takes a new name, as in {name}_2: {{from: {name}}}."
+                f"columns.{name}: {holders} hold it as {_sql_name(stored[name])}, not "
+                f"{_sql_name(type)}. A new definition takes a new name, as in "
+                f"{name}_2: {{from: {name}}}."
             )
+
+
+def _sql_name(type: pa.DataType) -> str:
+    name = str(type).partition("[")[0]
+    return SQL_NAMES.get(name, name)

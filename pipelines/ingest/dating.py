@@ -1,12 +1,17 @@
-"""Gives staged rows their `batch_date`: one for all, or each row's own day or month."""
+"""Gives rows their `batch_date`: one for all, or each row's day or month."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
+from functools import partial
 
-from pyspark.sql import Column
-from pyspark.sql import functions as F
+import pyarrow as pa
 
+from ...udfs.expressions.times import period_start
+from ...udfs.expressions.tree import Call, Case, Literal
+from ...udfs.scans import Aggregate
+from ..engine.scan import Scan
 from ..errors import InputError
 from ..task import Task
 from .opening import File
@@ -29,40 +34,38 @@ def dating_column(task: Task) -> str:
     raise InputError("--by-time needs the task's `time` to be a date or a timestamp in the file.")
 
 
-def of_one_date(staged: Staged, day: date) -> Staged:
-    return _dated(staged, F.lit(day), F.lit(day))
+def on_date(rows: Scan, day: date) -> Scan:
+    return rows.with_columns({"batch_date": Literal(day, pa.date32())})
 
 
-def by_period(staged: Staged, time: str, period: Period) -> Periods:
-    """Date each row by the day or the month of its own time."""
+def in_periods(rows: Scan, time: str, period: Period) -> Scan:
+    """Date each row by the day or the month of its time."""
+    start = Call(partial(period_start, period), (rows[time],), pa.date32())
+    return rows.with_columns({"batch_date": start})
 
-    def start(name: str) -> Column:
-        return F.date_trunc(period, name).cast("date")
 
-    pairs = staged.records.groupBy(start(time)).agg(F.collect_set("source_file"), F.count("*"))
-    found = sorted(pairs.limit(MOST_BATCHES + 1).collect())
-    if len(found) > MOST_BATCHES:
+def find_periods(staged: Staged, time: str, period: Period) -> Periods:
+    """List the batches of records that were dated by `in_periods`, and date their rejects."""
+    groups = staged.records.aggregate(["batch_date", "source_file"], rows=Aggregate("count", time))
+    if len(groups["batch_date"].unique()) > MOST_BATCHES:
         raise InputError(f'"{time}" spans over {MOST_BATCHES:,} batches, which is the limit.')
-    brought = {
-        day: [file for file in staged.files if file.name in names] for day, names, _ in found
-    }
+    by_name, files, records = {file.name: file for file in staged.files}, {}, Counter[date]()
+    for group in groups.sort_by("batch_date").to_pylist():
+        files.setdefault(group["batch_date"], []).append(by_name[group["source_file"]])
+        records[group["batch_date"]] += group["rows"]
     # A reject whose time is unreadable, or in no batch, is kept with the first.
-    own = F.when(start("dated_by").isin(list(brought)), start("dated_by"))
-    staged = replace(staged, is_as_written=False)
-    staged = _dated(staged, start(time), F.coalesce(own, F.lit(min(brought))))
-    return Periods(staged, brought, {day: count for day, _, count in found})
+    rejects, first = (
+        in_periods(staged.rejects, "dated_by", period),
+        Literal(min(files), pa.date32()),
+    )
+    day = Case((rejects.is_in("batch_date", files),), (rejects["batch_date"],), first)
+    return Periods(
+        replace(staged, rejects=rejects.with_columns({"batch_date": day})), files, records
+    )
 
 
 def only(staged: Staged, dates: Sequence[date]) -> Staged:
-    chosen = F.col("batch_date").isin(list(dates))
-    return replace(
-        staged, records=staged.records.where(chosen), rejects=staged.rejects.where(chosen)
+    records, rejects = (
+        rows.where_in("batch_date", dates) for rows in (staged.records, staged.rejects)
     )
-
-
-def _dated(staged: Staged, of_record: Column, of_reject: Column) -> Staged:
-    return replace(
-        staged,
-        records=staged.records.withColumn("batch_date", of_record),
-        rejects=staged.rejects.withColumn("batch_date", of_reject).drop("dated_by"),
-    )
+    return replace(staged, records=records, rejects=rejects)

@@ -1,49 +1,60 @@
-"""The columns that Spark computes from a record's other columns."""
+"""The columns that are computed from a record's other columns."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from pyspark.sql import Column, DataFrame
-from pyspark.sql import functions as F
+import pyarrow as pa
 
-from ..errors import InputError
-from ..records.expressions import row_expression
+from ...udfs.cleaning.rule import ARROW_TYPES
+from ...udfs.derived_labels import LabelValues
+from ...udfs.expressions.tree import Call, Case, Literal
+from ..engine.scan import Scan
+from ..records.expressions import with_expression, with_task_expression
 from ..task import Task
 from ..task.columns import SPARK_TYPES
 from .opening import File
 
+# Kept from an expression: the label, and where in its file the row stood.
+HIDDEN = "label", "source_file", "source_row", "ingest_id"
 
-def with_derived(records: DataFrame, task: Task) -> DataFrame:
-    """Add each in the task's order, since one may use another."""
+
+def with_derived(records: Scan, task: Task, files: Sequence[File]) -> Scan:
+    for column, sql in _expressions(task):
+        records = with_expression(records, task, column, sql, f"columns.{column.name}", HIDDEN)
+    return _with_derived_label(records, task, files)
+
+
+def with_derived_in_tasks(records: Scan, task: Task, files: Sequence[File]) -> Scan | None:
+    """Plan them for the tasks that clean, or return None if one of them needs Spark."""
+    for column, sql in _expressions(task):
+        planned = with_task_expression(records, column, sql, f"columns.{column.name}", HIDDEN)
+        if not planned:
+            return None
+        records = planned
+    return _with_derived_label(records, task, files)
+
+
+def _expressions(task: Task) -> Iterator[tuple[pa.Field, str]]:
+    """Yield each in the task's order, since one may use another."""
     for name, column in task.stored_columns.items():
-        if column.expression:
-            # Kept from the expression: the label, and where in its file the row stood.
-            visible = records.drop("label", "source_file", "source_row")
-            type = SPARK_TYPES[column.type]
-            value = row_expression(visible, column.expression, f"columns.{name}", type)
-            records = records.withColumn(
-                name, F.coalesce(name, value) if column.fallback else value
+        field = pa.field(name, ARROW_TYPES[column.type])
+        if column.sql:
+            yield field, column.sql
+        elif column.fallback:
+            yield (
+                field,
+                f"coalesce(`{name}`, cast({column.fallback}\n AS {SPARK_TYPES[column.type]}))",
             )
-    return records
 
 
-def with_derived_label(records: DataFrame, task: Task, files: Sequence[File]) -> DataFrame:
-    """Where the label is a derived column, map its values as a file's would be."""
+def _with_derived_label(records: Scan, task: Task, files: Sequence[File]) -> Scan:
     if not (name := task.derived_label):
         return records
     # An expression such as `if(days_late > 90, 1, 0)` would take an absent column for good news.
     unlabelled = [file.name for file in files if task.label_sources & set(file.absent)]
-    outcome = F.when(~F.col("source_file").isin(unlabelled), F.col(name).cast("string"))
-
-    def is_among(values: Sequence[str]) -> Column:
-        words = F.lower(outcome).isin([value.lower() for value in values])
-        numbers = [F.lit(value).try_cast("double") for value in values]
-        return words | F.coalesce(outcome.try_cast("double").isin(numbers), F.lit(False))
-
-    label = F.when(is_among(task.label.adverse), 1).when(is_among(task.label.favourable), 0)
-    is_other = outcome.isNotNull() & label.isNull() & ~is_among(task.label.unknown)
-    if other := records.where(is_other).select(outcome).first():
-        raise InputError(
-            f'columns.{name} gives "{other[0]}", which is none of the label\'s adverse, favourable '
-            "or unknown values. Add it to one of them."
-        )
-    return records.withColumn("label", F.coalesce("label", label))
+    no_outcome = Literal(None, records.types[name])
+    outcome = Case((records.is_in("source_file", unlabelled),), (no_outcome,), records[name])
+    values = LabelValues(name, task.label.adverse, task.label.favourable, task.label.unknown)
+    derived = Call(values.labels, (outcome,), pa.int32())
+    return records.with_columns(
+        {"_derived_label": derived, "label": "coalesce(label, _derived_label)"}
+    )

@@ -3,13 +3,17 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
-from pyspark.sql import DataFrame, Window
-from pyspark.sql import functions as F
+import pyarrow as pa
 
-from ...udfs.key_hashes import any_hash_repeats
-from ...udfs.staging import attempt
-from ..task.schema import ROW_KEY
+from ...udfs.expressions.tree import Call, Literal
+from ...udfs.key_hashes import HashRange, any_hash_repeats
+from ...udfs.repeats import FILE_NUMBER, IS_REPEAT, as_json, repeated_keys
+from ...udfs.scans import Aggregate
+from ..engine.scan import Scan
+from ..engine.shuffle import Selection, annotate
+from ..records.expressions import key_text_sql
 from .staged import Fault, Staged
 
 log = logging.getLogger(__name__)
@@ -17,48 +21,43 @@ REASON = "an earlier row's key"
 KEYS_PER_TASK = 8_000_000
 
 
-def without_duplicates(staged: Staged, key: Sequence[str], stored: DataFrame | None) -> Staged:
+def without_duplicates(staged: Staged, key: Sequence[str], stored: Scan | None) -> Staged:
     """`stored` holds the records that the batches keep, which come before all staged ones."""
     if not (stored or _may_repeat(staged)):
         return staged
     log.info("Looking for repeated keys")
     identity = ["batch_date", *key]
-    places = staged.records.select(*identity, staged.file_number.alias("_file"), *ROW_KEY)
+    inputs = [Selection(staged.records, [FILE_NUMBER, "source_row"])]
     if stored:
-        before = stored.select(*identity, F.lit(0).alias("_file"), *ROW_KEY)
-        places = places.unionByName(before)
-    in_order = Window.partitionBy(*identity).orderBy("_file", "source_row")
-    turns = places.withColumn("_turn", F.row_number().over(in_order))
-    repeats = turns.where(F.col("_turn") > 1)
-    value = F.concat_ws(", ", *(F.col(name).cast("string") for name in key))
-    first = F.min(F.struct("_file", *ROW_KEY, value))
-    count, example = repeats.agg(F.count("*"), first).collect()[0]
-    if not count:
+        inputs.append(Selection(stored))
+    if not any(marks := annotate(repeated_keys, identity, *inputs, shared=identity)):
         return staged
-
-    place: list[str] = [*ROW_KEY]
-    repeats = repeats.select(place)
-    values = [name for name in staged.records.columns if name not in (*place, "batch_date")]
-    rejects = staged.records.join(repeats, place, "left_semi").select(
-        *place,
-        "batch_date",
-        F.lit(REASON).alias("reason"),
-        F.lit(", ".join(key)).alias("column_name"),
-        value.alias("value"),
-        F.to_json(F.struct(*values)).alias("raw"),
-    )
-    fault = Fault(REASON, ", ".join(key), count, *example[1:])
+    records = staged.records.with_annotations(marks, {IS_REPEAT: pa.bool_()})
+    repeats = _as_rejects(records.where(IS_REPEAT), staged, key)
+    count = repeats.aggregate([], rows=Aggregate("count", "source_row"))["rows"][0].as_py()
+    example = repeats.first(["source_file", "source_row", "value"]) or {}
     return replace(
         staged,
-        records=staged.records.join(repeats, place, "left_anti"),
-        rejects=staged.rejects.unionByName(rejects),
-        faults=[*staged.faults, fault],
-        is_as_written=False,
+        records=records.where(f"{IS_REPEAT} IS NULL"),
+        repeats=repeats,
+        faults=[*staged.faults, Fault(REASON, ", ".join(key), count, **example)],
     )
 
 
 def _may_repeat(staged: Staged) -> bool:
-    shares = 1 + staged.rows // KEYS_PER_TASK
-    calls = [(any_hash_repeats, staged.parts, share, shares) for share in range(shares)]
-    context = staged.records.sparkSession.sparkContext
-    return any(context.parallelize(calls, shares).map(attempt).collect())
+    count = 1 + staged.rows // KEYS_PER_TASK
+    ranges = [HashRange(number, count) for number in range(count)]
+    return any(staged.records.engine.map(any_hash_repeats, ranges, staged.key_hashes))
+
+
+def _as_rejects(repeats: Scan, staged: Staged, key: Sequence[str]) -> Scan:
+    names = [rule.name for rule, _ in staged.files[0].plan.inputs]
+    # Under other names first, since a task may have a column called `value`.
+    texts = {
+        "_raw": Call(partial(as_json, names), tuple(repeats[name] for name in names), pa.string()),
+        "value": key_text_sql(key),
+        "raw": "_raw",
+        "reason": Literal(REASON, pa.string()),
+        "column_name": Literal(", ".join(key), pa.string()),
+    }
+    return repeats.with_columns(texts)

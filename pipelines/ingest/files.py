@@ -1,15 +1,14 @@
-"""Opens all of an ingest's files, and has the executors identify and cut them."""
+"""Opens all of an ingest's files, and has tasks identify and cut them."""
 
 import logging
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ...udfs.errors import UnreadableFile
-from ...udfs.location import MIB, Location
+from ...udfs.location import MIB
 from ...udfs.masking import masked
-from ...udfs.reading.survey import survey
-from ...udfs.staging import attempt
+from ...udfs.staging import survey_file
+from ..engine.local import LocalEngine
 from ..errors import InputError, listed
 from ..runs.run import Run
 from ..task.columns import Source
@@ -21,6 +20,7 @@ from .opening import File, open_file
 log = logging.getLogger(__name__)
 
 SPLIT_BYTES = 128 * MIB
+BYTES_PER_ROW = 50  # at the least, as a guess by which small files come to share a task
 
 
 def open_files(
@@ -31,11 +31,11 @@ def open_files(
     notes: list[str],
     may_be_empty: bool = False,
 ) -> list[File]:
-    """The inputs that have rows, each with its hash and its splits."""
+    """Open the inputs that have rows, each with its hash and its splits."""
     files, empty = [], []
     for input in inputs:
         if input.kind == "delta":
-            file = open_table(run.spark, input, source, columns)
+            file = open_table(input, source, columns)
         else:
             file = open_file(input, source, columns)
         if file:
@@ -50,8 +50,9 @@ def open_files(
         names = map(masked, unused) if run.task.tokens else unused
         notes.append(f"Not in the task, so not stored: {listed(names)}.")
     unknown = [file for file in files if not file.survey]
-    calls = [(file, (file.input.location, file.plan.layout, SPLIT_BYTES)) for file in unknown]
-    surveys = iter(on_executors(run, survey, calls, f"Checking {counted_files(files)}"))
+    log.info("Checking %s", counted_files(files))
+    calls = [(file, (file.input.name, file.input.location, file.plan.layout)) for file in unknown]
+    surveys = iter(map_over_files(run, survey_file, calls, SPLIT_BYTES))
     files = [file if file.survey else replace(file, survey=next(surveys)) for file in files]
     if cut := [file.name for file in files if file.survey and file.survey.may_be_cut_short]:
         notes.append(f"The last line has no line end, so check that it is whole: {listed(cut, 3)}.")
@@ -81,30 +82,21 @@ def named_apart(files: Iterable[File], taken: Iterable[str] = ()) -> list[File]:
     return named
 
 
-def on_executors[Result](
-    run: Run, work: Callable[..., Result], calls: Sequence[tuple[File, tuple]], doing: str
+def map_over_files[Item, Result](
+    run: Run,
+    function: Callable[[Any, Item], Result],
+    items: Sequence[tuple[File, Item]],
+    shared: Any,
 ) -> list[Result]:
-    """Make each call in a Spark task of its own or, for a file in the driver's memory, here."""
-    is_here = [file.input.location.content is not None for file, _ in calls]
-    sent = [
-        (work, *arguments) for (_, arguments), here in zip(calls, is_here, strict=True) if not here
-    ]
-    context = run.spark.sparkContext if sent else None
-    log.info(doing)
-    answers = iter(context.parallelize(sent, len(sent)).map(attempt).collect() if context else ())
-    results: list[Any] = [
-        attempt((work, *arguments)) if here else next(answers)
-        for (_, arguments), here in zip(calls, is_here, strict=True)
-    ]
-    for (file, _), result in zip(calls, results, strict=True):
-        if isinstance(result, UnreadableFile):
-            raise InputError(f"{file.input.name} {result}")
-    return results
+    """Map on the run's engine or, for a workbook, which is in the driver's memory, here."""
+    is_here = [file.input.location.content is not None for file, _ in items]
+    size = sum(file.size for file in {id(file): file for file, _ in items}.values())
+    results = {}
+    for here, engine in (True, LocalEngine(run.engine.scratch)), (False, run.engine):
+        chosen = [item for (_, item), place in zip(items, is_here, strict=True) if place == here]
+        results[here] = iter(engine.map(function, chosen, shared, size // BYTES_PER_ROW))
+    return [next(results[here]) for here in is_here]
 
 
 def counted_files(files: Sequence[File]) -> str:
     return files[0].name if len(files) == 1 else f"{len(files):,} files"
-
-
-def parquet_files(folder: Location) -> list[Location]:
-    return [(folder / file.base_name) for file in folder.listing() if file.extension == "parquet"]

@@ -1,11 +1,15 @@
 """The ingest job: stage the files, check the whole batch, and only then write."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from pathlib import Path
 
+from ..engine.scan import Scan
 from ..errors import NightscoreError, listed
+from ..history.features import with_history
+from ..history.logged import with_spans
+from ..records import states
 from ..records.batches import Batch, label_feeds, stored_batches, today
 from ..records.history_spans import files_of, stale_notes
 from ..records.labels import live_records
@@ -13,16 +17,16 @@ from ..records.tokens import numbers_masked, require_same_key
 from ..runs.run import Run, running
 from ..task import Task
 from ..warehouse.paths import Warehouse
-from ..warehouse.tables import RECORDS, REJECTS
 from . import commit, dating, input_columns, label_files
 from .date_conflicts import cleaning, dates_to_write, refuse_repeats, refuse_stragglers
+from .derived import with_derived, with_derived_in_tasks
 from .duplicates import without_duplicates
 from .files import named_apart, open_files
 from .inputs import dated, find_inputs
 from .opening import File
 from .options import IngestOptions
 from .overlaps import refuse_overlap, refuse_same_start
-from .staged import Change, Fault, Staged, stage_files
+from .staged import Change, Fault, Staged, cleaned_rows, stage_files
 
 
 @dataclass(frozen=True)
@@ -84,30 +88,42 @@ class _Ingest:
         taken = [row["source_file"] for b in in_reach for row in b.files if self.options.append]
         files = named_apart(files, taken)
         if dated_by and self.options.by_time:
-            periods = dating.by_period(
-                self._staged(files, dated_by), dated_by, self.options.by_time
-            )
+            rows = dating.in_periods(cleaned_rows(self.run, files), dated_by, self.options.by_time)
+            staged = self._staged(files, rows, dated_by)
+            periods = dating.find_periods(staged, dated_by, self.options.by_time)
             staged, brought = periods.staged, periods.files
-            dates = self._claimed(brought)
+            dates = self._dates_to_write(brought)
             if self.options.replace:
                 refuse_stragglers({day: periods.records[day] for day in dates}, self.batches)
         else:
             brought = {day: files}
-            if not (dates := self._claimed(brought)):
+            if not (dates := self._dates_to_write(brought)):
                 return self._unchanged(brought)
-            staged = dating.of_one_date(self._staged(files, None), day)
+            staged = self._staged(
+                files, dating.on_date(cleaned_rows(self.run, files), day), day=day
+            )
+            staged = replace(staged, rejects=dating.on_date(staged.rejects, day))
         return self._stored(staged, brought, dates) if dates else self._unchanged(brought)
 
-    def _staged(self, files: list[File], dated_by: str | None) -> Staged:
-        staged = stage_files(self.run, files, self.run.task.key, dated_by)
-        staged.refuse_if_above(self.run.task.source.max_rejected)
-        return label_files.with_label_files(self.run, staged, self.labels)
+    def _staged(
+        self, files: list[File], rows: Scan, dated_by: str | None = None, day: date | None = None
+    ) -> Staged:
+        """Clean the files. Where they can, the same tasks derive columns and write in place."""
+        run, task = self.run, self.run.task
+        derived = None if self.labels else with_derived_in_tasks(rows, task, files)
+        in_place_on = day if derived and not task.history_columns else None
+        staged = stage_files(run, files, derived or rows, task.key, dated_by, in_place_on)
+        staged.refuse_if_above(task.source.max_rejected)
+        if derived:
+            return staged
+        staged = label_files.with_label_files(run, staged, self.labels)
+        return replace(staged, records=with_derived(staged.records, task, files))
 
     def _with_labels(self, files: Sequence[File]) -> list[File]:
         paths = [file.input.path for file in files]
         return [*files, *(self.labels[path] for path in paths if path in self.labels)]
 
-    def _claimed(self, brought: dict[date, list[File]]) -> list[date]:
+    def _dates_to_write(self, brought: dict[date, list[File]]) -> list[date]:
         with_labels = {day: self._with_labels(files) for day, files in brought.items()}
         dates = dates_to_write(with_labels, self.batches, self.run.task, self.options)
         files = {file.name: file for day in dates for file in brought[day]}
@@ -139,21 +155,34 @@ class _Ingest:
         if task.key:
             staged = without_duplicates(staged, task.key, stored)
             staged.refuse_if_above(task.source.max_rejected)
-        size = staged.rows // len(dates)
-        logged = {
-            day: commit.log_rows(run, "records", day, self._with_labels(brought[day]))
-            for day in dates
-        }
-        own = [Batch(day, tuple(files), size) for day, files in logged.items()]
-        own = commit.write_records(run, staged, own, kept)
-        late = label_feeds(run.store)
-        commit.write_rejects(run, staged, dates, [*kept, *(row["ingest_id"] for row in late)])
-        records, rejects = commit.rows_written(run, RECORDS), commit.rows_written(run, REJECTS)
+        size, batches = staged.rows // len(dates), []
+        for day in dates:
+            logged = commit.log_rows(run, "records", day, self._with_labels(brought[day]))
+            batches.append(Batch(day, tuple(logged), size))
+        replacing = commit.replaced_partitions(dates, kept)
+        commit.check_types(run, replacing)
+        if task.history_columns:
+            others = [b for b in self.batches.values() if kept or b.date not in dates]
+            batches = with_spans(run, staged.records, batches, others)
+            staged = replace(staged, records=with_history(run, staged.records, batches, others))
+
+        record_files, reject_files = (
+            commit.record_files(run, staged),
+            commit.reject_files(run, staged),
+        )
+        records, rejects = (sum(f.rows for f in files) for files in (record_files, reject_files))
         if len(dates) == len(brought) and records + rejects != staged.rows:
             raise NightscoreError(
-                f"{staged.rows:,} rows were read, but {records + rejects:,} stored."
+                f"{staged.rows:,} rows were read, but {records + rejects:,} written, so nothing "
+                "was stored."
             )
-        commit.log_files(run, files_of(own))
+        states.mark_changing(run.store, dates)
+        commit.commit_records(run, staged, record_files, replacing)
+        of_labels = [feed["ingest_id"] for feed in label_feeds(run.store)]
+        commit.commit_rejects(
+            run, reject_files, commit.replaced_partitions(dates, kept + of_labels)
+        )
+        commit.log_files(run, files_of(batches))
         return IngestSummary(
             dates,
             self.notes,

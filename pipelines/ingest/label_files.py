@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
+from ..engine.shuffle import joined
 from ..errors import InputError, listed
 from ..runs.run import Run
 from ..task import Task
+from ..task.schema import ROW_KEY
 from . import input_columns
 from .files import open_files
 from .inputs import Input, beside
@@ -15,7 +17,7 @@ from .staged import Staged, stage_files
 
 
 def set_apart(task: Task, inputs: Sequence[Input]) -> tuple[list[Input], dict[str, Input]]:
-    """The inputs that hold records, and the label file of each that has one, by its path."""
+    """Return the inputs that hold records, and the label file of each that has one, by its path."""
     if not (pattern := task.label.files):
         return list(inputs), {}
     given = [input for input in inputs if fnmatchcase(input.name, pattern)]
@@ -27,11 +29,11 @@ def set_apart(task: Task, inputs: Sequence[Input]) -> tuple[list[Input], dict[st
     pairs = {}
     for table in tables:
         stem = table.name.split(".")[0]
-        own = [i for i in given or beside(table, pattern) if _is_named_after(i.name, stem)]
-        if len(own) > 1:
-            raise InputError(f"{listed(i.name for i in own)} could each label {table.name}.")
-        if own:
-            pairs[table.path] = own[0]
+        named = [i for i in given or beside(table, pattern) if _is_named_after(i.name, stem)]
+        if len(named) > 1:
+            raise InputError(f"{listed(i.name for i in named)} could each label {table.name}.")
+        if named:
+            pairs[table.path] = named[0]
     if unpaired := [input.name for input in given if input not in pairs.values()]:
         raise InputError(f"{listed(unpaired)}: a label file's name must start with its table's.")
     return tables, pairs
@@ -42,7 +44,7 @@ def open_label_files(run: Run, pairs: dict[str, Input]) -> dict[str, File]:
         update={"names": (run.task.label.column,), "separator": ","}
     )
     columns = [input_columns.label(run.task)]
-    return {path: open_files(run, [own], source, columns, [])[0] for path, own in pairs.items()}
+    return {path: open_files(run, [input], source, columns, [])[0] for path, input in pairs.items()}
 
 
 def with_label_files(run: Run, staged: Staged, label_files: dict[str, File]) -> Staged:
@@ -64,10 +66,9 @@ def with_label_files(run: Run, staged: Staged, label_files: dict[str, File]) -> 
                 f"{file.name} has {rows:,} rows, but {label_file.name} has {lines:,} labels. "
                 "They are matched by position, so there must be as many."
             )
-    joined = staged.records.drop("label").join(
-        labels.records, ["source_file", "source_row"], "left"
-    )
-    return replace(staged, records=joined, is_as_written=False)
+    by_position = labels.records.with_columns({"_label": "label"})
+    records = joined(staged.records, by_position, ROW_KEY, ["_label"])
+    return replace(staged, records=records.with_columns({"label": "_label"}))
 
 
 def _is_named_after(name: str, stem: str) -> bool:

@@ -6,23 +6,26 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from pathlib import Path
 
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
+import pyarrow as pa
 
 from ...udfs.cleaning.rule import Rule
+from ...udfs.expressions.tree import Call, Literal
+from ...udfs.labels import is_review
 from ...udfs.masking import masked
 from ...udfs.names import NameIndex
+from ...udfs.repeats import FILE_NUMBER
+from ...udfs.scans import Aggregate
+from ..engine.scan import Scan
 from ..errors import InputError
-from ..history.moments import known_at, times_by_date
-from ..monitor.quality import reopen
+from ..history.moments import label_known_at, times_by_date
 from ..records.batches import finished_batches, label_feeds, stored_batches, today
+from ..records.expressions import key_text_sql
 from ..records.history_spans import NEVER, stale_notes
-from ..records.labels import REVIEW, late_labels, live_records
+from ..records.provenance import mark_quality_stale
 from ..records.tokens import numbers_masked, require_same_key
 from ..runs.run import Run, running
 from ..task import Task
 from ..task.schema import KEY
-from ..warehouse import large
 from ..warehouse.commits import Partitions
 from ..warehouse.paths import Warehouse
 from ..warehouse.store import Row
@@ -32,7 +35,7 @@ from .date_conflicts import refuse_repeats
 from .files import named_apart, open_files
 from .headers import InputColumn
 from .inputs import dated, find_inputs
-from .label_matching import POSITION, marked_if_known, matched
+from .label_matching import ROWS_PER_FILE, matched
 from .opening import File
 from .options import IngestOptions
 from .staged import Fault, Staged, stage_files
@@ -90,9 +93,7 @@ def ingest_labels(
         refuse_repeats(files, [row for row in logged if row["batch_date"] != day], options)
         staged = stage_files(run, files)
         staged.refuse_if_above(task.source.max_rejected)
-        matches = matched(task, staged, live_records(run, batches))
-        matches = marked_if_known(task, matches, late_labels(run, batches), day).cache()
-        run.cleanup.callback(matches.unpersist)
+        matches = matched(run, staged, batches, day)
         summary = _counted(task, staged, matches, LabelSummary(day, notes, run.id))
         _write(run, staged, matches, day, logged)
         notes += stale_notes(run.store, task)
@@ -145,25 +146,23 @@ def _is_review_sheet(file: File) -> bool:
     return bool(NameIndex(file.unused).find("queue_rank"))
 
 
-def _counted(task: Task, staged: Staged, matches: DataFrame, summary: LabelSummary) -> LabelSummary:
-    records, is_known = F.col("_records"), F.col("label").isNotNull()
-    outcome = F.when(~is_known, "unknown").when(records == 0, "unmatched")
+def _counted(task: Task, staged: Staged, matches: Scan, summary: LabelSummary) -> LabelSummary:
     outcome = (
-        outcome.when(records > 1, "ambiguous")
-        .when(F.col("_is_known"), "known")
-        .otherwise("matched")
+        "CASE WHEN label IS NULL THEN 'unknown' WHEN _records = 0 THEN 'unmatched' "
+        "WHEN _records > 1 THEN 'ambiguous' WHEN _is_stored THEN 'known' ELSE 'matched' END"
     )
-    key = F.concat_ws(", ", *(F.col(name).cast("string") for name in task.record_key))
-    first = F.min(F.struct(*POSITION, key, records))
-    groups = matches.groupBy(outcome).agg(F.count("*"), first).collect()
-    counts = {kind: count for kind, count, _ in groups}
-    for kind, count, (file, row, value, candidates) in groups:
-        shown = masked(value) if task.tokens else value
+    matches = matches.with_columns({"_outcome": outcome, "_key": key_text_sql(task.record_key)})
+    groups = matches.aggregate(["_outcome"], rows=Aggregate("count", "_sequence"))
+    counts = {group["_outcome"]: group["rows"] for group in groups.to_pylist()}
+    for kind in sorted(counts.keys() & {"ambiguous", "unmatched"}):
+        first = matches.where_in("_outcome", [kind]).first(["_sequence", "_key", "_records"]) or {}
+        file, row = divmod(first["_sequence"], ROWS_PER_FILE)
+        shown = masked(first["_key"]) if task.tokens else first["_key"]
         example = f'{staged.files[file - 1].name} row {row:,}, key "{shown}"'
         if kind == "ambiguous":
             raise InputError(
-                f"{count:,} labels are ambiguous: {example}, is in {candidates} batches. "
-                "Add a batch_date column to say which record each is for."
+                f"{counts[kind]:,} labels are ambiguous: {example}, is in {first['_records']} "
+                "batches. Add a batch_date column to say which record each is for."
             )
         if kind == "unmatched":
             summary.notes.append(f"The first label that matches no record is {example}.")
@@ -179,39 +178,38 @@ def _counted(task: Task, staged: Staged, matches: DataFrame, summary: LabelSumma
     )
 
 
-def _write(run: Run, staged: Staged, matches: DataFrame, day: date, logged: Sequence[Row]) -> None:
+def _write(run: Run, staged: Staged, matches: Scan, day: date, logged: Sequence[Row]) -> None:
     log.info("Writing labels")
     earlier = {row["ingest_id"] for row in logged}
-    place = F.col("_file").cast("bigint") * 2**32 + F.col("_row")
-    labels = matches.where("_records = 1 AND label IS NOT NULL AND NOT _is_known").select(
-        "_record.batch_date",
-        *run.task.record_key,
-        "label",
-        F.coalesce("known_on", F.lit(day)).alias("known_on"),
-        "source",
-        (place + len(earlier) * 2**46).alias("sequence"),
-        F.col("_record.ingest_id").alias("record_ingest_id"),
-        F.lit(run.id).alias("ingest_id"),
-        "_record._time",
+    computed = {
+        "batch_date": "_record_date",
+        "known_on": f"coalesce(known_on, DATE '{day}')",
+        "sequence": f"_sequence + {len(earlier) * 2**46}",
+        "record_ingest_id": "_record_ingest_id",
+        "ingest_id": Literal(run.id, pa.string()),
+    }
+    news = matches.where("_records = 1 AND label IS NOT NULL AND NOT _is_stored").with_columns(
+        computed
     )
-    time = F.col("_time")
-    times = times_by_date(labels, known_at(run.task, F.col("known_on"), time), time)
-    reopen(run.store, times)
-    large.replace(run, LABELS, labels.drop("_time"), Partitions(outside={"ingest_id": earlier}))
+    times = times_by_date(news, label_known_at(run.task, news), news["_time"])
+    rejects = commit.reject_files(run, replace(staged, rejects=dating.on_date(staged.rejects, day)))
+    mark_quality_stale(run.store, times)
+    columns = ["batch_date", *run.task.record_key, "label", "known_on", "source", *computed]
+    run.replace(LABELS, news, columns, Partitions(outside={"ingest_id": earlier}))
     of_records = [id for batch in stored_batches(run.store).values() for id in batch.origin_ids]
-    commit.write_rejects(run, dating.of_one_date(staged, day), [day], [*earlier, *of_records])
+    commit.commit_rejects(run, rejects, commit.replaced_partitions([day], [*earlier, *of_records]))
     firsts, lasts = zip(NEVER, *times.values(), strict=True)
     span = {"first_time": min(firsts), "last_time": max(lasts)} if run.task.history else {}
     rows = commit.log_rows(run, _content(staged, matches), day, staged.files)
     commit.log_files(run, [row | span for row in rows])
 
 
-def _content(staged: Staged, matches: DataFrame) -> str:
+def _content(staged: Staged, matches: Scan) -> str:
     """Verdicts alone are no feed: they say nothing of the records that nobody looked at."""
-    is_verdict = F.lower("source") == REVIEW
-    sheets = [at for at, file in enumerate(staged.files, 1) if _is_review_sheet(file)]
-    return (
-        "reviews"
-        if matches.where(~is_verdict & ~F.col("_file").isin(sheets)).isEmpty()
-        else "labels"
-    )
+    sheets = [number for number, file in enumerate(staged.files, 1) if _is_review_sheet(file)]
+    tests = {
+        "_is_verdict": Call(is_review, (matches["source"],), pa.bool_()),
+        "_is_of_sheet": matches.is_in(FILE_NUMBER, sheets),
+    }
+    others = matches.with_columns(tests).where("NOT (_is_verdict OR _is_of_sheet)")
+    return "labels" if others.first(["source"]) else "reviews"

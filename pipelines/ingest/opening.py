@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from ...udfs.cleaning.rows import CleaningPlan
 from ...udfs.reading.readers import read_rows
 from ...udfs.reading.source import FileSplit, Layout
 from ...udfs.reading.survey import Survey
+from ...udfs.staging import TableSplit
 from ..task.columns import Source
 from . import hmda
 from .headers import InputColumn, match_header
@@ -18,9 +18,6 @@ from .inputs import Input, reading
 from .layout import find_layout, top_rows
 from .spelling import find_spelling
 from .workbooks import workbook_as_csv
-
-if TYPE_CHECKING:
-    from pyspark.sql import DataFrame
 
 FIRST_ROWS = 5
 
@@ -33,11 +30,22 @@ class File:
     absent: tuple[str, ...]
     first_rows: tuple[str, ...] = field(repr=False)
     survey: Survey | None = None
-    rows: DataFrame | None = None  # of a table that Spark reads, and that so has no splits
+    table_splits: tuple[TableSplit, ...] = ()  # of a Delta table, in place of its survey's
 
     @property
     def name(self) -> str:
         return self.plan.source_file
+
+    @property
+    def splits(self) -> tuple[FileSplit | TableSplit, ...]:
+        return self.table_splits or (self.survey.splits if self.survey else ())
+
+    @property
+    def size(self) -> int:
+        """In bytes. A Delta table's is a guess."""
+        if self.table_splits:
+            return sum(8 * len(part.schema) * part.split.rows for part in self.table_splits)
+        return self.input.location.size
 
     def named(self, name: str) -> File:
         return replace(self, plan=replace(self.plan, source_file=name))
@@ -48,7 +56,7 @@ class File:
 
 
 def laid_out(input: Input, source: Source, names: Sequence[str]) -> tuple[Input, Layout]:
-    """The input in a form that the readers take, and how it holds its table."""
+    """Return the input in a form that the readers take, and how it holds its table."""
     with reading(input):
         is_sheet, shows_percent = input.kind == "workbook", True
         if is_sheet:
@@ -64,28 +72,28 @@ def laid_out(input: Input, source: Source, names: Sequence[str]) -> tuple[Input,
 
 
 def open_file(input: Input, source: Source, columns: Sequence[InputColumn]) -> File | None:
-    """Match a file's header to the wanted columns. None if it has a header and no rows."""
+    """Match a file's header to the columns. Return None if it has a header and no rows."""
     input, layout = laid_out(input, source, [name for column in columns for name in column.names])
     header = (*layout.names, *(name for name in input.constants if name not in layout.names))
-    found = list(zip(columns, match_header(input.name, header, columns), strict=True))
+    matched = list(zip(columns, match_header(input.name, header, columns), strict=True))
 
     def cells_of(column: InputColumn, position: int | None) -> int | str | None:
         if position is None:
             return column.default
         return position if position < len(layout.names) else input.constants[header[position]]
 
-    inputs = tuple((column.rule, cells_of(column, position)) for column, position in found)
+    inputs = tuple((column.rule, cells_of(column, position)) for column, position in matched)
     in_file = [(position, rule) for rule, position in inputs if isinstance(position, int)]
     with reading(input):
         blocks = read_rows(FileSplit(input.location), layout, [position for position, _ in in_file])
         if not (first := next((rows for rows in blocks if rows.count), None)):
             return None
         spelling = find_spelling(chain([first], blocks), layout, in_file, source)
-    used = {position for _, position in found}
+    used = {position for _, position in matched}
     return File(
         input,
         CleaningPlan(layout, spelling, inputs, input.name, is_hmda=source.format == "hmda"),
         unused=tuple(name for position, name in enumerate(header) if position not in used),
-        absent=tuple(column.rule.name for column, position in found if position is None),
+        absent=tuple(column.rule.name for column, position in matched if position is None),
         first_rows=tuple(first.raw(np.arange(min(first.count, FIRST_ROWS)))),
     )

@@ -1,10 +1,11 @@
 """Refuses rows that a batch would hold twice, where the task has no key to tell them by."""
 
+from collections import Counter
 from collections.abc import Sequence
 
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
-
+from ...udfs.repeats import overlap
+from ..engine.scan import Scan
+from ..engine.shuffle import Selection, group
 from ..errors import InputError
 from .opening import File
 from .staged import Staged
@@ -25,35 +26,27 @@ def refuse_same_start(files: Sequence[File]) -> None:
             raise InputError(f"{file.name} starts with the rows of {starts[start].name}. {ADVICE}")
 
 
-def refuse_overlap(staged: Staged, stored: DataFrame) -> None:
+def refuse_overlap(staged: Staged, stored: Scan) -> None:
     """`stored` holds the records that the batches keep.
 
     Distinct records can be identical, so shared rows count only where chance cannot explain them.
     """
-    names = sorted({*staged.files[0].plan.positions} & {*stored.columns} - {"label"})
-    # As JSON, since the hash would skip a null and so not tell which column it was in.
-    content = F.xxhash64(F.to_json(F.struct("batch_date", *names))).alias("content")
-    old, new = (
-        rows.select(content, "source_file", "source_row") for rows in (stored, staged.records)
+    names = sorted({*staged.files[0].plan.positions} & {*stored.types} - {"label"})
+    # The hash skips a null, and so would not tell which column it was in.
+    values = ", ".join(f"`{name}` IS NULL, `{name}`" for name in names)
+    content, columns = (
+        {"_content": f"xxhash64(batch_date, {values})"},
+        ["source_file", "source_row"],
     )
-    in_place = new.select("content", "source_row", F.lit(1).alias("is_there")).distinct()
-    repeated = (
-        old.join(in_place, ["content", "source_row"], "left")
-        .groupBy("source_file")
-        .agg(F.count("*").alias("rows"), F.count("is_there").alias("repeated"))
-        .where("rows > 1 AND repeated = rows")
-        .first()
-    )
-    if repeated:
-        raise InputError(
-            f"The new rows start with all {repeated.rows:,} that are stored from "
-            f"{repeated.source_file}. {ADVICE}"
-        )
-    sides = old.withColumn("is_new", F.lit(0)).unionByName(new.withColumn("is_new", F.lit(1)))
-    copies = sides.groupBy("content").agg(F.count("*").alias("n"), F.sum("is_new").alias("new"))
-    shared, twins = (
-        copies.where("n = 2").selectExpr("count_if(new = 1)", "count_if(new != 1)").collect()[0]
-    )
+    inputs = (Selection(rows.with_columns(content), columns) for rows in (stored, staged.records))
+    buckets = group(overlap, ["_content"], *inputs)
+    in_place = sum((bucket.in_place for bucket in buckets), Counter())
+    for name, rows in sum((bucket.stored for bucket in buckets), Counter()).items():
+        if rows > 1 and in_place[name] == rows:
+            raise InputError(
+                f"The new rows start with all {rows:,} that are stored from {name}. {ADVICE}"
+            )
+    shared, twins = sum(b.shared for b in buckets), sum(b.twins for b in buckets)
     # By chance, a pair lies across the two sides at most as often as within one.
     if shared >= FEWEST_TO_TELL + 3 * twins:
         raise InputError(f"{shared:,} of the new rows are stored already. {ADVICE}")

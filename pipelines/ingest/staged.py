@@ -1,25 +1,29 @@
-"""Cleaned rows that wait in scratch space until their batch is accepted."""
+"""Cleaned rows that wait, uncommitted, until their batch is accepted."""
 
+import logging
 import uuid
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import date
 
-from pyspark.sql import Column, DataFrame
-from pyspark.sql import functions as F
+import pyarrow as pa
 
-from ...udfs.cleaning.rows import REJECT_TEXTS, Tally
+from ...udfs.cleaning.rows import Tally
 from ...udfs.location import Location
-from ...udfs.staging import stage
+from ...udfs.repeats import FILE_NUMBER
+from ...udfs.splits import POSITION, Split
+from ...udfs.staging import InputSplit, Staging, cleaned_schema, rejected_schema, stage
+from ...udfs.writing import DataFile, Destination
+from ..engine.scan import Scan
 from ..errors import InputError
 from ..runs.run import Run
-from ..task.columns import SPARK_TYPES
-from ..warehouse.paths import spark_path
-from .delta_source import stage_table
-from .files import counted_files, on_executors, parquet_files, refuse_changed
+from ..warehouse.tables import RECORDS, REJECTS
+from .files import counted_files, map_over_files, refuse_changed
 from .opening import File
+from .schemas import REJECTS_SCHEMA, records_schema
 
-_ORIGIN = ["source_file string", "source_row bigint"]
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -47,16 +51,24 @@ class Change:
 
 
 @dataclass(frozen=True)
+class FilesInPlace:
+    """Staged files that lie in their tables' folders, and may need nothing but a commit."""
+
+    records: list[DataFile]
+    rejects: list[DataFile]
+
+
+@dataclass(frozen=True)
 class Staged:
     files: Sequence[File]
-    parts: Sequence[Location]  # the Parquet files behind `records`
-    reject_parts: Sequence[Location]
-    records: DataFrame
-    rejects: DataFrame
+    records: Scan  # with `FILE_NUMBER`: a row's file's place in the order given, from 1
+    rejects: Scan
+    key_hashes: Sequence[Location]
+    in_place: FilesInPlace | None
     rows_by_file: Counter[str]
     faults: list[Fault]
     changes: list[Change]
-    is_as_written: bool = True  # whether the parts still hold just what the frames do
+    repeats: Scan | None = None  # more rejects, which were taken out of `records`
 
     @property
     def rows(self) -> int:
@@ -65,11 +77,6 @@ class Staged:
     @property
     def rejected(self) -> int:
         return sum(fault.rows for fault in self.faults)
-
-    @property
-    def file_number(self) -> Column:
-        """A staged row's file's place in the order given, from 1."""
-        return F.array_position(F.lit([file.name for file in self.files]), F.col("source_file"))
 
     def refuse_if_above(self, limit: float) -> None:
         if self.rejected > limit * self.rows or self.rejected == self.rows:
@@ -81,37 +88,65 @@ class Staged:
             )
 
 
+def cleaned_rows(run: Run, files: Sequence[File]) -> Scan:
+    """Return a scan with the cleaner's columns and no rows, on which to plan more columns."""
+    return Scan.of(run.engine, [], cleaned_schema(files[0].plan))
+
+
 def stage_files(
-    run: Run, files: Sequence[File], key: tuple[str, ...] = (), dated_by: str | None = None
+    run: Run,
+    files: Sequence[File],
+    computed: Scan | None = None,
+    key: tuple[str, ...] = (),
+    dated_by: str | None = None,
+    in_place_on: date | None = None,
 ) -> Staged:
-    """Clean every split of every file on the executors."""
-    records, rejects = (run.scratch / uuid.uuid4().hex for _ in range(2))
-    records.make_folder()
-    rejects.make_folder()
-    calls: list[tuple[File, tuple]] = []
-    tallies: list[tuple[File, Tally]] = []
-    for number, file in enumerate(files):
-        plan = replace(file.plan, key=key, is_masked=bool(run.task.tokens), dated_by=dated_by)
-        if file.rows:
-            of_table = stage_table(file.rows, plan, records, rejects, f"{number:06}")
-            tallies += [(file, tally) for tally in of_table]
-        for at, split in enumerate(file.survey.splits if file.survey else ()):
-            part = f"{number:06}-{at:06}.parquet"
-            calls.append((file, (split, plan, (records / part), (rejects / part))))
-    of_pieces = on_executors(run, stage, calls, f"Cleaning {counted_files(files)}")
-    tallies += zip((file for file, _ in calls), of_pieces, strict=True)
+    """Clean every split of every file, and compute the columns that were planned on `cleaned_rows`.
+
+    The rows go to scratch space or, with `in_place_on`, straight into that date's partitions.
+    """
+    is_masked, computed = bool(run.task.tokens), computed or cleaned_rows(run, files)
+    plans = [replace(file.plan, key=key, is_masked=is_masked, dated_by=dated_by) for file in files]
+    folder = run.engine.scratch / uuid.uuid4().hex
+    if in_place_on:
+        partition = {"batch_date": in_place_on, "ingest_id": run.id}
+        records = run.destination(RECORDS, records_schema(run.task))
+        rejects = run.destination(REJECTS, REJECTS_SCHEMA)
+    else:
+        partition, columns = {}, [name for name in computed.types if name not in POSITION.names]
+        records = Destination(folder, computed.reader(columns).schema, run.id)
+        rejects = Destination(folder, rejected_schema(plans[0]), run.id)
+
+    log.info("Cleaning %s", counted_files(files))
+    numbers = [number for number, file in enumerate(files) for _ in file.splits]
+    inputs = [
+        (file, InputSplit(plan, split))
+        for file, plan in zip(files, plans, strict=True)
+        for split in file.splits
+    ]
+    staging = Staging(records, rejects, partition, computed.steps, folder)
+    results = map_over_files(run, stage, inputs, staging)
     refuse_changed(file.input for file in files)
-    types = {rule.name: SPARK_TYPES[rule.type] for rule, _ in files[0].plan.inputs}
-    record_schema = [*_ORIGIN, *(f"`{name}` {type}" for name, type in types.items())]
-    reject_schema = [*_ORIGIN, *(f"{name} string" for name in REJECT_TEXTS)]
-    reject_schema += [f"dated_by {types[dated_by]}"] if dated_by else []
+
+    def scan(written: list[list[DataFile]], schema: pa.Schema) -> Scan:
+        splits = (
+            Split(file.location, file.rows, {**partition, FILE_NUMBER: number + 1})
+            for number, of_split in zip(numbers, written, strict=True)
+            for file in of_split
+        )
+        return Scan.of(run.engine, splits, schema.append(pa.field(FILE_NUMBER, pa.int64())))
+
+    in_place = FilesInPlace(
+        [file for result in results for file in result.records],
+        [file for result in results for file in result.rejects],
+    )
     return Staged(
         files,
-        parquet_files(records),
-        parquet_files(rejects),
-        run.spark.read.schema(", ".join(record_schema)).parquet(spark_path(records)),
-        run.spark.read.schema(", ".join(reject_schema)).parquet(spark_path(rejects)),
-        *_added_up(tallies),
+        scan([result.records for result in results], records.schema),
+        scan([result.rejects for result in results], rejects.schema),
+        [result.key_hashes for result in results if result.key_hashes],
+        in_place if in_place_on else None,
+        *_added_up([(files[n], result.tally) for n, result in zip(numbers, results, strict=True)]),
     )
 
 

@@ -1,25 +1,26 @@
 """Compacts small files, and deletes those that neither time travel nor lineage still needs."""
 
 import logging
-from collections.abc import Iterable
+import math
+from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from urllib.parse import unquote
 
-import pyarrow as pa
 from deltalake import DeltaTable
 
-from ...udfs.location import Location
+from ...udfs.location import MIB, Location
 from ..errors import InputError
 from ..runs.run import Run, running
 from ..task import Task
-from ..warehouse import large
+from ..warehouse.commits import keep_statistics_of
 from ..warehouse.paths import Warehouse
-from ..warehouse.store import open_table
 from ..warehouse.tables import ALL_TABLES, MODELS, RECORDS, RETENTION_DAYS, Table
 
 log = logging.getLogger(__name__)
-SMALL_FILE_BYTES, FEWEST_SMALL_FILES = 4 * 2**20, 8
+SMALL_FILE_BYTES, FEWEST_SMALL_FILES = 4 * MIB, 8
+MERGED_FILE_BYTES = 128 * MIB
 
 
 @dataclass(frozen=True)
@@ -47,58 +48,57 @@ def maintain_tables(
         trained_on = {
             row["records_version"] for row in run.store.rows(MODELS, columns=["records_version"])
         }
-        found = []
+        upkeep = []
         for table in tables:
             log.info("Maintaining %s", table.name)
-            before = len(run.store.files(table))
-            _compact(run, table)
-            pinned = trained_on - {None} if table is RECORDS and not unpin else ()
+            before, delta = len(run.store.files(table)), run.store.writable(table, table.fields)
+            _compact(run, table, delta)
+            pinned = trained_on - {None} if table is RECORDS and not unpin else set()
             run.store.check_lock()
-            sizes = _vacuum(run.store.path(table), datetime.now(UTC) - timedelta(keep_days), pinned)
-            found.append(
-                Upkeep(table.name, before, len(run.store.files(table)), len(sizes), sum(sizes))
-            )
-        return found
-
-
-def _compact(run: Run, table: Table) -> None:
-    """Each table by its own writer, and Spark's only where a partition is worth it."""
-    if not table.partitioned_by:
-        if delta := run.store.open(table):
-            delta.optimize.compact()
+            sizes = _vacuum(delta, run.store.path(table), keep_days, pinned)
             run.store.note_written(table)
-        return
-    files = run.store.files(table).to_pandas()
-    counts = files.loc[files["bytes"] < SMALL_FILE_BYTES].groupby(table.partitioned_by[0]).size()
-    if crowded := [value for value, count in counts.items() if count >= FEWEST_SMALL_FILES]:
-        large.compact(run.spark, run.store, table, crowded)
+            after = len(run.store.files(table))
+            upkeep.append(Upkeep(table.name, before, after, len(sizes), sum(sizes)))
+        return upkeep
 
 
-def _vacuum(location: Location, since: datetime, pinned: Iterable[int]) -> list[int]:
-    """The sizes of the files deleted. Delta's own vacuum goes by tombstones, which expire.
+def _compact(run: Run, table: Table, delta: DeltaTable) -> None:
+    """Merge small files, and rewrite those that still hold rows which a deletion vector hides.
 
-    A file written before `since` that any later version reads is also in the version of that time.
+    A large table is left alone elsewhere, since rewriting it unpairs its records and scores.
     """
-    delta = open_table(location)
-    assert delta
-    times = {commit["version"]: commit["timestamp"] / 1000 for commit in delta.history()}
-    then = max((v for v, at in times.items() if at <= since.timestamp()), default=min(times))
-    needed = _files_of(delta)
-    for version in {then, *pinned}:
-        delta.load_as_version(version)
-        needed |= _files_of(delta)
-    sizes, root = [], location.path
-    for file in location.listing(recursive=True):
-        name = file.path.removeprefix(f"{root}/")
-        is_data = name.endswith(".parquet") and not name.startswith("_delta_log/")
-        if is_data and name not in needed and file.mtime < since:
-            (location / name).remove_file()
-            ((location / name).parent / f".{file.base_name}.crc").remove_file()
-            sizes.append(file.size)
-    return sizes
+    files = run.store.files(table)
+    with_deleted = [file for file in files if file.deleted_rows]
+    size = max([MERGED_FILE_BYTES, *(file.size + 1 for file in with_deleted)])
+    if not table.partitioned_by:
+        delta.optimize.compact(target_size=size)
+        return
+    column = table.partitioned_by[0]
+    small = Counter(file.partition[column] for file in files if file.size < SMALL_FILE_BYTES)
+    values = {value for value, count in small.items() if count >= FEWEST_SMALL_FILES}
+    if values := values | {file.partition[column] for file in with_deleted}:
+        keep_statistics_of(
+            delta, run.destination(table, run.store.schema(table)).statistics_columns
+        )
+        delta.optimize.compact([(column, "in", sorted(map(str, values)))], target_size=size)
 
 
-def _files_of(delta: DeltaTable) -> set[str]:
-    if not delta.file_uris():
-        return set()
-    return set(map(unquote, pa.table(delta.get_add_actions(flatten=True))["path"].to_pylist()))
+def _vacuum(
+    delta: DeltaTable, folder: Location, keep_days: float, pinned: Collection[int]
+) -> list[int]:
+    """Return the sizes of the files that were deleted."""
+    kept = set(pinned)
+    if keep_days > RETENTION_DAYS:  # the log no longer says when the files of these were removed
+        since = (datetime.now(UTC) - timedelta(keep_days)).timestamp() * 1000
+        times = {commit["version"]: commit["timestamp"] for commit in delta.history()}
+        first = max((version for version, at in times.items() if at <= since), default=min(times))
+        kept |= {version for version in times if version >= first}
+    sizes = {file.path: file.size for file in folder.listing(recursive=True)}
+    deleted = delta.vacuum(
+        math.ceil(24 * keep_days),
+        dry_run=False,
+        enforce_retention_duration=False,
+        full=True,
+        keep_versions=sorted(kept),
+    )
+    return [sizes.get((folder / unquote(name)).path) or 0 for name in deleted]

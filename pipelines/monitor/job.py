@@ -6,20 +6,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
 
-from pyspark.sql import functions as F
-
-from ...udfs.scoring import feature_columns
 from ..audit.job import audit_batch
 from ..errors import InputError
 from ..records.batches import (
     Batch,
     find_batch,
     flag_count,
-    scoring_model,
-    scoring_models,
     stored_batches,
 )
-from ..records.labels import label_columns, labels_as_of, with_labels
+from ..records.labels import labels_as_of, with_labels
+from ..records.provenance import QUALITY_MARK, made_from, scoring_model, scoring_models
+from ..records.sampling import draw_rows, draw_sql, identity_columns
 from ..records.scored import scored_records
 from ..runs.run import Run, running
 from ..task import Task
@@ -30,7 +27,7 @@ from ..warehouse.store import among
 from ..warehouse.tables import MONITORS
 from . import drift
 from .baseline import Bins
-from .quality import JUDGED, MARK, awaiting_quality, of_quality, outcome_cells
+from .quality import awaiting_quality, of_quality, outcome_cells
 from .readings import Reading
 from .reviews import of_queues
 
@@ -65,38 +62,38 @@ def monitor_batch(
         matured = [b for b in awaiting_quality(run, as_of) if not b.defined_otherwise(definitions)]
         versions |= scoring_models(run.store, matured)
         measured = dict(_quality(run, matured, versions, as_of))
-        for earlier, own in measured.items():
-            readings.setdefault(earlier, []).extend(own)
+        for earlier, quality in measured.items():
+            readings.setdefault(earlier, []).extend(quality)
             if earlier.date != batch.date and task.protected:
                 _audit_again(run, earlier, as_of, notes)
         _write(run, batch, readings, list(measured), versions)
-        every = [(of.date, reading) for of, own in readings.items() for reading in own]
+        every = [(of.date, reading) for of, listed in readings.items() for reading in listed]
         alarms = [
             f"{day}, {reading.sentence}" for day, reading in every if reading.status == "fail"
         ]
-        run.breaches += [f"Monitors that raised an alarm: {len(alarms)}."] * bool(
-            alarms and task.gates.monitors
-        )
+        if alarms and task.gates.monitors:
+            run.breaches.append(f"Monitors that raised an alarm: {len(alarms)}.")
         statuses = Counter(reading.status for _, reading in every if reading.status)
-        judged = [day for day, reading in every if reading.metric == MARK and reading.value]
+        judged = [day for day, reading in every if reading.metric == QUALITY_MARK and reading.value]
         return MonitorSummary(batch.date, {**statuses}, alarms, judged, notes, run.breaches)
 
 
 def _drift(run: Run, batch: Batch, version: int) -> Iterator[Reading]:
     limits = run.task.monitor
-    earlier = [own.rows for day, own in stored_batches(run.store).items() if day < batch.date]
+    earlier = [other.rows for day, other in stored_batches(run.store).items() if day < batch.date]
     yield drift.of_size(batch.rows, earlier[-RECENT_NIGHTS:], limits)
     scorer = load_scorer(run.store, version)
     baseline = model_detail(run.store, version, "baseline")
     features = [feature for feature in scorer.features if feature.name not in limits.ignore]
-    columns = [*(feature.name for feature in features), "anomaly_score", "probability"]
-    drawn = scored_records(run, [batch], columns, limits.sample_rows / batch.rows)
-    score = F.coalesce("anomaly_score", "probability").alias("probability")
-    sample = drawn.select(*feature_columns(features), score).toArrow().to_pandas()
+    draw = draw_sql("monitor", run.task, identity_columns(run.task, has_several_batches=False))
+    score = {"_score": "coalesce(anomaly_score, probability)"}
+    sample = draw_rows(
+        scored_records(run, [batch]), draw, limits.sample_rows / batch.rows, features, score
+    )
     for feature in features:
         bins = Bins(**baseline["features"][feature.name]) if baseline else None
         yield from drift.of_feature(feature, sample, bins, limits)
-    flagged, scores = flag_count(run.store, batch.date), sample["probability"].to_numpy()
+    flagged, scores = flag_count(run.store, batch.date), sample["_score"].to_numpy()
     yield from drift.of_scores(scores, [batch.rows - flagged, flagged], baseline, limits)
 
 
@@ -106,14 +103,14 @@ def _quality(
     if batches:
         log.info("Measuring quality")
         days = [batch.date for batch in batches]
-        rows = scored_records(run, batches, [*label_columns(run), *JUDGED])
-        cells = outcome_cells(with_labels(run, rows, batches, as_of))
+        rows = with_labels(run, scored_records(run, batches), batches, as_of)
+        cells = outcome_cells(rows)
         tested = {v: model_detail(run.store, v, "metrics") for v in {versions[day] for day in days}}
-        reviews = list(of_queues(run, batches, as_of))
+        reviews = list(of_queues(run, rows, days))
         for batch in batches:
-            own = cells.loc[cells["batch_date"] == batch.date]
+            of_batch = cells.loc[cells["batch_date"] == batch.date]
             of_queue = [reading for day, reading in reviews if day == batch.date]
-            yield batch, [*of_quality(own, tested[versions[batch.date]], run.task), *of_queue]
+            yield batch, [*of_quality(of_batch, tested[versions[batch.date]], run.task), *of_queue]
 
 
 def _audit_again(run: Run, batch: Batch, as_of: date, notes: list[str]) -> None:
@@ -132,13 +129,11 @@ def _write(
     versions: dict[date, int],
 ) -> None:
     rows = [
-        vars(reading)
-        | {"batch_date": of.date, "ingest_id": of.ingest_ids[-1]}
-        | {"model_version": versions[of.date], "run_id": run.id}
-        for of, own in readings.items()
-        for reading in own
+        vars(reading) | made_from(of, versions[of.date]) | {"run_id": run.id}
+        for of, listed in readings.items()
+        for reading in listed
     ]
     tonight = f"batch_date = '{batch.date}' AND kind != 'quality'"
-    matured = f"{among('batch_date', (own.date for own in measured))} AND kind = 'quality'"
+    matured = f"{among('batch_date', (earlier.date for earlier in measured))} AND kind = 'quality'"
     run.store.write(MONITORS, rows, replacing=f"({tonight}) OR ({matured})")
     run.rows_read, run.rows_written = batch.rows, len(rows)

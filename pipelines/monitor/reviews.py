@@ -3,56 +3,46 @@
 from collections.abc import Iterator
 from datetime import date
 
-from pyspark.sql import functions as F
-
-from ..queue.ranking import entry_of
-from ..records.batches import Batch
-from ..records.labels import label_columns, with_labels
-from ..records.scored import scored_records
+from ...udfs.scans import Aggregate
+from ..engine.scan import Scan
+from ..queue.entries import entry_sql
 from ..runs.run import Run
 from ..warehouse.store import among
 from ..warehouse.tables import QUEUE
 from .readings import Reading
 
 
-def of_queues(run: Run, batches: list[Batch], as_of: date) -> Iterator[tuple[date, Reading]]:
-    """A batch that the model learned from gets none, since its whole ranking is flattered."""
-    task, entity = run.task, run.task.queued_entity
-    of_batches = among("batch_date", (batch.date for batch in batches))
-    stored = run.store.rows(QUEUE, of_batches, ["batch_date", "entity", "entity_column"])
-    if not (
-        queued := [
-            (own["batch_date"], own["entity"], True)
-            for own in stored
-            if own["entity_column"] == entity
-        ]
-    ):
+def of_queues(run: Run, rows: Scan, days: list[date]) -> Iterator[tuple[date, Reading]]:
+    """`rows` are labelled and scored. A batch that the model learned from would be flattered."""
+    task = run.task
+    stored = run.store.rows(
+        QUEUE, among("batch_date", days), ["batch_date", "entity", "entity_column"]
+    )
+    if not (queued := [entry for entry in stored if entry["entity_column"] == task.queued_entity]):
         return
-    batches = [batch for batch in batches if batch.date in {day for day, *_ in queued}]
-    used = [*label_columns(run), *task.record_key, "seen_in_training"]
-    rows = scored_records(run, batches, [*used, *filter(None, [entity, task.amount])])
-    rows = with_labels(run, rows, batches, as_of).withColumn("_entity", entry_of(task, entity))
-    entries = run.spark.createDataFrame(
-        queued, "batch_date date, _entity string, _is_queued boolean"
+    rows = rows.in_partitions("batch_date", (entry["batch_date"] for entry in queued))
+    names = [f"{entry['batch_date']} {entry['entity']}" for entry in queued]
+    rows = rows.with_columns({"_entry": f"concat_ws(' ', batch_date, {entry_sql(task)})"})
+    amount = f"`{task.amount}`" if task.amount else "0"
+    columns = {
+        "_is_queued": rows.is_in("_entry", names),
+        "_entry": "if(_is_queued, _entry, NULL)",
+        "_lost": f"cast(if(label = 1, {amount}, NULL) AS double)",
+    }
+    entries = rows.with_columns(columns).aggregate(
+        ["batch_date", "_entry"],
+        is_seen=Aggregate("max", "seen_in_training"),
+        label=Aggregate("max", "label"),
+        lost=Aggregate("sum", "_lost"),
     )
-    rows = rows.join(F.broadcast(entries), ["batch_date", "_entity"], "left")
-    is_queued, is_adverse = F.col("_is_queued"), F.col("label") == 1
-    lost = F.when(is_adverse, F.col(task.amount) if task.amount else F.lit(0)).cast("double")
-    found = rows.groupBy("batch_date").agg(
-        F.max("seen_in_training"),
-        F.size(F.collect_set(F.when(is_queued & F.isnotnull("label"), F.col("_entity")))),
-        F.size(F.collect_set(F.when(is_queued & is_adverse, F.col("_entity")))),
-        F.sum(F.when(is_queued, lost)),
-        F.sum(lost),
-    )
-    for day, is_seen, judged, adverse, caught, total in found.collect():
-        if judged and not is_seen:
-            yield (
-                day,
-                Reading("quality", "queue", "card_precision_at_k", adverse / judged, n=judged),
-            )
+    for day, of_day in entries.to_pandas().groupby("batch_date"):
+        assert isinstance(day, date)
+        judged = of_day.dropna(subset=["_entry", "label"])
+        if len(judged) and not of_day["is_seen"].to_numpy().any():
+            precision, n = float(judged["label"].to_numpy().mean()), len(judged)
+            yield day, Reading("quality", "queue", "card_precision_at_k", precision, n=n)
             if task.amount:
-                yield (
-                    day,
-                    Reading("quality", "queue", "amount_caught", caught or 0, total or 0, judged),
+                caught, total = (
+                    float(part["lost"].fillna(0).to_numpy().sum()) for part in (judged, of_day)
                 )
+                yield day, Reading("quality", "queue", "amount_caught", caught, total, n)

@@ -13,11 +13,13 @@ from ...udfs.cleaning.cells import clean
 from ...udfs.cleaning.rule import Rule, Spelling
 from ...udfs.encoding import as_sent
 from ...udfs.reasons import Reasons
-from ...udfs.scorer import DECISION_DRAW, Scorer
+from ...udfs.scorer import DECISION_DRAW
 from ..errors import InputError, NightscoreError, listed
 from ..ingest import input_columns
+from ..records.sampling import decision_draw_sql
 from ..records.tokens import require_same_key
 from ..task import Task
+from ..task.expressions import compile_sql
 from ..warehouse.paths import Warehouse
 from ..warehouse.registry import ModelCard, find_model, load_scorer
 from ..warehouse.store import Row, quoted, task_store
@@ -57,9 +59,12 @@ def explain_decision(
         )
     version = stored["model_version"]
     scorer = load_scorer(store, version)
-    sent = as_sent(scorer.inputs, pa.Table.from_pylist(records))
+    record = pa.RecordBatch.from_pylist(records, store.schema(RECORDS))
+    sent = as_sent(scorer.inputs, record)
     if scorer.random_draw:
-        sent[DECISION_DRAW] = _ticket(task, scorer, records[0])
+        types = {column.name: column.type for column in record.schema}
+        draw = compile_sql(decision_draw_sql(scorer.random_draw), types)
+        sent[DECISION_DRAW] = draw.evaluate(record).to_numpy()
     again = scorer.score(sent)
     _require_same(stored, again)
     sizes = contributions(scorer, sent)[:, 0].tolist()
@@ -95,21 +100,6 @@ def _condition(task: Task, key: Sequence[str]) -> str:
             raise InputError(f"That is no value of {rule.name}, which is of type {rule.type}.")
         conditions.append(f'"{rule.name}" = {value if isinstance(value, int) else quoted(value)}')
     return " AND ".join(conditions)
-
-
-def _ticket(task: Task, scorer: Scorer, record: Row) -> float:
-    """A draw is Spark's hash, so only a model that draws needs a JVM to be explained."""
-    from pyspark.sql import functions as F
-
-    from ...udfs.scoring import ticket
-    from ..engine.session import spark_session
-
-    assert scorer.random_draw
-    with spark_session(task.spark) as spark:
-        values = [
-            F.lit(record[column.name]).alias(column.name) for column in scorer.random_draw.columns
-        ]
-        return spark.range(1).select(values).select(ticket(scorer.random_draw)).collect()[0][0]
 
 
 def _require_same(stored: Row, again: pd.DataFrame) -> None:

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import duckdb
 import pyarrow as pa
+from deltalake import DeltaTable
 from pyarrow import fs
 
 from ...udfs.location import Location
 from ..errors import InputError, nearest
-from ..task.schema import TASK_NAME, Task
+from ..task.schema import TASK_NAME
 from ..warehouse.paths import Warehouse, warehouse_root
 from ..warehouse.store import open_table
 
@@ -24,12 +25,12 @@ SEALED = "SET TimeZone = 'UTC'; SET enable_external_access = false; SET lock_con
 
 @contextmanager
 def query(sql: str, warehouse: Warehouse = None) -> Iterator[pa.RecordBatchReader]:
-    """A stream of one query's rows. Tables are named `task.table`."""
+    """Yield a stream of one query's rows. Tables are named `task.table`."""
     root = warehouse_root(warehouse)
     tables = {
-        f"{task}.{own}": root / task / own
+        f"{task}.{table}": root / task / table
         for task in _folders(root)
-        for own in _folders(root / task)
+        for table in _folders(root / task)
     }
     words = set(re.findall(r"\w+", sql.lower()))
     named = {name: path for name, path in tables.items() if set(name.lower().split(".")) <= words}
@@ -57,14 +58,14 @@ def _with_tasks_quoted(sql: str, tables: Iterable[str]) -> str:
     text = sql.encode()
     for start, _ in reversed(duckdb.tokenize(sql)):
         head = text[start : start + 600].decode(errors="ignore")
-        found = re.match(r'(\w+)\s*\.\s*"?(\w+)', head)
+        dotted = re.match(r'(\w+)\s*\.\s*"?(\w+)', head)
         is_inside_a_name = text[start - 1 : start].isalnum() or text[:start].endswith(b".")
         if (
-            found
+            dotted
             and not is_inside_a_name
-            and f"{found[1]}.{found[2]}".lower() in map(str.lower, tables)
+            and f"{dotted[1]}.{dotted[2]}".lower() in map(str.lower, tables)
         ):
-            task = found[1].encode()
+            task = dotted[1].encode()
             text = text[:start] + b'memory."' + task + b'"' + text[start + len(task) :]
     return text.decode()
 
@@ -85,23 +86,29 @@ def _folders(location: Location) -> list[str]:
     return [name for name in folders if re.match(TASK_NAME, name)]
 
 
+class _WholeTable:
+    """Streams a table's rows afresh each time that DuckDB asks for them."""
+
+    def __init__(self, table: DeltaTable) -> None:
+        self.table = table
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self.table.scan().__arrow_c_stream__(requested_schema)
+
+
 def _attach(connection: duckdb.DuckDBPyConnection, name: str, path: Location) -> None:
-    if table := open_table(path):
+    if not (table := open_table(path)):
+        return
+    if table.protocol().min_reader_version > 1:  # as with deletion vectors, its files do not tell
+        connection.register(name, _WholeTable(table))
+    else:
         files = fs.SubTreeFileSystem(path.path, path.filesystem)
-        task, own = name.split(".")
         connection.register(name, table.to_pyarrow_dataset(filesystem=files))
-        connection.execute(f'CREATE SCHEMA IF NOT EXISTS memory."{task}"')
-        connection.execute(f'CREATE VIEW memory."{task}"."{own}" AS FROM "{name}"')
+    task, table_name = name.split(".")
+    connection.execute(f'CREATE SCHEMA IF NOT EXISTS memory."{task}"')
+    connection.execute(f'CREATE VIEW memory."{task}"."{table_name}" AS FROM "{name}"')
 
 
 def query_frame(sql: str, warehouse: Warehouse = None) -> pd.DataFrame:
     with query(sql, warehouse) as reader:
         return reader.read_all().to_pandas()
-
-
-def sample_records(task: Task, warehouse: Warehouse = None, rows: int = 100_000) -> pd.DataFrame:
-    """A fair sample to look at, with the labels that came in the files."""
-    return query_frame(
-        f'FROM "{task.name}".records USING SAMPLE reservoir({rows:d} ROWS) REPEATABLE (0)',
-        warehouse,
-    )

@@ -1,9 +1,11 @@
-"""Whether a date's night is done, from the tables alone and with no JVM."""
+"""Whether a date's night is done, from the tables alone."""
 
 from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
+from ..records.batches import stored_batches
+from ..records.states import current_states
 from ..runs.journal import latest_runs
 from ..task import Task
 from ..warehouse.paths import Warehouse
@@ -23,11 +25,14 @@ class StatusSummary:
 
 
 def batch_status(task: Task, warehouse: Warehouse = None, day: date | None = None) -> StatusSummary:
-    """Of one date, or of the latest that has records."""
+    """Report on one date, or on the latest that has records."""
     store = task_store(task, warehouse)
     states = {row["batch_date"]: row for row in store.rows(BATCHES)}
     day = day or max(states, default=None)
     state, runs = states.get(day, {}), latest_runs(store, day) if day else {}
+    if day and state.get("is_complete"):  # so it was when last written, but rows can be deleted
+        batch = stored_batches(store).get(day)
+        state = state | current_states(store, task, [batch])[0] if batch else {}
     return StatusSummary(
         day,
         bool(state.get("is_complete")),

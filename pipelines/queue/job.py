@@ -4,7 +4,8 @@ import logging
 from dataclasses import dataclass
 from datetime import date
 
-from ..records.batches import find_batch, scoring_model
+from ..records.batches import find_batch
+from ..records.provenance import made_from, mark_quality_stale, scoring_model
 from ..runs.run import Run, running
 from ..task import Task
 from ..warehouse.paths import Warehouse
@@ -24,24 +25,20 @@ class QueueSummary:
 def review_queue(
     task: Task, warehouse: Warehouse | Run = None, day: date | None = None
 ) -> QueueSummary:
-    """A scored batch's queue. One that is stored stays, unless its scores or its rule changed."""
+    """Return a scored batch's queue. A stored one stays, unless its scores or its rule changed."""
     with running("queue", task, warehouse) as run:
         batch = find_batch(run.store, day)
         run.batch_date, of_day = batch.date, f"batch_date = '{batch.date}'"
-        origin = {
-            "batch_date": batch.date,
+        origin = made_from(batch, scoring_model(run.store, batch)) | {
             "entity_column": task.queued_entity,
             "rule": task.queue.model_dump_json(exclude={"entity"}),
-            "model_version": scoring_model(run.store, batch),
-            "ingest_id": batch.ingest_ids[-1],
         }
         if run.store.rows(QUEUE, f"{of_day} AND rank = 1", origin) != [origin]:
-            from ..monitor.quality import reopen
-            from .ranking import ranked_entries  # showing a stored queue needs no Spark
+            from .ranking import ranked_entries  # showing a stored queue needs no model
 
             log.info("Ranking for review")
             entries = ranked_entries(run, batch, origin["model_version"])
-            reopen(run.store, [batch.date])
+            mark_quality_stale(run.store, [batch.date])
             rows = [entry | origin | {"run_id": run.id} for entry in entries]
             run.store.write(QUEUE, rows, replacing=of_day)
             run.rows_read, run.rows_written = batch.rows, len(rows)

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from ...udfs.labels import REVIEW
 from ..queries.export import export
-from ..records.labels import REVIEW
 from ..task import Task
 from .job import QueueSummary
 from .wording import reason_text

@@ -1,12 +1,12 @@
 """Which ingests make up each batch of records."""
 
 import json
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
 from typing import Any
 
 from ..errors import InputError, listed
+from ..warehouse.migrations import comparable
 from ..warehouse.store import Row, Store
 from ..warehouse.tables import INGESTS, RECORDS, SCORES
 
@@ -32,12 +32,12 @@ class Batch:
         return {file["cleaning"] for file in self.files}
 
     def defined_otherwise(self, definitions: dict[str, Any]) -> list[str]:
-        """The columns that some of the records lack, or were cleaned for by another definition."""
+        """List the columns that some of the records lack, or hold under another definition."""
         stored = [json.loads(text) for text in {file["definitions"] for file in self.files}]
         return [
             name
             for name, definition in definitions.items()
-            if any(own.get(name) != definition for own in stored)
+            if any(_differ(cleaned_by.get(name), definition) for cleaned_by in stored)
         ]
 
     def require(self, definitions: dict[str, Any]) -> None:
@@ -49,12 +49,16 @@ class Batch:
             )
 
 
+def _differ(stored: Any, definition: Any) -> bool:
+    return stored != definition and comparable(stored) != comparable(definition)
+
+
 def today() -> date:
     return datetime.now(UTC).date()
 
 
 def stored_batches(store: Store) -> dict[date, Batch]:
-    """The batches in date order. An ingest counts once both `records` and `ingests` hold it."""
+    """Return the batches in date order. An ingest counts once `records` and `ingests` hold it."""
     sizes = {
         (part["batch_date"], part["ingest_id"]): part["rows"] for part in store.partitions(RECORDS)
     }
@@ -63,20 +67,22 @@ def stored_batches(store: Store) -> dict[date, Batch]:
         if (file["batch_date"], file["ingest_id"]) in sizes:
             files.setdefault(file["batch_date"], []).append(file)
     return {
-        day: Batch(day, tuple(own), sum(sizes[day, id] for id in {f["ingest_id"] for f in own}))
-        for day, own in sorted(files.items())
+        day: Batch(
+            day, tuple(logged), sum(sizes[day, id] for id in {f["ingest_id"] for f in logged})
+        )
+        for day, logged in sorted(files.items())
     }
 
 
 def finished_batches(store: Store) -> dict[date, Batch]:
-    """The batches, for a job that needs at least one."""
+    """Return the batches, for a job that needs at least one."""
     if batches := stored_batches(store):
         return batches
     raise InputError(f"{store.folder} has no records yet. Run `nightscore ingest` first.")
 
 
 def find_batch(store: Store, day: date | None) -> Batch:
-    """The batch of one date, or the latest."""
+    """Return the batch of one date, or the latest."""
     half_written = unfinished(store)
     batches = stored_batches(store) if half_written else finished_batches(store)
     day = day or max(*batches, *half_written, date.min)
@@ -98,43 +104,12 @@ def batches_between(store: Store, first: date, last: date | None) -> list[Batch]
     return within
 
 
-def scored_models(store: Store, batches: Iterable[Batch]) -> dict[date, int | None]:
-    """For each batch that has scores: their model, or None if its records have changed since."""
-    slices: dict[date, list[Row]] = {}
-    for part in store.partitions(SCORES):
-        slices.setdefault(part["batch_date"], []).append(part)
-    return {
-        batch.date: own[0]["model_version"]
-        if {part["ingest_id"] for part in own} == {*batch.ingest_ids}
-        else None
-        for batch in batches
-        if (own := slices.get(batch.date))
-    }
-
-
-def scoring_models(store: Store, batches: Iterable[Batch]) -> dict[date, int]:
-    """The model of each batch that has been scored."""
-    found = scored_models(store, batches)
-    if stale := [day for day, version in found.items() if not version]:
-        raise InputError(
-            f"The records of {stale[0]} have changed since they were scored. "
-            "Run `nightscore score` first."
-        )
-    return {day: version for day, version in found.items() if version}
-
-
-def scoring_model(store: Store, batch: Batch) -> int:
-    if versions := scoring_models(store, [batch]):
-        return versions[batch.date]
-    raise InputError(f"{batch.date} has no scores yet. Run `nightscore score` first.")
-
-
 def flag_count(store: Store, day: date) -> int:
     return store.rows(SCORES, f"batch_date = '{day}'", ["sum(flag) AS n"])[0]["n"]
 
 
 def label_feeds(store: Store) -> list[Row]:
-    """The rows of `ingests` for the files of outcomes that came later, verdicts among them."""
+    """Return the rows of `ingests` for the files of late outcomes, verdicts among them."""
     columns = (
         "ingest_id",
         "batch_date",
@@ -148,7 +123,7 @@ def label_feeds(store: Store) -> list[Row]:
 
 
 def unfinished(store: Store) -> set[date]:
-    """The dates with records from an ingest that died before it was logged."""
+    """Return the dates with records from an ingest that died before it was logged."""
     logged = store.rows(INGESTS, columns=["batch_date", "ingest_id"])
     finished = {(file["batch_date"], file["ingest_id"]) for file in logged}
     parts = ((part["batch_date"], part["ingest_id"]) for part in store.partitions(RECORDS))

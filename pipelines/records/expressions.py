@@ -1,67 +1,66 @@
-"""The Spark SQL that a task may hold: derived columns and filters."""
+"""The Spark SQL that a task file may hold: derived columns, bands and `where` conditions."""
 
-import re
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+import uuid
+from collections.abc import Collection, Sequence
 
-from py4j.protocol import Py4JJavaError
-from pyspark.errors import PySparkException
-from pyspark.sql import Column, DataFrame
-from pyspark.sql import functions as F
+import pyarrow as pa
 
-from ...udfs.masking import masked
-from ..errors import InputError
-
-# Spark calls these deterministic, but their values change with the day, the file or the session.
-_CHANGEABLE = re.compile(
-    r"expressions\.(Current|CurDate|Now|LocalTimestamp|SparkVersion|Input)\w*\""
-)
-# The SQL standard gives class 22 to errors in the data.
-_DATA_FAULT = re.compile(r"\[[\w.]+\] [^\[\n]* SQLSTATE: 22\w+")
+from ..engine.scan import Scan
+from ..errors import InputError, nearest
+from ..task import Task
+from ..task.columns import names_in
 
 
-def row_expression(rows: DataFrame, sql: str, setting: str, type: str) -> Column:
-    """A task's expression, once it is known to depend on its own row and on nothing else."""
+def with_expression(
+    rows: Scan, task: Task, column: pa.Field, sql: str, setting: str, hidden: Collection[str] = ()
+) -> Scan:
+    """Set a column to an expression, which tasks evaluate if they can, and Spark if not."""
+    if computed := with_task_expression(rows, column, sql, setting, hidden):
+        return computed
+    from ..engine.spark_expressions import evaluated_by_spark
+
+    used = [name for name in _visible(rows, hidden) if name in names_in(sql)]
+    result = column.with_name(f"_{uuid.uuid4().hex}")
+    files = evaluated_by_spark(rows, used, sql, result, setting, task.spark)
+    rows = rows.with_annotations(files, {result.name: result.type})
+    return rows.with_columns({column.name: rows[result.name]})
+
+
+def with_task_expression(
+    rows: Scan, column: pa.Field, sql: str, setting: str, hidden: Collection[str] = ()
+) -> Scan | None:
+    """Do the same without Spark, or return None if the expression needs it."""
+    from ..task.expressions import UnknownColumn, Unsupported, cast_to, compile_sql
+
+    visible = _visible(rows, hidden)
     try:
-        expression = F.expr(sql).cast(type)
-        plan = _plan(rows.select(expression))
-    except PySparkException as error:
-        raise InputError(f"{setting}: {spark_says(error)}") from None
-    is_per_row = (
-        plan.nodeName() == "Project"
-        and plan.child().sameResult(_plan(rows))
-        and plan.subqueries().isEmpty()
-    )
-    own = plan.projectList().head() if is_per_row else None
-    if own is None or not own.deterministic() or _CHANGEABLE.search(own.toJSON()):
+        expression = cast_to(compile_sql(sql, visible), column.type)
+    except UnknownColumn as unknown:
+        advice = nearest(str(unknown), visible)
         raise InputError(
-            f"{setting}: `{sql}` depends on more than its own row. "
-            "Leave out random numbers, the clock, aggregates, windows and subqueries."
-        )
-    return expression
+            f"{setting}: the column `{unknown}` cannot be resolved. {advice}"
+        ) from None
+    except Unsupported:
+        return None
+    return rows.with_columns({column.name: expression}, setting)
 
 
-def _plan(rows: Any) -> Any:
-    return rows._jdf.queryExecution().analyzed()
+def narrowed(
+    rows: Scan, task: Task, where: str | None, setting: str, hidden: Collection[str] = ()
+) -> Scan:
+    """Keep the rows for which a task's condition, if it has one, is true."""
+    if not where:
+        return rows
+    rows = with_expression(rows, task, pa.field("_is_kept", pa.bool_()), where, setting, hidden)
+    return rows.where(rows["_is_kept"])
 
 
-def narrowed(rows: DataFrame, where: str | None, setting: str) -> DataFrame:
-    return rows.where(row_expression(rows, where, setting, "boolean")) if where else rows
+def key_text_sql(key: Sequence[str]) -> str:
+    """Write SQL for a key as people read it: its parts, with commas between."""
+    return f"concat_ws(', ', {', '.join(f'`{name}`' for name in key)})"
 
 
-def spark_says(error: Exception | str) -> str:
-    """The first sentences of a Spark error, without its code and plan."""
-    first_line = str(error).strip().splitlines()[0]
-    return re.sub(r"^\[[\w.]+\] | (If necessary set|SQLSTATE).*", "", first_line)
-
-
-@contextmanager
-def expression_faults(what: str) -> Iterator[None]:
-    """Word the failure of a task's expression on some row, such as a division by zero."""
-    try:
-        yield
-    except (PySparkException, Py4JJavaError) as error:
-        if not (fault := _DATA_FAULT.search(str(error))):
-            raise
-        raise InputError(f"{what} fails on some row: {masked(spark_says(fault[0]))}") from None
+def _visible(rows: Scan, hidden: Collection[str]) -> dict[str, pa.DataType]:
+    """Our working columns start with an underscore, which a task's columns never do."""
+    types = rows.types.items()
+    return {name: type for name, type in types if name not in hidden and not name.startswith("_")}

@@ -15,11 +15,11 @@ from ..task.columns import SPARK_TYPES
 MOST_CATEGORIES = 250
 FEWEST_ROWS = 5
 POOLED_SHARE = 0.1
-FEWEST_OF_A_SIDE = 20
+FEWEST_OF_A_GROUP = 20
 
 
 def declared_features(task: Task) -> tuple[Feature, ...]:
-    """The task's features, with no categories learned yet."""
+    """Return the task's features, with no categories learned yet."""
     if not task.feature_names:
         raise InputError("The task has no features. Declare some columns as number or category.")
     return tuple(declared(task, name) for name in task.feature_names)
@@ -74,7 +74,7 @@ def learn_exposure(task: Task, fitted: pd.DataFrame) -> Exposure | None:
 
 
 def learn_group_pair(task: Task, fitted: pd.DataFrame) -> Feature | None:
-    """The mitigation's attribute, with its reference group first and then those it protects."""
+    """Return the mitigation's attribute, with its reference group before those it protects."""
     if not (attribute := task.mitigated_attribute):
         return None
     group = declared(task, task.group_column(attribute))
@@ -84,12 +84,12 @@ def learn_group_pair(task: Task, fitted: pd.DataFrame) -> Feature | None:
     protected = [category_key(name) for name in task.mitigation.groups] or list(counts.index)
     protected = [name for name in dict.fromkeys(protected) if name != reference]
     if task.mitigation.name != "none":
-        for side in [reference], protected:
-            if (rows := counts.reindex(side, fill_value=0).sum()) < FEWEST_OF_A_SIDE:
-                advice = nearest("".join(side[:1]), counts.index.difference(side))
+        for names in [reference], protected:
+            if (rows := counts.reindex(names, fill_value=0).sum()) < FEWEST_OF_A_GROUP:
+                advice = nearest("".join(names[:1]), counts.index.difference(names))
                 raise InputError(
-                    f'mitigation: {attribute} "{", ".join(side)}" has {rows} fit rows, and needs '
-                    f"{FEWEST_OF_A_SIDE}. {advice}"
+                    f'mitigation: {attribute} "{", ".join(names)}" has {rows} fit rows, and needs '
+                    f"{FEWEST_OF_A_GROUP}. {advice}"
                 )
     return replace(group, categories=(reference, *protected))
 

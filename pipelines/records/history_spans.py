@@ -5,11 +5,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
 
+from ...udfs.labels import MICROS
 from ..task import Task
 from ..warehouse.store import Row, Store
 from .batches import Batch, label_feeds, stored_batches
 
-MICROS, FAR = 1_000_000, 2**62
+FAR = 2**62
 Times = tuple[int, int]  # the first and the last, in microseconds
 ALWAYS, NEVER = (-FAR, FAR), (FAR, -FAR)
 
@@ -33,12 +34,12 @@ def times_of(file: Row) -> Times:
 
 
 def spans_of(files: Iterable[Row]) -> list[Span]:
-    """From rows of `ingests`."""
+    """Gather rows of `ingests` into spans."""
     content: dict[tuple, set[str]] = {}
     for file in files:
-        own = file["batch_date"], times_of(file), file["history"]
-        content.setdefault(own, set()).add(f"{file['sha256']} {file['cleaning']}")
-    return [Span(day, times, frozenset(own), made) for (day, times, made), own in content.items()]
+        span = file["batch_date"], times_of(file), file["history"]
+        content.setdefault(span, set()).add(f"{file['sha256']} {file['cleaning']}")
+    return [Span(day, times, frozenset(read), made) for (day, times, made), read in content.items()]
 
 
 def files_of(batches: Iterable[Batch]) -> list[Row]:
@@ -46,36 +47,40 @@ def files_of(batches: Iterable[Batch]) -> list[Row]:
 
 
 def reach(task: Task) -> int:
-    """How far back the longest window looks."""
+    """Return how far back the longest window looks, in microseconds."""
     delay = 86_400 * task.label.known_after_days
     lengths = (
-        own.seconds + delay * (own.measure == "adverse_rate")
-        for own in task.history_columns.values()
+        column.seconds + delay * (column.measure == "adverse_rate")
+        for column in task.history_columns.values()
     )
     return round(MICROS * max(lengths))
 
 
 def sources(span: Span, among: Iterable[Span], reach: int) -> list[Span]:
-    """A later batch is never one, so that a backfill sees what the night itself saw."""
-    return [own for own in among if own.date <= span.date and span.sees(own.times, reach)]
+    """List the spans that one's history reads. No later batch is, so a backfill sees the same."""
+    return [other for other in among if other.date <= span.date and span.sees(other.times, reach)]
 
 
 def fingerprints(
-    store: Store, task: Task, wanted: Iterable[Span], spans: Sequence[Span]
+    store: Store, task: Task, targets: Iterable[Span], spans: Sequence[Span]
 ) -> list[str]:
     back = reach(task)
-    feeds = [own for own in label_feeds(store) if own["sha256"]] if task.has_adverse_rates else []
+    feeds = (
+        [feed for feed in label_feeds(store) if feed["sha256"]] if task.has_adverse_rates else []
+    )
 
     def fingerprint(span: Span) -> str:
-        read = {f"{own.date} {file}" for own in sources(span, spans, back) for file in own.content}
+        read = {
+            f"{past.date} {file}" for past in sources(span, spans, back) for file in past.content
+        }
         read |= {feed["ingest_id"] for feed in feeds if span.sees(times_of(feed), back)}
         return hashlib.sha256(str(sorted(read)).encode()).hexdigest()[:16]
 
-    return [*map(fingerprint, wanted)]
+    return [*map(fingerprint, targets)]
 
 
 def stale_dates(store: Store, task: Task) -> list[date]:
-    """The batches whose history is not what it would be if it were computed now."""
+    """List the batches whose history is not what it would be if it were computed now."""
     if not task.history_columns:
         return []
     batches, definitions = stored_batches(store).values(), task.definitions(task.history_columns)

@@ -2,97 +2,95 @@
 
 from collections.abc import Collection
 from datetime import date
+from functools import partial
 
-from pyspark.sql import Column, DataFrame
-from pyspark.sql import functions as F
+import pyarrow as pa
 
-from ..runs.run import Run
+from ...udfs.expressions.tree import Call, Literal
+from ...udfs.labels import LATE, LATE_TYPE, late_label_lists, standing
+from ..engine.scan import Scan
+from ..engine.shuffle import Selection, annotate
 from ..task import Task
-from ..warehouse import large
-from ..warehouse.store import Store, among
+from ..warehouse.store import Store
 from ..warehouse.tables import LABELS, RECORDS
 from .batches import Batch, label_feeds, today
+from .workspace import Workspace
 
-REVIEW = "review"  # the `source` of a reviewer's verdict
+KNOWN_ON = "_known_on"
 
 
-def live_records(run: Run, batches: Collection[Batch]) -> DataFrame:
-    """The batches' records, with the labels that came in their files."""
-    dates = among("batch_date", (batch.date for batch in batches))
-    ingests = among("ingest_id", (id for batch in batches for id in batch.ingest_ids))
-    return large.read(run.spark, run.store, RECORDS).where(f"{dates} AND {ingests}")
+def live_records(work: Workspace, batches: Collection[Batch]) -> Scan:
+    """Return the batches' records, with the labels that came in their files."""
+    live = {(batch.date, id) for batch in batches for id in batch.ingest_ids}
+    return work.scan(RECORDS, lambda part: (part["batch_date"], part["ingest_id"]) in live)
 
 
 def labels_as_of(store: Store, night: date) -> date:
-    """Today, unless labels come by feed: a night that is run late must not take them as ripe."""
+    """Return today, unless labels come by feed: a backfilled night must not take them as mature."""
     feeds = [feed["batch_date"] for feed in label_feeds(store)]
     return max(night, *feeds) if feeds else max(night, today())
 
 
-def known_until(run: Run, as_of: date) -> date:
+def known_until(work: Workspace, as_of: date) -> date:
     """Where feeds list adverse outcomes only, silence is good news only up to the last of them."""
-    last = _last_adverse_feed(run)
+    last = _last_adverse_feed(work)
     return min(as_of, last) if last else as_of
 
 
-def _last_adverse_feed(run: Run) -> date | None:
-    feeds = label_feeds(run.store) if run.task.label.adverse_only else []
-    return max((feed["batch_date"] for feed in feeds if feed["content"] == "labels"), default=None)
-
-
-def label_columns(run: Run) -> list[str]:
-    """What `with_labels` reads."""
-    task = run.task
-    key = task.record_key if label_feeds(run.store) else ()
-    time = task.calendar_time if task.label.matures_after_days else None
-    return ["label", "batch_date", *key, *filter(None, [time])]
-
-
-def labelled_records(run: Run, batches: Collection[Batch], as_of: date) -> DataFrame:
-    return with_labels(run, live_records(run, batches), batches, as_of)
-
-
-def with_labels(run: Run, records: DataFrame, batches: Collection[Batch], as_of: date) -> DataFrame:
-    """Make `label` the latest known, or null if it cannot be trusted."""
-    task = run.task
-    if late := latest_labels(run, batches, as_of):
-        records = records.join(late.drop("_known_on"), ["batch_date", *task.record_key], "left")
-        records = records.withColumn("label", F.coalesce("_late", "label")).drop("_late")
-    if _last_adverse_feed(run):
-        records = records.withColumn("label", F.coalesce("label", F.lit(0)))
-    if days := task.label.matures_after_days:
-        is_mature = F.datediff(F.lit(known_until(run, as_of)), born(task)) >= days
-        records = records.withColumn("label", F.when(is_mature, F.col("label")))
+def with_labels(work: Workspace, records: Scan, batches: Collection[Batch], as_of: date) -> Scan:
+    """Make `label` the one to learn from and to judge by, or null while it is not mature."""
+    records = with_standing_labels(work, records, batches, as_of)
+    if _last_adverse_feed(work):
+        records = records.with_columns({"label": "coalesce(label, 0)"})
+    if days := work.task.label.matures_after_days:
+        age = f"datediff(DATE '{known_until(work, as_of)}', {record_date_sql(work.task)})"
+        records = records.with_columns({"label": f"if({age} >= {days}, label, NULL)"})
     return records
 
 
-def born(task: Task) -> Column:
-    """The day from which a record's age counts."""
-    return F.coalesce(F.to_date(task.calendar_time or "batch_date"), "batch_date")
+def with_standing_labels(
+    work: Workspace, records: Scan, batches: Collection[Batch], as_of: date
+) -> Scan:
+    """Make `label` the latest known, and add `KNOWN_ON` for those that came late."""
+    records = with_late_labels(work, records, batches)
+    if LATE not in records.types:
+        return records.with_columns({KNOWN_ON: Literal(None, pa.date32())})
+    late = {
+        name: Call(partial(standing, field.name, as_of), (records[LATE],), field.type)
+        for name, field in zip((KNOWN_ON, "_late_label"), LATE_TYPE.value_type, strict=True)
+    }
+    return records.with_columns({**late, "label": "coalesce(_late_label, label)"})
 
 
-def latest_labels(run: Run, batches: Collection[Batch], as_of: date) -> DataFrame | None:
-    """For each record that has late labels: the one that stands as `_late`, and its `_known_on`."""
-    late = late_labels(run, batches)
-    return late and (
-        late.where(F.col("known_on") <= as_of)
-        .groupBy("batch_date", *run.task.record_key)
-        .agg(
-            F.max_by("label", F.struct("known_on", "sequence")).alias("_late"),
-            F.max("known_on").alias("_known_on"),
-        )
-    )
+def with_late_labels(work: Workspace, records: Scan, batches: Collection[Batch]) -> Scan:
+    """Add `LATE`, each record's late labels in order, if the task has any."""
+    if not (labels := late_labels(work, batches)):
+        return records
+    key = ["batch_date", *work.task.record_key]
+    of_labels = Selection(labels, ["label", "known_on", "sequence", "source"])
+    files = annotate(late_label_lists, key, Selection(records, ["label"]), of_labels, shared=key)
+    return records.with_annotations(files, {LATE: LATE_TYPE})
 
 
-def late_labels(run: Run, batches: Collection[Batch]) -> DataFrame | None:
-    """The rows of `labels` that are for these batches' records. None if there is no such table."""
-    if not ((feeds := label_feeds(run.store)) and run.store.open(LABELS)):
+def late_labels(work: Workspace, batches: Collection[Batch]) -> Scan | None:
+    """Return the rows of `labels` that are for these batches' records, if there may be any."""
+    feeds = {feed["ingest_id"] for feed in label_feeds(work.store)}
+    labels = work.scan(LABELS, lambda part: part["ingest_id"] in feeds) if feeds else None
+    if not (labels and labels.splits):
         return None
-    labels = large.read(run.spark, run.store, LABELS)
-    labels = labels.where(among("batch_date", (batch.date for batch in batches)))
-    labels = labels.where(among("ingest_id", (feed["ingest_id"] for feed in feeds)))
-    if run.task.key:
+    labels = labels.where_in("batch_date", (batch.date for batch in batches))
+    if work.task.key:
         return labels
     # A row number means nothing once its file has been replaced; a real key still does.
-    live = {f"{batch.date} {id}" for batch in batches for id in batch.origin_ids}
-    return labels.where(among("concat_ws(' ', batch_date, record_ingest_id)", live))
+    live = [f"{batch.date} {id}" for batch in batches for id in batch.origin_ids]
+    return labels.where_in("concat_ws(' ', batch_date, record_ingest_id)", live)
+
+
+def record_date_sql(task: Task) -> str:
+    """Write SQL for the day from which a record's age counts."""
+    return f"coalesce(to_date(`{task.calendar_time or 'batch_date'}`), batch_date)"
+
+
+def _last_adverse_feed(work: Workspace) -> date | None:
+    feeds = label_feeds(work.store) if work.task.label.adverse_only else []
+    return max((feed["batch_date"] for feed in feeds if feed["content"] == "labels"), default=None)

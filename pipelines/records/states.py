@@ -6,11 +6,15 @@ A job marks a date as changing before it touches it, so a crash can never leave 
 from collections.abc import Collection
 from datetime import date
 
+from ..task import Task
 from ..warehouse.store import Row, Store, among
-from ..warehouse.tables import AUDITS, BATCHES, MONITORS, Table
-from .batches import Batch, scored_models, stored_batches, unfinished
+from ..warehouse.tables import AUDITS, BATCHES, MONITORS
+from .batches import Batch, stored_batches, unfinished
+from .history_spans import stale_dates
+from .provenance import made_from, result_states, scored_models
 
 CHANGING = "changing"
+WHOLE_AUDIT = "segmenting = 'all' AND first_date = batch_date"
 
 
 def mark_changing(store: Store, days: Collection[date]) -> None:
@@ -20,77 +24,51 @@ def mark_changing(store: Store, days: Collection[date]) -> None:
         store.write(BATCHES, [row | marks for row in rows], replacing=among("batch_date", days))
 
 
-def refresh(
-    store: Store,
-    day: date | None,
-    is_audited: bool,
-    stale_history: Collection[date] | None,
-    run_id: str,
-) -> None:
-    """Work out one date's state afresh, and that of any that is unlisted or may have changed.
-
-    `stale_history` is None if the task has no history.
-    """
+def refresh(store: Store, task: Task, day: date | None, run_id: str) -> None:
+    """Work out one date's state afresh, and that of any whose records or scores have changed."""
     listed = {row["batch_date"]: row for row in store.rows(BATCHES)}
-    half_written = unfinished(store)
+    half_written, stored = unfinished(store), stored_batches(store)
 
-    def history(own: date) -> str | None:
-        return None if stale_history is None else "stale" if own in stale_history else "current"
+    def is_listed(state: Row) -> bool:
+        return state.items() <= listed.get(state["batch_date"], {}).items()
 
-    def may_have_changed(own: date) -> bool:
-        row = listed.get(own)
-        return own == day or not row or row["scores"] == CHANGING or row["history"] != history(own)
-
-    batches = [
-        batch
-        for own, batch in stored_batches(store).items()
-        if own not in half_written and may_have_changed(own)
+    finished = [batch for batch in stored.values() if batch.date not in half_written]
+    in_doubt = [
+        stored[state["batch_date"]]
+        for state in _logged_states(store, task, finished)
+        if state["batch_date"] == day or not is_listed(state)
     ]
-    versions = scored_models(store, batches)
-    audits = _states(
-        store, AUDITS, batches, versions, "segmenting = 'all' AND first_date = batch_date"
-    )
-    monitors = _states(store, MONITORS, batches, versions, "kind = 'batch'")
-    rows = []
-    for batch in batches:
-        scores = (
-            "missing"
-            if batch.date not in versions
-            else "current"
-            if versions[batch.date]
-            else "stale"
-        )
-        audit = audits[batch.date] if is_audited else None
-        row = {
-            "batch_date": batch.date,
-            "is_complete": {scores, audit, history(batch.date)} <= {"current", None},
-            "history": history(batch.date),
-            "scores": scores,
-            "audit": audit,
-            "monitors": monitors[batch.date],
+    changed = [state for state in current_states(store, task, in_doubt) if not is_listed(state)]
+    deleted = listed.keys() - stored.keys() - half_written
+    if days := {*deleted, *(state["batch_date"] for state in changed)}:
+        rows = [state | {"run_id": run_id} for state in changed]
+        store.write(BATCHES, rows, replacing=among("batch_date", days))
+
+
+def current_states(store: Store, task: Task, batches: Collection[Batch]) -> list[Row]:
+    """Work out the batches' rows of `batches` from the tables that they describe."""
+    audits = result_states(store, AUDITS, batches, WHOLE_AUDIT)
+    monitors = result_states(store, MONITORS, batches, "kind = 'batch'")
+    states = _logged_states(store, task, batches)
+    for state in states:
+        state["audit"] = audits[state["batch_date"]] if task.protected else None
+        state["monitors"] = monitors[state["batch_date"]]
+        needed = {state[name] for name in ("scores", "audit", "history")}
+        state["is_complete"] = needed <= {"current", None}
+    return states
+
+
+def _logged_states(store: Store, task: Task, batches: Collection[Batch]) -> list[Row]:
+    """Work out the part of each state that Delta's logs and `ingests` give at little cost."""
+    versions, stale_history = scored_models(store, batches), set(stale_dates(store, task))
+
+    def state_of(batch: Batch) -> Row:
+        scores = "current" if versions.get(batch.date) else "stale"
+        history = "stale" if batch.date in stale_history else "current"
+        return made_from(batch, versions.get(batch.date)) | {
             "records": batch.rows,
-            "ingest_id": batch.ingest_ids[-1],
-            "model_version": versions.get(batch.date),
+            "scores": scores if batch.date in versions else "missing",
+            "history": history if task.history else None,
         }
-        if not row.items() <= listed.get(batch.date, {}).items():
-            rows.append(row | {"run_id": run_id})
-    if rows:
-        store.write(
-            BATCHES, rows, replacing=among("batch_date", (row["batch_date"] for row in rows))
-        )
 
-
-def _states(
-    store: Store, table: Table, batches: list[Batch], versions: dict[date, int | None], where: str
-) -> dict[date, str]:
-    where = f"{among('batch_date', (batch.date for batch in batches))} AND {where}"
-    made: dict[date, list[Row]] = {}
-    for row in store.rows(table, where, ["DISTINCT batch_date", "ingest_id", "model_version"]):
-        made.setdefault(row["batch_date"], []).append(row)
-
-    def state(batch: Batch) -> str:
-        sources = {(row["ingest_id"], row["model_version"]) for row in made.get(batch.date, ())}
-        is_current = (batch.ingest_ids[-1], versions.get(batch.date)) in sources
-        return "current" if is_current else "stale" if sources else "missing"
-
-    return {batch.date: state(batch) for batch in batches}
+    return list(map(state_of, batches))

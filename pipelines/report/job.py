@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from pathlib import Path
 
-from ..records.batches import Batch, find_batch, scored_models
+from ..records.batches import Batch, find_batch
 from ..records.history_spans import stale_notes
+from ..records.provenance import scored_models
 from ..runs.journal import latest_runs
 from ..runs.run import Run
 from ..task import Task

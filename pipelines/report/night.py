@@ -35,7 +35,7 @@ def rejects(store: Store, batch: Batch) -> list[Row]:
 
 def scores(store: Store, task: Task, batch: Batch, model: ModelCard) -> Scores:
     """Return the batch's totals by probability band, and its riskiest flagged records."""
-    stored, from_batch = store.columns(SCORES), f"FROM t WHERE batch_date = '{batch.date}'"
+    stored, from_batch = store.schema(SCORES).names, f"FROM t WHERE batch_date = '{batch.date}'"
     loss = "expected_loss" if "expected_loss" in stored else "CAST(NULL AS double)"
     band_index = " + ".join(f"CAST(probability >= {edge} AS int)" for edge in EDGES[1:-1])
     sums = "count(*) AS n, sum(flag) AS flagged, sum(CAST(seen_in_training AS int)) AS seen"

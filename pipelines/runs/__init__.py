@@ -1,1 +1,1 @@
-"""A job's run: its lock, its context and its row in `runs`."""
+"""A job's run: it takes the task's lock, gets an engine, and leaves a row in `runs`."""

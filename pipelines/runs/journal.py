@@ -9,9 +9,7 @@ from ..warehouse.tables import RUNS
 
 
 def note_start(notes: Location, row: Row) -> None:
-    notes.make_folder()
-    note = notes / row["run_id"]
-    with note.filesystem.open_output_stream(note.path) as stream:
+    with (notes / row["run_id"]).create() as stream:
         stream.write(json.dumps(row, default=datetime.isoformat).encode())
 
 
@@ -19,8 +17,12 @@ def note_end(notes: Location, run_id: str) -> None:
     (notes / run_id).remove_file()
 
 
+def noted_runs(notes: Location) -> list[str]:
+    return [file.base_name for file in notes.listing() if file.is_file]
+
+
 def record_the_killed(notes: Location, store: Store) -> None:
-    """Whoever has the turn knows that all other notes are of runs that died."""
+    """Give each noted run its row, unless it has one. The caller holds the lock."""
     if not (left := [file for file in notes.listing() if file.is_file]):
         return
     recorded = store.rows(RUNS, among("run_id", (file.base_name for file in left)), ["run_id"])
@@ -38,6 +40,6 @@ def record_the_killed(notes: Location, store: Store) -> None:
 
 
 def latest_runs(store: Store, day: date) -> dict[str, Row]:
-    """Of each job that has worked on a batch."""
+    """Return the latest run of each job that has worked on a batch."""
     rows = store.rows(RUNS, f"batch_date = '{day}'", ["job", "status", "started_at", "error"])
     return {row["job"]: row for row in sorted(rows, key=lambda row: row["started_at"])}

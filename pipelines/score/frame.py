@@ -1,11 +1,20 @@
-"""Scores any Spark DataFrame."""
+"""Scores any Spark DataFrame, through a pandas UDF."""
 
-from pyspark.sql import DataFrame
+from functools import partial
+from typing import Any
 
-from ...udfs.reasons import Reasons
-from ...udfs.scoring import with_results
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import from_arrow_schema
+
+from ...udfs.encoding import Feature
+from ...udfs.reasons import REASON, Reasons
+from ...udfs.scorer import DECISION_DRAW, Scorer
+from ...udfs.scoring import flat_results, flattened, result_schema
 from ..engine.cluster import ready_executors
+from ..engine.spark import broadcast
 from ..errors import InputError, nearest
+from ..records.sampling import decision_draw_sql
 from ..task import Task
 from ..warehouse.paths import Warehouse
 from ..warehouse.registry import find_model, load_scorer
@@ -17,15 +26,43 @@ def score_frame(
 ) -> DataFrame:
     """Add `probability`, `flag` and `reasons` to rows that are cleaned as `records` is."""
     store = task_store(task, warehouse)
-    version = find_model(store, model_version).model_version
-    ready_executors(records.sparkSession.sparkContext)
-    scorer = load_scorer(store, version)
+    scorer = load_scorer(store, find_model(store, model_version).model_version)
     present = {name.lower() for name in records.columns}
-    needed = [
-        feature.name
-        for feature in (*scorer.inputs, *(scorer.random_draw.columns if scorer.random_draw else ()))
-    ]
+    drawn_from = scorer.random_draw.columns if scorer.random_draw else ()
+    needed = [feature.name for feature in (*scorer.inputs, *drawn_from)]
     if missing := [name for name in needed if name not in present]:
         advice = nearest(missing[0], present - set(needed))
         raise InputError(f'Column "{missing[0]}" is missing, and the model needs it. {advice}')
     return with_results(records, scorer, Reasons(task.reasons.count, task.reasons.words))
+
+
+def with_results(records: DataFrame, scorer: Scorer, reasons: Reasons) -> DataFrame:
+    """Add the columns of `result_schema`, from those that the scorer names."""
+    ready_executors(records.sparkSession)
+    schema = result_schema(scorer)
+    flat_schema = from_arrow_schema(flattened(schema.empty_table(), reasons.count).schema)
+    score = partial(flat_results, broadcast(records.sparkSession, scorer), reasons)
+    pandas_udf: Any = F.pandas_udf  # its declared overloads leave out a struct as input
+    udf = pandas_udf(lambda batch: score(batch), flat_schema)
+    inputs = [_as_input(feature, in_full=reasons.count > 0) for feature in scorer.inputs]
+    if scorer.random_draw:
+        inputs.append(F.expr(decision_draw_sql(scorer.random_draw)).alias(DECISION_DRAW))
+
+    flat = F.col("_flat")
+    slots = (
+        F.struct(*(flat[f"{name}_{at}"].alias(name) for name in REASON.names))
+        for at in range(reasons.count)
+    )
+    every_slot = F.array(*slots).cast(from_arrow_schema(schema)["reasons"].dataType)
+    results = {name: flat[name] for name in schema.names}
+    results["reasons"] = F.when(flat["reasons"] > 0, F.slice(every_slot, 1, flat["reasons"]))
+    return records.withColumn("_flat", udf(F.struct(*inputs))).withColumns(results).drop("_flat")
+
+
+def _as_input(feature: Feature, in_full: bool) -> Column:
+    """Send a category as text, and a number as a float or, for a reason to show, as a double."""
+    # As one text, since each step of a column expression is a call to the JVM.
+    stored = f"cast(`{feature.name}` AS {feature.stored_as})"
+    number = f"cast(cast({stored} AS double) AS {'double' if in_full else 'float'})"
+    sent = number if feature.categories is None else f"cast({stored} AS string)"
+    return F.expr(f"{sent} AS `{feature.name}`")

@@ -1,35 +1,33 @@
 """The score job."""
 
 import logging
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 
 import pyarrow as pa
-from pyspark.sql import functions as F
-from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
-from pyspark.sql.types import StructType
 
-from ...udfs.file_scoring import Scoring
-from ...udfs.reasons import Reasons
+from ...udfs.expressions.tree import Literal
+from ...udfs.scans import Aggregate
 from ...udfs.scorer import NEITHER, side_of
-from ...udfs.scoring import feature_columns
+from ...udfs.splits import ROW
 from ..errors import InputError, NightscoreError, listed
 from ..records import states
 from ..records.batches import Batch, batches_between, find_batch, flag_count
 from ..records.history_spans import stale_notes
 from ..records.labels import live_records
+from ..records.sampling import model_inputs
 from ..runs.run import Run, running
 from ..task import Task
 from ..task.recipe import RECIPE
 from ..task.schema import KEY
-from ..warehouse import large
-from ..warehouse.commits import Partitions, commit_files
+from ..warehouse.commits import Partitions
 from ..warehouse.paths import Warehouse
 from ..warehouse.registry import ModelCard, find_model, load_scorer, model_detail
-from ..warehouse.store import Row, Store, among, task_store
+from ..warehouse.store import Row, Store, task_store
 from ..warehouse.tables import RECORDS, SCORE_HISTORY, SCORES
-from .feeds import Feeds
+from .writing import scores_schema, write_scores
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +40,9 @@ class ScoreSummary:
     flagged: int
     written: int  # 0 if the batch was scored already
     replaced: int
-    without_group: int | None  # where the model reads the group: the records of neither side
+    without_group: (
+        int | None
+    )  # where the model reads the group: the records of neither compared group
     notes: list[str]
 
 
@@ -57,24 +57,17 @@ def score_batch(
     with running("score", task, warehouse) as run:
         batch = find_batch(run.store, day)
         run.batch_date = batch.date
-        stored = scored_slices(run.store, batch.date)
+        stored = _of_date(run.store.partitions(SCORES), batch.date)
         model = _model_for(run.store, batch, stored, model_version, rescore)
-        stale = [
-            part
-            for part in stored
-            if part["ingest_id"] not in batch.ingest_ids
-            or part["model_version"] != model.model_version
-        ]
+        stale = _stale_partitions(run.store, batch, stored, model)
         kept = [part for part in stored if part not in stale]
         run.rows_read = run.rows_written = batch.rows - _rows(kept)
         if stale or run.rows_written:
             _write(run, batch, model, kept, stale)
-        if (scored := _rows(scored_slices(run.store, batch.date))) != batch.rows:
-            raise NightscoreError(f"{batch.date} has {batch.rows:,} records but {scored:,} scores.")
         return ScoreSummary(
             batch.date,
             model.model_version,
-            scored,
+            batch.rows,
             flag_count(run.store, batch.date),
             run.rows_written,
             _rows(stale),
@@ -86,21 +79,41 @@ def score_batch(
 def batch_dates(
     task: Task, first: date, last: date | None = None, warehouse: Warehouse = None
 ) -> list[date]:
-    """The dates in a range that have records."""
+    """List the dates in a range that have records."""
     return [batch.date for batch in batches_between(task_store(task, warehouse), first, last)]
 
 
-def scored_slices(store: Store, day: date) -> list[Row]:
-    return [part for part in store.partitions(SCORES) if part["batch_date"] == day]
+def _of_date(partitions: Sequence[Row], day: date) -> list[Row]:
+    return [part for part in partitions if part["batch_date"] == day]
+
+
+def _stale_partitions(
+    store: Store, batch: Batch, stored: Sequence[Row], model: ModelCard
+) -> list[Row]:
+    """List the scores of each run that used another model, or other records than the batch has."""
+    records = Counter[str]()
+    for part in _of_date(store.partitions(RECORDS), batch.date):
+        records[part["ingest_id"]] += part["rows"]
+    stale_runs = {
+        part["run_id"]
+        for part in stored
+        if part["rows"] != records[part["ingest_id"]]
+        or part["model_version"] != model.model_version
+    }
+    return [part for part in stored if part["run_id"] in stale_runs]
 
 
 def _without_group(run: Run, batch: Batch, model: ModelCard) -> int | None:
-    sides = model.group_at_decision and load_scorer(run.store, model.model_version).group_pair
-    if not sides:
+    if not model.group_at_decision:
         return None
-    # Matched as the scorer matches them, since Spark folds letter case otherwise.
-    sizes = live_records(run, [batch]).groupBy(feature_columns([sides.group])).count().toPandas()
-    return int(sizes["count"][side_of(sides.group, sizes) == NEITHER].sum())
+    pair, records = (
+        load_scorer(run.store, model.model_version).group_pair,
+        live_records(run, [batch]),
+    )
+    assert pair
+    groups = records.with_columns(model_inputs(records, [pair.group], pa.float32()))
+    sizes = groups.aggregate([pair.group.name], _rows=Aggregate("count", ROW)).to_pandas()
+    return int(sizes["_rows"][side_of(pair.group, sizes) == NEITHER].sum())
 
 
 def _notes(run: Run, model: ModelCard) -> list[str]:
@@ -114,8 +127,8 @@ def _notes(run: Run, model: ModelCard) -> list[str]:
     return []
 
 
-def _rows(slices: Sequence[Row]) -> int:
-    return sum(part["rows"] for part in slices)
+def _rows(partitions: Sequence[Row]) -> int:
+    return sum(part["rows"] for part in partitions)
 
 
 def _model_for(
@@ -135,31 +148,26 @@ def _model_for(
 def _write(
     run: Run, batch: Batch, model: ModelCard, kept: Sequence[Row], stale: Sequence[Row]
 ) -> None:
-    scoring, done = _scoring(run, batch, model), {part["ingest_id"] for part in kept}
+    _require_definitions(run.task, batch, model)
+    scorer = load_scorer(run.store, model.model_version)
+    unscored = set(batch.ingest_ids) - {part["ingest_id"] for part in kept}
+    records = live_records(run, [batch]).in_partitions("ingest_id", unscored)
     log.info("Scoring %s records", f"{run.rows_written:,}")
-    files = Feeds(
-        run, batch, [id for id in batch.ingest_ids if id not in done], model, scoring
-    ).scores()
+    files = write_scores(run, batch, records, model, scorer)
+    if (scored := _rows(kept) + sum(file.rows for file in files)) != batch.rows:
+        raise NightscoreError(f"{batch.date} has {batch.rows:,} records but {scored:,} scores.")
     states.mark_changing(run.store, [batch.date])
-    stale_runs = {part["run_id"] for part in stale}
-    replacing = Partitions({"batch_date": {batch.date}, "run_id": stale_runs})
+    replacing = Partitions({"batch_date": {batch.date}, "run_id": {p["run_id"] for p in stale}})
     if stale:
         log.info("Moving %s decisions to score_history", f"{_rows(stale):,}")
-        replaced = large.read(run.spark, run.store, SCORES).where(
-            f"batch_date = '{batch.date}' AND {among('run_id', stale_runs)}"
-        )
-        large.replace(
-            run, SCORE_HISTORY, replaced.withColumn("replaced_by", F.lit(run.id)), replacing
-        )
-    origin = {"model_version": pa.int32(), "ingest_id": pa.string(), "run_id": pa.string()}
-    schema = from_arrow_schema(
-        pa.schema([("batch_date", pa.date32()), *scoring.schema, *origin.items()])
-    )
-    commit_files(run.store, SCORES, schema, files, replacing, run.task.comments)
+        replaced = run.scan(SCORES, replacing.__contains__)
+        replaced = replaced.with_columns({"replaced_by": Literal(run.id, pa.string())})
+        columns = [*run.store.schema(SCORES).names, "replaced_by"]
+        run.replace(SCORE_HISTORY, replaced, columns, replacing)
+    run.commit(SCORES, scores_schema(run.task, records, scorer), files, replacing)
 
 
-def _scoring(run: Run, batch: Batch, model: ModelCard) -> Scoring:
-    task = run.task
+def _require_definitions(task: Task, batch: Batch, model: ModelCard) -> None:
     if changed := batch.defined_otherwise(model.definitions):
         raise InputError(
             f"Model {model.model_version} learned from another definition of {listed(changed, 3)} "
@@ -167,10 +175,3 @@ def _scoring(run: Run, batch: Batch, model: ModelCard) -> Scoring:
             "name, or train and promote a new model and score with --rescore."
         )
     batch.require(task.definitions([KEY, *task.exposure[0]]))
-    stored = large.schema(run.store, RECORDS)
-    return Scoring(
-        load_scorer(run.store, model.model_version),
-        Reasons(task.reasons.count, task.reasons.words),
-        to_arrow_schema(StructType([stored[name] for name in task.record_key]), timezone="UTC"),
-        *task.exposure,
-    )

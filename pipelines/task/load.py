@@ -1,6 +1,5 @@
 """Reads a task file, applies `--set`, and words whatever is wrong with it."""
 
-import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -29,7 +28,7 @@ _RANGE = re.compile(r"(?P<stem>.*?)(?P<first>\d{1,4})\.\.(?P=stem)(?P<last>\d{1,
 
 
 def load_task(task: str | Path, overrides: Iterable[str] = ()) -> Task:
-    """The task at a path, or a shipped one by name. Each override is `KEY=VALUE`."""
+    """Load the task at a path, or a shipped one by name. Each override is `KEY=VALUE`."""
     path = find_file(str(task), CONF, "task")
     return parse_task(read_text(path), path, overrides)
 
@@ -41,7 +40,7 @@ def read_settings(path: Path) -> dict[str, Any]:
 
 
 def with_settings(task: Task, changes: Iterable[tuple[str, Any]], where: str) -> Task:
-    """The task with other values for some keys, which may be dotted as for `--set`."""
+    """Return the task with other values for some keys, which may be dotted as for `--set`."""
     settings = task.model_dump(mode="json", exclude_unset=True)
     for key, value in changes:
         _assign(settings, key, value)
@@ -81,11 +80,10 @@ def validated[AnySection: Section](
 
 
 def find_file(name: str, folder: Path, kind: str) -> Path:
-    """A path, or else the name of a file that is shipped in the folder."""
+    """Find a file by its path, or else by its name among those shipped in the folder."""
     shipped = {path.stem: path for path in sorted(folder.glob("*.yaml"))}
     for path in (
         Path(name),
-        _sent(name),
         shipped.get(name.removesuffix(".yaml")),
         Path(f"{name}.yaml"),
     ):
@@ -96,16 +94,8 @@ def find_file(name: str, folder: Path, kind: str) -> Path:
     )
 
 
-def _sent(name: str) -> Path | None:
-    if "PYSPARK_GATEWAY_PORT" not in os.environ:  # as spark-submit sets it
-        return None
-    from ..engine.session import sent_file
-
-    return sent_file(name)
-
-
 def _spelled_out(columns: Any, path: Path) -> dict[str, Any]:
-    """One entry per column: `v1..v28` stands for 28 of them."""
+    """Make one entry per column: `v1..v28` stands for 28 of them."""
     if not isinstance(columns, dict):
         raise InputError(f"{path.name}: columns: give each as `name: type`, not in a list.")
     spelled: dict[str, Any] = {}

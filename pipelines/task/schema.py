@@ -221,6 +221,12 @@ class Task(Section):
         return {name for name in named if name}
 
     @cached_property
+    def personal_columns(self) -> set[str]:
+        """The columns that identify a person, or tell a protected attribute."""
+        protected = {name for name in self.stored_columns if self._origins(name) & self._protected}
+        return {*self.record_key, *self.entity, *self.history, self.queue.entity or "", *protected}
+
+    @cached_property
     def columns_in_use(self) -> set[str]:
         """Return the columns that have a role, or that another column is derived from."""
         return self.columns_with_roles.union(

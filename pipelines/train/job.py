@@ -81,7 +81,7 @@ def _model(task: Task, fitted: Fitted) -> Row:
     return {
         "model_name": mitigation.name if mitigation.params.has_own_model else task.model.name,
         "mitigation": mitigation.name,
-        "group_at_decision": scorer.group_pair and task.mitigated_attribute,
+        "group_at_decision": task.mitigated_attribute if scorer.group_pair else None,
         "threshold": scorer.cutoff.threshold,
         "threshold_on": scorer.cutoff.on,
         "protected_features": task.protected_features,
@@ -106,7 +106,7 @@ def _evidence(task: Task, fitted: Fitted, fold: Fold) -> Row:
 
 
 def _group_counts(task: Task, scorer: Scorer, fold: Fold) -> Row:
-    """What an audit of the sample would count, for a promotion's gate to judge."""
+    """Count what an audit of the sample would, for a promotion's gate to judge."""
     sample = fold.sample
     rows = in_proportion(sample.label, sample.weight, AUDITED_ROWS)
     records = sample.records.iloc[rows].reset_index(drop=True)

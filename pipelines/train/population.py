@@ -6,33 +6,30 @@ A night scores every record, so these are not only the labelled ones that the mo
 from collections.abc import Iterable
 
 import pandas as pd
-from pyspark.sql import functions as F
 
 from ...udfs.encoding import Feature
-from ...udfs.scoring import feature_columns, ticket
+from ...udfs.scorer import DECISION_DRAW
 from ..records.features import declared_random_draw
 from ..records.labels import live_records
+from ..records.sampling import DRAW, decision_draw_sql, draw_rows, draw_sql, identity_columns
 from ..runs.run import Run
-from .sample import draw_sql
 from .training_data import TrainingData
 
 ROWS = 100_000
 
 
 def draw_population(
-    run: Run, source: TrainingData, features: Iterable[Feature]
+    run: Run, data: TrainingData, features: Iterable[Feature]
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Fair samples of the training batches: of all their records, and of those the split spared."""
-    task, share = run.task, ROWS / sum(batch.rows for batch in source.batches)
-    identity = list(task.key or ("source_row",))
-    identity += ["batch_date"] if source.batches[1:] else []
-    draw = F.expr(draw_sql("monitor", task, identity))
-    is_spared = ~F.coalesce(F.expr(source.before_test), F.lit(False))
-    drawn = live_records(run, source.batches).select(
-        *feature_columns(features),
-        ticket(declared_random_draw(task)),
-        (draw < share).alias("_of_all"),
-        (is_spared & (draw < share / task.train.test)).alias("_of_spared"),
-    )
-    rows = drawn.where("_of_all OR _of_spared").toArrow().to_pandas()
-    return rows.loc[rows["_of_all"]], rows.loc[rows["_of_spared"]]
+    """Sample the training batches twice: all their records, and those that the split held out."""
+    task, share = run.task, ROWS / sum(batch.rows for batch in data.batches)
+    records = live_records(run, data.batches)
+    records = records.with_columns({"_is_holdout": f"NOT coalesce({data.before_test}, false)"})
+    draw = draw_sql("monitor", task, identity_columns(task, len(data.batches) > 1))
+    shares = f"if(_is_holdout, {share / task.train.test!r}D, {share!r}D)"
+    more = {
+        DECISION_DRAW: decision_draw_sql(declared_random_draw(task)),
+        "_is_holdout": "_is_holdout",
+    }
+    rows = draw_rows(records, draw, shares, features, more)
+    return rows.loc[rows[DRAW] < share], rows.loc[rows["_is_holdout"]]

@@ -23,7 +23,7 @@ class Split:
     test_from: ByLabel
 
     def roles(self, sample: Sample) -> dict[str, np.ndarray]:
-        """A mask of the sample's rows for each role. Rows in a gap, or with no time, have none."""
+        """Return a mask of the rows for each role. Rows in a gap, or with no time, have none."""
         position = sample.time if self.method == "time" else sample.split_draw
         start, until, test = (
             np.array(cut)[sample.label]
@@ -36,20 +36,20 @@ class Split:
         }
 
     def seen_sql(self, position: str) -> str:
-        """SQL that is true for the records whose role is to fit or to validate."""
+        """Write SQL that is true for the records whose role is to fit or to validate."""
         favourable, adverse = self.validation_until
         return f"{position} < if(label <=> 1, {adverse!r}D, {favourable!r}D)"
 
 
 def choose_split(sample: Sample, training: Training, may_stratify: bool) -> Split:
-    """By time where there are enough times, else by hash."""
+    """Split by time where there are enough times, else by hash."""
     timed = ~np.isnan(sample.time)
     if len(np.unique(sample.time[timed])) >= FEWEST_TIMES:
         cuts = _cuts(sample.time[timed], sample.weight[timed], training, 86_400 * training.gap_days)
         split = Split("time", *zip(cuts, cuts, strict=True))
     elif may_stratify:
-        lots = (sample.split_draw[sample.label == label] for label in (0, 1))
-        by_label = [_cuts(lot, np.ones(len(lot)), training, 0) for lot in lots]
+        draws = (sample.split_draw[sample.label == label] for label in (0, 1))
+        by_label = [_cuts(draw, np.ones(len(draw)), training, 0) for draw in draws]
         split = Split("stratified", *zip(*by_label, strict=True))
     else:
         cuts = _cuts(sample.split_draw, sample.weight, training, 0)
@@ -80,7 +80,7 @@ def _cuts(
 
 
 def _start_of_last(share: float, position: np.ndarray, weight: np.ndarray) -> float:
-    """The position from which the last share of the weight lies."""
+    """Return the position from which the last share of the weight lies."""
     order = np.argsort(position, kind="stable")
     running = np.cumsum(weight[order])
     first = np.searchsorted(running, (1 - share) * running[-1] * (1 + 1e-12), side="right")

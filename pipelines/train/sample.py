@@ -7,13 +7,14 @@ from datetime import date
 
 import numpy as np
 import pandas as pd
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 
 from ...udfs.encoding import Feature
-from ...udfs.scoring import feature_columns, ticket, uniform_sql
+from ...udfs.scans import Aggregate, distinct_up_to
+from ...udfs.scorer import DECISION_DRAW
+from ..engine.scan import Scan
 from ..errors import InputError
 from ..records.features import declared_random_draw
+from ..records.sampling import DRAW, decision_draw_sql, draw_rows, draw_sql
 from ..stats.matrix import quotas
 from ..task import Task
 
@@ -50,25 +51,26 @@ class Sample:
         return 1 / np.array(self.rates)[self.label]
 
     def part(self, rows: np.ndarray) -> Sample:
-        label, time, lot = (array[rows] for array in (self.label, self.time, self.split_draw))
-        return Sample(self.records.loc[rows], label, time, lot, self.rates)
+        label, time, draw = (array[rows] for array in (self.label, self.time, self.split_draw))
+        return Sample(self.records.loc[rows], label, time, draw, self.rates)
 
 
-def take_census(labelled: DataFrame, task: Task) -> LabelCounts:
-    profiles = F.lit(None) if task.key else F.xxhash64(*task.feature_names)
-    adverse, total, dates, distinct = labelled.agg(
-        F.count_if(F.col("label") == 1),
-        F.count("*"),
-        F.collect_set("batch_date"),
-        F.approx_count_distinct(profiles.cast("bigint")),
-    ).collect()[0]
+def count_labels(labelled: Scan, task: Task) -> LabelCounts:
+    groups = labelled.aggregate(["batch_date", "label"], rows=Aggregate("count", "label"))
+    favourable, adverse = np.bincount(groups["label"], groups["rows"], 2).astype(int).tolist()
+    profiles = set()
+    if not task.key:
+        features = ", ".join(f"`{name}`" for name in task.feature_names)
+        hashed = labelled.with_columns({"_profile": f"xxhash64({features})"})
+        profiles = profiles.union(*hashed.map(distinct_up_to, ["_profile"], FEWEST_PROFILES))
+    has_few = len(profiles) < min(FEWEST_PROFILES, (favourable + adverse) / 2)
     return LabelCounts(
-        (total - adverse, adverse), sorted(dates), distinct < min(FEWEST_PROFILES, total / 2)
+        (favourable, adverse), sorted(set(groups["batch_date"].to_pylist())), has_few
     )
 
 
-def require_both(census: LabelCounts, task: Task) -> None:
-    adverse, total = census.rows[1], sum(census.rows)
+def require_both(counts: LabelCounts, task: Task) -> None:
+    adverse, total = counts.rows[1], sum(counts.rows)
     if not total:
         waiting = " that has matured" if task.label.matures_after_days else ""
         narrowed = ", within train.where" if task.train.where else ""
@@ -85,17 +87,13 @@ def require_both(census: LabelCounts, task: Task) -> None:
         )
 
 
-def draw_sql(purpose: str, task: Task, columns: Sequence[str]) -> str:
-    return uniform_sql(purpose, task.train.seed, [f"`{column}`" for column in columns])
-
-
-def lot_sql(task: Task, census: LabelCounts) -> str:
-    """One number per entity, else per key, else per set of identical rows."""
-    identity = task.key or (("source_row",) if census.has_few_profiles else task.feature_names)
-    own = draw_sql("split", task, identity)
+def split_draw_sql(task: Task, counts: LabelCounts) -> str:
+    """Write SQL for one draw per entity, else per key, else per set of identical rows."""
+    identity = task.key or (("source_row",) if counts.has_few_profiles else task.feature_names)
+    of_row = draw_sql("split", task, identity)
     if not task.entity:
-        return own
-    return f"if(`{task.entity[0]}` IS NULL, {own}, {draw_sql('split', task, task.entity[:1])})"
+        return of_row
+    return f"if(`{task.entity[0]}` IS NULL, {of_row}, {draw_sql('split', task, task.entity[:1])})"
 
 
 def time_sql(task: Task) -> str:
@@ -105,33 +103,27 @@ def time_sql(task: Task) -> str:
 
 
 def draw_sample(
-    labelled: DataFrame, task: Task, features: Sequence[Feature], census: LabelCounts
+    labelled: Scan, task: Task, features: Sequence[Feature], counts: LabelCounts
 ) -> Sample:
-    """For each label, the rows with the lowest draws."""
-    wanted = quotas(census.rows, task.train.max_rows)
+    """Take, for each label, the rows with the lowest draws."""
+    quota = quotas(counts.rows, task.train.max_rows)
     identity = [*(task.key or (*task.feature_names, "source_row"))]
     # With one batch its date is left out, so that a file gives the same model on any day.
-    identity += ["batch_date"] if len(census.dates) > 1 else []
-    draw = F.expr(draw_sql("sample", task, identity))
+    identity += ["batch_date"] if len(counts.dates) > 1 else []
     # Six standard deviations of slack; the driver drops the surplus.
-    totals = [max(rows, 1) for rows in census.rows]
-    limits = [(n + 6 * math.sqrt(n) + 10) / of for n, of in zip(wanted, totals, strict=True)]
-    drawn = labelled.where(draw < F.lit(limits)[F.col("label")]).select(
-        *feature_columns(features),
-        ticket(declared_random_draw(task)),
-        "label",
-        draw.alias("_draw"),
-        F.expr(time_sql(task)).alias("_time"),
-        F.expr(lot_sql(task, census)).alias("_lot"),
-    )
-    rows = (
-        drawn.toArrow()
-        .sort_by([(by, "ascending") for by in ("_draw", "label", "_time")])
-        .to_pandas()
-    )
-    label = rows["label"].to_numpy()
-    rows = rows[rows.groupby("label").cumcount() < np.array(wanted)[label]]
-    rows = rows.sort_values(["_lot", "label", "_draw"], kind="stable", ignore_index=True)
+    totals = [max(rows, 1) for rows in counts.rows]
+    shares = [float(n + 6 * math.sqrt(n) + 10) / of for n, of in zip(quota, totals, strict=True)]
+    more = {
+        DECISION_DRAW: decision_draw_sql(declared_random_draw(task)),
+        "label": "label",
+        "_time": time_sql(task),
+        "_split_draw": split_draw_sql(task, counts),
+    }
+    share = f"if(label = 1, {shares[1]!r}D, {shares[0]!r}D)"
+    rows = draw_rows(labelled, draw_sql("sample", task, identity), share, features, more)
+    rows = rows.sort_values([DRAW, "label", "_time"], kind="stable")
+    rows = rows.loc[rows.groupby("label").cumcount() < np.array(quota)[rows["label"].to_numpy()]]
+    rows = rows.sort_values(["_split_draw", "label", DRAW], kind="stable", ignore_index=True)
     kept = np.bincount(rows["label"], minlength=2) / totals
-    label, time, lot = (rows.pop(name).to_numpy() for name in ("label", "_time", "_lot"))
-    return Sample(rows.drop(columns="_draw"), label, time, lot, (float(kept[0]), float(kept[1])))
+    label, time, draw = (rows.pop(name).to_numpy() for name in ("label", "_time", "_split_draw"))
+    return Sample(rows.drop(columns=DRAW), label, time, draw, (float(kept[0]), float(kept[1])))

@@ -4,20 +4,26 @@ import logging
 from dataclasses import dataclass
 from datetime import date
 
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
-
 from ...udfs.encoding import Feature
+from ...udfs.scans import Aggregate
+from ..engine.scan import Scan
 from ..errors import InputError, listed
 from ..records.batches import Batch, finished_batches, label_feeds
-from ..records.expressions import expression_faults, narrowed
+from ..records.expressions import narrowed
 from ..records.history_spans import stale_notes
-from ..records.labels import labelled_records, labels_as_of
+from ..records.labels import labels_as_of, live_records, with_labels
 from ..runs.run import Run
 from ..task.schema import KEY
-from ..warehouse.store import among
 from .roles import Split, choose_split
-from .sample import LabelCounts, Sample, draw_sample, lot_sql, require_both, take_census, time_sql
+from .sample import (
+    LabelCounts,
+    Sample,
+    count_labels,
+    draw_sample,
+    require_both,
+    split_draw_sql,
+    time_sql,
+)
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +31,7 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class TrainingData:
     batches: list[Batch]
-    rows: DataFrame  # all that the sample was drawn from
+    rows: Scan  # all that the sample was drawn from
     label_counts: LabelCounts
     sample: Sample
     split: Split
@@ -42,42 +48,44 @@ def draw_training_data(
     batches = _usable_batches(run, columns, notes)
     notes += stale_notes(run.store, task, (batch.date for batch in batches))
     as_of = as_of or labels_as_of(run.store, batches[-1].date)
-    records = narrowed(labelled_records(run, batches, as_of), task.train.where, "train.where")
+    records = with_labels(run, live_records(run, batches), batches, as_of)
+    records = narrowed(records, task, task.train.where, "train.where")
     log.info("Drawing a sample")
-    with expression_faults("train.where"):
-        records = _in_window(records, task.train.window, needs_labels)
-        rows = records.where(F.isnotnull("label"))
-        census = take_census(rows, task)
-        if not (needs_labels or all(census.rows)):
-            rows = records.where("NOT label <=> 1").withColumn("label", F.lit(0))
-            census = take_census(rows, task)
-        if needs_labels or not census.rows[0]:
-            require_both(census, task)
-        sample = draw_sample(rows, task, columns, census)
+    records = _in_window(records, task.train.window, needs_labels)
+    rows = records.where("label IS NOT NULL")
+    counts = count_labels(rows, task)
+    if not (needs_labels or all(counts.rows)):
+        rows = records.where("label IS DISTINCT FROM 1").with_columns({"label": "0"})
+        counts = count_labels(rows, task)
+    if needs_labels or not counts.rows[0]:
+        require_both(counts, task)
+    sample = draw_sample(rows, task, columns, counts)
     # Roles can follow the label only where no later row or label could contradict them.
     are_final = sample.has_labels and not (label_feeds(run.store) or task.label.matures_after_days)
     split = choose_split(
-        sample, task.train, are_final and len(census.dates) == 1 and not task.entity
+        sample, task.train, are_final and len(counts.dates) == 1 and not task.entity
     )
     if task.time and split.method != "time":
         notes.append(f'"{task.time}" has too few distinct values to split by.')
-    before = split.seen_sql(time_sql(task) if split.method == "time" else lot_sql(task, census))
-    drawn_from = [batch for batch in batches if batch.date in census.dates]
+    before = split.seen_sql(
+        time_sql(task) if split.method == "time" else split_draw_sql(task, counts)
+    )
+    drawn_from = [batch for batch in batches if batch.date in counts.dates]
     seen = f"label IS NOT NULL AND {before}" if are_final else before
-    return TrainingData(drawn_from, rows, census, sample, split, before, seen, notes)
+    return TrainingData(drawn_from, rows, counts, sample, split, before, seen, notes)
 
 
-def _in_window(records: DataFrame, window: int | None, needs_labels: bool) -> DataFrame:
-    """The latest so many of the batches that there is anything to learn from."""
+def _in_window(records: Scan, window: int | None, needs_labels: bool) -> Scan:
+    """Keep the latest so many of the batches that there is anything to learn from."""
     if not window:
         return records
-    usable = records.where(F.isnotnull("label")) if needs_labels else records
-    days = sorted(row[0] for row in usable.select("batch_date").distinct().collect())
-    return records.where(among("batch_date", days[-window:]))
+    usable = records.where("label IS NOT NULL") if needs_labels else records
+    days = usable.aggregate(["batch_date"], rows=Aggregate("count", "source_row"))["batch_date"]
+    return records.in_partitions("batch_date", sorted(days.to_pylist())[-window:])
 
 
 def _usable_batches(run: Run, columns: tuple[Feature, ...], notes: list[str]) -> list[Batch]:
-    """Those whose columns mean what the task now says."""
+    """List the batches whose columns mean what the task now says."""
     task = run.task
     roles = [*task.key, *task.entity[:1], *filter(None, [task.time]), "label", KEY]
     definitions = task.definitions([*(column.name for column in columns), *roles])

@@ -4,6 +4,7 @@ A table is migrated when it is first written. Until then, columns that it lacks 
 A scorer is migrated in memory whenever it is read, so its stored bytes never change.
 """
 
+import hashlib
 import json
 from collections.abc import Callable
 from typing import Any
@@ -39,6 +40,31 @@ def migrate_table(delta: DeltaTable, table: Table) -> None:
     if format_version(delta) < table.version:
         version = {FORMAT_PROPERTY: str(table.version)}
         delta.alter.set_table_properties(version, raise_if_not_exists=False)
+
+
+def comparable(definition: Any) -> Any:
+    """Return a column's definition in a form that is equal for two spellings of one expression."""
+    if not isinstance(definition, dict):
+        return definition
+
+    def expression(sql: str) -> str:
+        digest = hashlib.sha256(sql.encode()).hexdigest()[:16]
+        return _RESPELLED.get(digest, digest)
+
+    return {
+        name: expression(value)
+        if name in ("sql", "fallback") and isinstance(value, str)
+        else comparable(value)
+        for name, value in definition.items()
+    }
+
+
+# Shipped expressions that release 0.1 spelled with arrays: the hash of its text, and of today's.
+_RESPELLED: dict[str, str] = {
+    "0b72f203e13ddf0d": "4a81faaa7d621bd1",  # derived_ethnicity
+    "3e42392df2357fa4": "a4bd439b8ec765a1",  # derived_race
+    "42e9e8f06ab5381e": "00aff7d11b2c57d0",  # months_late
+}
 
 
 def migrate_scorer(manifest: Manifest) -> Manifest:

@@ -1,6 +1,7 @@
 """One task's tables as the driver sees them, through delta-rs and with no JVM."""
 
 import json
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,8 +10,11 @@ import pyarrow as pa
 from deltalake import DeltaTable, QueryBuilder, Schema, write_deltalake
 
 from ...udfs.location import Location
+from ...udfs.splits import Split
 from ..errors import InputError
 from ..task import Task
+from .delta_files import LiveFile, arrow_schema, live_files, splits_of
+from .features import refuse_unhonoured
 from .migrations import absent_columns, format_version, migrate_table
 from .paths import Warehouse, storage_options, warehouse_root
 from .tables import ALL_TABLES, Table
@@ -19,7 +23,7 @@ Row = dict[str, Any]
 
 
 def open_table(location: Location) -> DeltaTable | None:
-    """The table at a location, or None if nothing was ever committed there."""
+    """Open a table, or return None if nothing was ever committed there."""
     if not any(file.extension == "json" for file in (location / "_delta_log").listing()):
         return None
     return _of_known_format(
@@ -48,6 +52,8 @@ class Store:
     versions_written: dict[str, int] = field(default_factory=dict)
     check_lock: Callable[[], None] = lambda: None  # raises if another run may be writing
     opened: dict[str, DeltaTable] = field(default_factory=dict)
+    listed: dict[tuple[str, int], list[LiveFile]] = field(default_factory=dict)  # by version
+    offered: set[str] = field(default_factory=set)  # the files that were given to a commit
 
     def path(self, table: Table) -> Location:
         return self.folder / table.name
@@ -67,7 +73,7 @@ class Store:
         return delta
 
     def rows(self, table: Table, where: str = "true", columns: Iterable[str] = "*") -> list[Row]:
-        """Rows of a small table."""
+        """Read some rows, which must be few."""
         return self.query(table, f"SELECT {', '.join(columns)} FROM t WHERE {where}")
 
     def query(self, table: Table, sql: str) -> list[Row]:
@@ -76,32 +82,32 @@ class Store:
             return []
         nulls = "".join(f", NULL AS {column['name']}" for column in absent_columns(delta, table))
         engine = QueryBuilder().register("stored", delta)
-        found = engine.execute(f"WITH t AS (SELECT *{nulls} FROM stored) {sql}")
-        return pa.table(found.read_all()).to_pylist()
+        result = engine.execute(f"WITH t AS (SELECT *{nulls} FROM stored) {sql}")
+        return pa.table(result.read_all()).to_pylist()
 
-    def columns(self, table: Table) -> list[str]:
-        delta = self.open(table)
-        return [own.name for own in delta.schema().fields] if delta else []
+    def schema(self, table: Table) -> pa.Schema:
+        """It is empty if there is no table."""
+        delta = self.latest(table)
+        return arrow_schema(delta) if delta else pa.schema([])
 
-    def files(self, table: Table) -> pa.Table:
-        """Each data file's `path`, partition values, `rows` and `bytes`, from the log alone."""
-        names = ["path", *table.partitioned_by, "rows", "bytes"]
-        if not (delta := self.open(table)) or not delta.file_uris():
-            return pa.table({name: pa.array([], pa.int64()) for name in names})
-        logged = [
-            "path",
-            *(f"partition.{name}" for name in table.partitioned_by),
-            "num_records",
-            "size_bytes",
-        ]
-        return pa.table(delta.get_add_actions(flatten=True)).select(logged).rename_columns(names)
+    def files(self, table: Table) -> list[LiveFile]:
+        if not (delta := self.open(table)):
+            return []
+        if (key := (table.name, delta.version())) not in self.listed:
+            self.listed[key] = live_files(delta, self.path(table))
+        return self.listed[key]
 
     def partitions(self, table: Table) -> list[Row]:
-        """Each partition's values and its count of `rows`."""
-        counted = (
-            self.files(table).group_by(list(table.partitioned_by)).aggregate([("rows", "sum")])
-        )
-        return counted.rename_columns({"rows_sum": "rows"}).to_pylist()
+        """List each partition's values and its count of `rows`, from the log alone."""
+        rows: Counter[tuple] = Counter()
+        for file in self.files(table):
+            rows[tuple(file.partition.items())] += file.rows
+        return [dict(partition, rows=count) for partition, count in rows.items()]
+
+    def splits(self, table: Table, is_chosen: Callable[[Row], bool]) -> list[Split]:
+        """Return the splits of the chosen partitions."""
+        files = [file for file in self.files(table) if is_chosen(file.partition)]
+        return splits_of(self.opened[table.name], self.path(table), files) if files else []
 
     def write(
         self, table: Table, rows: Sequence[Mapping] | pa.Table, replacing: str | None = None
@@ -126,9 +132,16 @@ class Store:
         if delta := self.latest(table):
             self.versions_written[table.name] = delta.version()
 
-    def writable(self, table: Table, fields: Sequence[Row]) -> DeltaTable:
-        """The table in today's format. If there is none, it is created with these columns."""
+    def require_writable(self, table: Table) -> None:
+        if delta := self.latest(table):
+            refuse_unhonoured(delta, self.path(table), commits_files=bool(table.partitioned_by))
+
+    def writable(
+        self, table: Table, fields: Sequence[Row], properties: Mapping[str, str] = {}
+    ) -> DeltaTable:
+        """Return the table in today's format. If there is none, create it with these columns."""
         self.check_lock()
+        self.require_writable(table)
         if delta := self.latest(table):
             migrate_table(delta, table)
             return delta
@@ -139,7 +152,7 @@ class Store:
             partition_by=list(table.partitioned_by),
             storage_options=storage_options(self.path(table)),
             description=table.about,
-            configuration=table.properties,
+            configuration={**table.properties, **properties},
             raise_if_key_not_exists=False,
         )
         return self.opened[table.name]
@@ -150,11 +163,11 @@ def task_store(task: Task, warehouse: Warehouse) -> Store:
 
 
 def quoted(value: Any) -> str:
-    """Any text as a literal for delta-rs."""
+    """Quote any text as a literal for delta-rs."""
     return "'" + str(value).replace("'", "''") + "'"
 
 
 def among(column: str, values: Iterable[Any]) -> str:
-    """A condition that Spark and delta-rs both parse, for dates and for our own identifiers."""
+    """Write an IN condition for dates or run identifiers, which need no escaping."""
     literals = ", ".join(f"'{value}'" for value in sorted(set(values)))
     return f"{column} IN ({literals})" if literals else "false"

@@ -10,7 +10,7 @@ RETENTION_DAYS = 30
 
 @dataclass(frozen=True)
 class Table:
-    """`columns` gives each one's Delta type and comment. A task's own columns come on top.
+    """`columns` gives each one's Delta type and comment. A task's columns come on top.
 
     A change to the columns or to what they hold takes the next `version`; see migrations.py.
     """
@@ -55,7 +55,7 @@ class Table:
             FORMAT_PROPERTY: str(self.version),
             # A short log is quick to read.
             "delta.checkpointInterval": "50",
-            # Queries prune by partition, and statistics on every column would slow each write.
+            # For the small tables. A large table names its columns; see commits.py.
             "delta.dataSkippingNumIndexedCols": "2",
         }
 
@@ -332,7 +332,9 @@ RUNS = Table(
         "versions_read": (JSON, "The Delta version of each table read."),
         "versions_written": (JSON, "The Delta version of each table written."),
         "error": ("string", "Why the run failed, or the gates that it breached."),
+        "engine": ("string", "What ran its tasks: `local` or `spark`."),
     },
+    version=2,  # it has `engine`
 )
 ALL_TABLES = (
     *(RECORDS, REJECTS, LABELS, SCORES, SCORE_HISTORY),

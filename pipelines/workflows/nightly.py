@@ -1,4 +1,4 @@
-"""A whole night, in one turn at the task and one Spark session."""
+"""A whole night, under one hold of the task's lock."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -35,6 +35,7 @@ class NightSummary:
     retrain: TrainSummary | None  # None unless one was due
     report: ReportSummary | None  # None if the task turns it off
     breaches: list[str]
+    engine: str
 
 
 def run_night(
@@ -57,7 +58,16 @@ def run_night(
         retrained = train_when("due", task, night, day)
         report = write_report(task, night, day) if task.report else None
         return NightSummary(
-            ingested, trained, scored, audited, queued, monitored, retrained, report, night.breaches
+            ingested,
+            trained,
+            scored,
+            audited,
+            queued,
+            monitored,
+            retrained,
+            report,
+            night.breaches,
+            night.engine.name,
         )
 
 
@@ -69,7 +79,7 @@ def run_nights(
     warehouse: Warehouse = None,
     options: IngestOptions | None = None,
 ) -> Iterator[tuple[date, NightSummary | None]]:
-    """Each date in turn, with None for one that has no input. `{date}` in a path stands for it."""
+    """Yield each date's night, or None if it has no input. `{date}` in a path stands for it."""
     last = last or today()
     if not all(DATE.search(str(path)) for path in paths):
         raise InputError("For a range of nights, put {date} or such as {date:%Y%m%d} in each path.")
@@ -80,12 +90,12 @@ def run_nights(
     nights: dict[tuple[str, ...], date] = {}
     for day in (first + timedelta(days) for days in range((last - first).days + 1)):
         nights.setdefault(tuple(dated(path, day) for path in paths), day)  # a month's file, once
-    present = {own for own in nights if any(map(_exists, own))}
+    present = {inputs for inputs in nights if any(map(_exists, inputs))}
     if not present:
         find_inputs(next(iter(nights)), [])
-    for own, day in nights.items():
+    for inputs, day in nights.items():
         chosen = replace(options or IngestOptions(), date=day)
-        yield day, run_night(task, own, warehouse, chosen) if own in present else None
+        yield day, run_night(task, inputs, warehouse, chosen) if inputs in present else None
 
 
 def _exists(path: str) -> bool:

@@ -5,23 +5,24 @@ import logging
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 
-from pyspark.sql import functions as F
+import pyarrow as pa
 
+from ...udfs.expressions.tree import Literal
 from ..audit.job import audit_batch
-from ..errors import InputError
+from ..errors import InputError, NightscoreError
 from ..history.features import with_history
 from ..history.logged import with_spans
 from ..monitor.job import monitor_batch
 from ..records import states
-from ..records.batches import Batch, finished_batches, scored_models
+from ..records.batches import Batch, finished_batches
 from ..records.history_spans import files_of, stale_dates
 from ..records.labels import live_records
+from ..records.provenance import scored_models
 from ..runs.run import Run, running
 from ..score.job import score_batch
 from ..task import Task
 from ..task.schema import KEY
-from ..warehouse import large
-from ..warehouse.commits import Partitions, commit_files
+from ..warehouse.commits import Partitions
 from ..warehouse.paths import Warehouse
 from ..warehouse.store import Row
 from ..warehouse.tables import INGESTS, RECORDS
@@ -44,11 +45,12 @@ def rebuild_history(task: Task, warehouse: Warehouse | Run = None) -> RebuildSum
     with running("rebuild", task, warehouse) as run:
         batches = finished_batches(run.store)
         if stale := stale_dates(run.store, task):
-            own = [batches.pop(day) for day in stale]
-            _rewrite(run, own, list(batches.values()))
+            _rewrite(run, [batches.pop(day) for day in stale], list(batches.values()))
         # From the tables, so that the work of a rebuild that died is finished too.
         rebuilt = [
-            own for own in finished_batches(run.store).values() if own.files[0]["rebuilt_from"]
+            batch
+            for batch in finished_batches(run.store).values()
+            if batch.files[0]["rebuilt_from"]
         ]
         rescored, notes = [], []
         for day in (day for day, model in scored_models(run.store, rebuilt).items() if not model):
@@ -61,22 +63,25 @@ def rebuild_history(task: Task, warehouse: Warehouse | Run = None) -> RebuildSum
         return RebuildSummary(stale, rescored, notes, run.breaches)
 
 
-def _rewrite(run: Run, own: list[Batch], kept: list[Batch]) -> None:
-    task, days = run.task, {batch.date for batch in own}
+def _rewrite(run: Run, batches: list[Batch], kept: list[Batch]) -> None:
+    task, days = run.task, {batch.date for batch in batches}
     used = {name for column in task.history_columns.values() for name in column.uses}
-    for batch in own:
+    for batch in batches:
         batch.require(task.definitions([*used, KEY, "label"]))
-    run.batch_date, run.rows_written = max(days), sum(batch.rows for batch in own)
+    run.batch_date, run.rows_written = max(days), sum(batch.rows for batch in batches)
     log.info("Computing the history of %s records", f"{run.rows_written:,}")
-    records = live_records(run, own).drop(*task.history_columns)
-    own = with_spans(run, records, own, kept)
-    records = with_history(run, records, own, kept).withColumn("ingest_id", F.lit(run.id))
-    files = large.written(run, RECORDS, records)
+    records = live_records(run, batches)
+    batches = with_spans(run, records, batches, kept)
+    records = with_history(run, records, batches, kept)
+    records = records.with_columns({"ingest_id": Literal(run.id, pa.string())})
+    schema = records.reader([*run.store.schema(RECORDS).names, *task.history_columns]).schema
+    files = records.write(run.destination(RECORDS, schema))
+    if (written := sum(file.rows for file in files)) != run.rows_written:
+        raise NightscoreError(f"{run.rows_written:,} records were read, but {written:,} written.")
     states.mark_changing(run.store, days)
     # Logged first, because the records count only once both tables hold them, and have no copy.
-    run.store.write(INGESTS, [_relogged(run, file) for file in files_of(own)])
-    replacing = Partitions({"batch_date": days})
-    commit_files(run.store, RECORDS, records.schema, files, replacing, task.comments)
+    run.store.write(INGESTS, [_relogged(run, file) for file in files_of(batches)])
+    run.commit(RECORDS, schema, files, Partitions({"batch_date": days}))
 
 
 def _relogged(run: Run, file: Row) -> Row:

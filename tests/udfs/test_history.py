@@ -6,17 +6,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from tables import task_of
 
-from nightscore.udfs.history import ENTITY, LATE, TIME, Window, measured
+from nightscore.udfs.history import ENTITY, IS_TARGET, TIME, Measuring, Window, measured
+from nightscore.udfs.labels import LATE, LATE_TYPE
 
 TASK = task_of(CARDS)
 SEEDS = st.integers(0, 10**6)
 
 
 def computed(frame, late=()):
-    """The kernel alone, given what Spark would send it."""
+    """The kernel alone, given what a shuffle would bring it."""
     lists = [
         [
-            {"known_at": (pd.Timestamp(on) + DAY).value // 1000, "label": label}
+            {"known_on": pd.Timestamp(on).date(), "label": label}
             for _, on, label in sorted(
                 (own for own in late if own[0] == id), key=lambda own: own[1]
             )
@@ -24,14 +25,12 @@ def computed(frame, late=()):
         or None
         for id in frame.id
     ]
-    sent = frame.assign(batch_date=FIRST, source_file="", source_row=frame.id, label=frame.fraud)
-    sent = sent.assign(**{TIME: frame.time.astype("datetime64[us]").astype(int)})
+    sent = frame.assign(batch_date=FIRST, _split=0, _row=frame.id, label=frame.fraud)
+    sent = sent.assign(**{IS_TARGET: True, TIME: frame.time.astype("datetime64[us]").astype(int)})
     sent = pa.Table.from_pandas(
         sent.astype({"card": "string", "shop": "string"}), preserve_index=False
     )
-    sent = sent.append_column(
-        LATE, pa.array(lists, pa.list_(pa.struct({"known_at": pa.int64(), "label": pa.int32()})))
-    )
+    sent = sent.append_column(LATE, pa.array(lists, LATE_TYPE))
     found = pd.DataFrame(np.nan, sorted(frame.id), list(TASK.history_columns))
     for entity in TASK.history:
         windows = [
@@ -40,8 +39,8 @@ def computed(frame, late=()):
             if own.entity == entity
         ]
         rows = sent.append_column(ENTITY, sent[entity]).filter(sent[entity].is_valid())
-        for block in measured(windows, rows.to_batches(7)):
-            found.update(block.to_pandas().set_index("source_row"))
+        if len(rows):
+            found.update(measured(Measuring(windows, True), rows).to_pandas().set_index("_row"))
     return found.reset_index(drop=True)
 
 

@@ -10,6 +10,8 @@ from unittest.mock import patch
 
 import pandas as pd
 
+from ...engine.choice import asked_engine, engine_name, using_engine
+from ...engine.java import has_java
 from ...ingest.job import ingest_files
 from ...ingest.late_labels import ingest_labels
 from ...ingest.options import IngestOptions
@@ -29,14 +31,24 @@ KEY = "for the demo's generated cards only"
 def run_demo(
     warehouse: Warehouse = None, overrides: tuple[str, ...] = ()
 ) -> list[tuple[str, NightSummary]]:
-    """Weeks of card payments to learn from, three nights as they come, and a book of loans."""
+    """Learn from weeks of card payments, then run three nights of them, and a book of loans."""
     log.info("Generating cards and loans")
     cards, loans = (load_task(CONF / f"demo_{name}.yaml", overrides) for name in ("cards", "loans"))
+    for_cards, for_loans = demo_engines(cards)
     with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ, {tokens.VARIABLE: KEY}):
-        nights = [(cards.name, night) for night in _card_nights(cards, Path(folder), warehouse)]
+        with using_engine(for_cards):
+            nights = [(cards.name, night) for night in _card_nights(cards, Path(folder), warehouse)]
         day = nights[-1][1].score.batch_date
         book = _saved(loan_applications(day, rows=20_000), Path(folder, "loans.csv"))
-        return [*nights, (loans.name, run_night(loans, book, warehouse, IngestOptions(day)))]
+        with using_engine(for_loans):
+            return [*nights, (loans.name, run_night(loans, book, warehouse, IngestOptions(day)))]
+
+
+def demo_engines(task: Task) -> tuple[str, str]:
+    """Choose the engines for the cards and for the loans. Left to itself, the demo shows both."""
+    name = engine_name(task.spark)
+    shows_both = asked_engine() == "auto" and name == "local" and has_java()
+    return "spark" if shows_both else name, name
 
 
 def _card_nights(task: Task, folder: Path, warehouse: Warehouse) -> Iterator[NightSummary]:

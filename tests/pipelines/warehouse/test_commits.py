@@ -3,28 +3,26 @@ from datetime import timedelta
 import pyarrow as pa
 import pytest
 from deltalake import DeltaTable
-from pyarrow import parquet
-from pyspark.sql.pandas.types import from_arrow_schema
 from tables import FEB, JAN, table, task_of
 
 from nightscore.pipelines import NightscoreError
+from nightscore.pipelines.runs.run import new_workspace
 from nightscore.pipelines.warehouse import commits
-from nightscore.pipelines.warehouse.commits import NewFile, Partitions, commit_files
+from nightscore.pipelines.warehouse.commits import Partitions
 from nightscore.pipelines.warehouse.store import task_store
 from nightscore.pipelines.warehouse.tables import RECORDS
-from nightscore.udfs.location import Location
+from nightscore.udfs.writing import write_batches
 
 NOTHING = Partitions({"ingest_id": ()})
 
 
 def commit(warehouse, days, ingest, replacing, **row):
-    rows, files = pa.Table.from_pylist([row]), []
-    for day in days:
-        parquet.write_table(rows, path := warehouse.parent / f"{day}.parquet")
-        files.append(NewFile(Location.local(str(path)), {"batch_date": day, "ingest_id": ingest}))
-    schema = pa.schema([("batch_date", pa.date32()), ("ingest_id", pa.string()), *rows.schema])
-    store = task_store(task_of(), warehouse)
-    commit_files(store, RECORDS, from_arrow_schema(schema), files, replacing)
+    rows = pa.RecordBatch.from_pylist(
+        [{"batch_date": day, "ingest_id": ingest, **row} for day in days]
+    )
+    work = new_workspace(task_of(), task_store(task_of(), warehouse))
+    files = write_batches(work.destination(RECORDS, rows.schema), [rows])
+    work.commit(RECORDS, rows.schema, files, replacing)
 
 
 def test_one_commit_replaces_partitions_and_adds_a_column(warehouse):
@@ -51,13 +49,13 @@ def test_years_of_dates_are_replaced_at_once_and_may_change_their_type(warehouse
 
 def test_another_programs_commit_meanwhile_is_a_conflict(warehouse, monkeypatch):
     commit(warehouse, [JAN], "a", NOTHING, x=1)
-    moved_in = commits._moved_in
+    add_action = commits._add_action
 
     def interrupted(*arguments):
         DeltaTable(warehouse / "loans" / "records").update({"x": "5"})
-        return moved_in(*arguments)
+        return add_action(*arguments)
 
-    monkeypatch.setattr(commits, "_moved_in", interrupted)
+    monkeypatch.setattr(commits, "_add_action", interrupted)
     with pytest.raises(NightscoreError, match="changed by another program"):
         commit(warehouse, [JAN], "b", Partitions(), x=2)
     assert table(warehouse, "records").x.tolist() == [5]

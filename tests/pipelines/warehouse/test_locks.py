@@ -4,7 +4,7 @@ import time
 import pytest
 
 from nightscore.pipelines import NightscoreError
-from nightscore.pipelines.warehouse import locks as turns
+from nightscore.pipelines.warehouse import locks
 from nightscore.pipelines.warehouse.paths import warehouse_root
 
 pytestmark = pytest.mark.slow
@@ -16,17 +16,17 @@ def lock():
 
 @pytest.fixture(autouse=True)
 def short_leases(bucket, monkeypatch):
-    monkeypatch.setattr(turns, "LEASE_SECONDS", 2.0)
+    monkeypatch.setattr(locks, "LEASE_SECONDS", 2.0)
 
 
 def test_runs_take_turns_even_when_one_outlasts_a_lease():
     events = []
 
     def run(seconds):
-        with turns.task_lock(lock()) as confirm:
+        with locks.task_lock(lock()) as check:
             events.append("in")
             time.sleep(seconds)
-            confirm()
+            check()
             events.append("out")
 
     threads = [threading.Thread(target=run, args=(seconds,)) for seconds in (3, 0.1, 3)]
@@ -39,7 +39,7 @@ def test_runs_take_turns_even_when_one_outlasts_a_lease():
 
 
 def test_a_dead_runs_lease_ends_and_it_cannot_write_if_it_wakes():
-    dead = turns.Lease(lock())
+    dead = locks.Lease(lock())
     dead._take()
-    with turns.task_lock(lock()), pytest.raises(NightscoreError, match="another took its turn"):
-        dead.confirm()
+    with locks.task_lock(lock()), pytest.raises(NightscoreError, match="another took its lock"):
+        dead.check()

@@ -1,0 +1,74 @@
+"""Brings together the rows that share a key, for history, repeated keys and joins."""
+
+import math
+import uuid
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from ...udfs import shuffle
+from ...udfs.joins import left_join
+from ...udfs.splits import POSITION
+from .scan import AnnotationFiles, Scan
+
+ROWS_PER_BUCKET = 2_000_000
+FEW_ROWS = 200_000  # for which one task is quicker than a shuffle
+
+
+class Selection(NamedTuple):
+    """A scan, and which of its columns the function gets besides the key."""
+
+    scan: Scan
+    columns: Sequence[str] = ()
+
+
+def group[Result](
+    function: Callable[..., Result], key: Sequence[str], *inputs: Selection, shared: Any = None
+) -> list[Result]:
+    """Return `function(shared, *tables)` for each bucket of keys, with a table for each input."""
+    return _shuffled(function, key, inputs, shared, annotates=False)
+
+
+def annotate(
+    function: Callable[..., pa.Table], key: Sequence[str], *inputs: Selection, shared: Any = None
+) -> AnnotationFiles:
+    """Group as `group` does, for a function that makes columns for the first input's rows.
+
+    It returns them beside the rows' positions, and `Scan.with_annotations` takes the result.
+    """
+    first = Selection(inputs[0].scan, [*POSITION.names, *inputs[0].columns])
+    return _shuffled(function, key, [first, *inputs[1:]], shared, annotates=True)
+
+
+def joined(left: Scan, right: Scan, key: Sequence[str], columns: Sequence[str]) -> Scan:
+    """Left-join some columns of a scan whose keys are distinct."""
+    files = annotate(left_join, key, Selection(left), Selection(right, columns), shared=key)
+    return left.with_annotations(files, {name: right.types[name] for name in columns})
+
+
+def _shuffled(
+    function: Callable,
+    key: Sequence[str],
+    inputs: Sequence[Selection],
+    shared: Any,
+    annotates: bool,
+) -> list[Any]:
+    engine, rows = inputs[0].scan.engine, sum(scan.most_rows for scan, _ in inputs)
+    buckets = 1 if rows <= FEW_ROWS else max(engine.cores, math.ceil(rows / ROWS_PER_BUCKET))
+    readers = [scan.reader([*key, *columns]) for scan, columns in inputs]
+    folder = engine.scratch / uuid.uuid4().hex
+    work = shuffle.Shuffle(function, shared, readers, key, buckets, folder, annotates)
+    if buckets == 1:
+        return engine.map(shuffle.gather_all, [[scan.splits for scan, _ in inputs]], work)
+    sources = [
+        shuffle.Source(number, split)
+        for number, (scan, _) in enumerate(inputs)
+        for split in scan.splits
+    ]
+    scattered = engine.map(shuffle.scatter, sources, work, rows)
+    by_bucket = [[[] for _ in inputs] for _ in range(buckets)]
+    for source, parts in zip(sources, scattered, strict=True):
+        for bucket, part in parts.items():
+            by_bucket[bucket][source.reader].append(part)
+    return engine.map(shuffle.gather, by_bucket, work)

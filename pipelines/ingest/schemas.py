@@ -1,0 +1,17 @@
+"""The columns that an ingest writes."""
+
+import pyarrow as pa
+
+from ...udfs.cleaning.rows import REJECT_TEXTS
+from ...udfs.cleaning.rule import ARROW_TYPES
+from ...udfs.staging import ORIGIN
+from ..task import Task
+
+_BATCH = {"batch_date": pa.date32(), "ingest_id": pa.string()}
+REJECTS_SCHEMA = pa.schema(_BATCH | ORIGIN | dict.fromkeys(REJECT_TEXTS, pa.string()))
+
+
+def records_schema(task: Task) -> pa.Schema:
+    declared = {name: ARROW_TYPES[column.type] for name, column in task.stored_columns.items()}
+    types = _BATCH | ORIGIN | declared | {"label": pa.int32()}
+    return pa.schema({name: types[name] for name in ("batch_date", *task.record_key, *types)})

@@ -1,0 +1,1 @@
+"""Evaluates a scalar subset of Spark SQL on Arrow batches, with Spark's own answers."""

@@ -1,0 +1,80 @@
+"""The two halves of a shuffle through scratch space, which brings rows with one key together."""
+
+import uuid
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from .expressions.hashing import xxhash64
+from .location import Location
+from .scans import Reader
+from .splits import SPLIT, Split, read_arrow_batches
+
+type BatchOfFile = tuple[Location, int]
+
+
+@dataclass(frozen=True)
+class Shuffle:
+    """Calls `function(shared, *tables)` on each bucket, with a table from each of its readers."""
+
+    function: Callable[..., Any]
+    shared: Any
+    readers: Sequence[Reader]
+    key: Sequence[str]
+    buckets: int
+    folder: Location
+    annotates: bool  # whether the function returns columns for the first reader's rows
+
+
+class Source(NamedTuple):
+    reader: int
+    split: Split
+
+
+def scatter(shuffle: Shuffle, source: Source) -> dict[int, BatchOfFile]:
+    """Write a split's rows by bucket."""
+    rows = shuffle.readers[source.reader].read_table(source.split)
+    hashes = xxhash64(*(rows[name] for name in shuffle.key)).to_numpy()
+    return write_parts(rows, hashes % shuffle.buckets, shuffle.folder)
+
+
+def gather(shuffle: Shuffle, parts: Sequence[Sequence[BatchOfFile]]) -> Any:
+    """Call the function on one bucket, given its parts from each reader."""
+    pairs = zip(shuffle.readers, parts, strict=True)
+    tables = [pa.Table.from_batches(read_arrow_batches(b), reader.schema) for reader, b in pairs]
+    return _call(shuffle, tables)
+
+
+def gather_all(shuffle: Shuffle, splits: Sequence[Sequence[Split]]) -> Any:
+    """Call the function on rows that are few enough to need no shuffle."""
+    pairs = zip(shuffle.readers, splits, strict=True)
+    return _call(shuffle, [reader.read_table(*of_reader) for reader, of_reader in pairs])
+
+
+def write_by_split(rows: pa.Table, folder: Location) -> dict[int, BatchOfFile]:
+    """Write annotations so that each split's task can read its own."""
+    return write_parts(rows, rows[SPLIT].to_numpy(), folder)
+
+
+def write_parts(rows: pa.Table, part: np.ndarray, folder: Location) -> dict[int, BatchOfFile]:
+    """Write one Arrow file, with a batch for each distinct number in `part`."""
+    if not len(rows):
+        return {}
+    file, order = folder / f"{uuid.uuid4().hex}.arrow", np.argsort(part, kind="stable")
+    numbers, starts = np.unique(part[order], return_index=True)
+    rows = rows.combine_chunks()
+    with file.create() as stream, pa.ipc.new_file(stream, rows.schema) as writer:
+        for positions in np.split(order, starts[1:]):
+            writer.write_batch(pa.concat_batches(rows.take(positions).to_batches()))
+    return {int(number): (file, at) for at, number in enumerate(numbers)}
+
+
+def _call(shuffle: Shuffle, tables: list[pa.Table]) -> Any:
+    if not shuffle.annotates:
+        return shuffle.function(shuffle.shared, *tables)
+    if not len(tables[0]):
+        return {}
+    return write_by_split(shuffle.function(shuffle.shared, *tables), shuffle.folder)
