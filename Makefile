@@ -11,7 +11,7 @@ export OMP_WAIT_POLICY ?= PASSIVE
 
 install: $(INSTALLED)
 
-demo: java $(INSTALLED)
+demo: $(INSTALLED)
 	$(BIN)/nightscore demo
 
 test: java lint
@@ -24,6 +24,7 @@ lint: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/pyright
+	$(BIN)/lint-imports --no-cache
 
 docs: $(INSTALLED)
 	$(BIN)/python docs/task_file.py

@@ -104,6 +104,37 @@ def table(warehouse, name, task="loans", order=()):
     return frame.sort_values(list(order), ignore_index=True) if order else frame
 
 
+ORDERS = {
+    "records": ["batch_date", "source_file", "source_row"],
+    "rejects": ["batch_date", "source_file", "source_row"],
+    "labels": ["sequence"],
+    "audits": ["batch_date", "subject", "attribute", "group_name", "metric"],
+    "monitors": ["batch_date", "kind", "subject", "metric"],
+    "queue": ["batch_date", "rank"],
+    "batches": ["batch_date"],
+    "models": ["model_version"],
+}
+DIFFERS_BY_RUN = r"ingest_id$|^run_id$|_at$|^(?:ingests|records_version|group_counts|replaced_by)$"
+
+
+def assert_equal_tables(warehouse, other, task="loans"):
+    names, others = (
+        {log.parent.name for log in w.glob(f"{task}/*/_delta_log")} for w in (warehouse, other)
+    )
+    assert names == others >= {"records", "scores"}
+    for name in names - {"runs", "ingests"}:
+        ours, theirs = (table(w, name, task) for w in (warehouse, other))
+        kept = list(ours.columns[~ours.columns.str.contains(DIFFERS_BY_RUN)])
+        order = ORDERS.get(name) or kept[: kept.index("probability")]
+        ours, theirs = (rows[kept].sort_values(order, ignore_index=True) for rows in (ours, theirs))
+        for rows in ours, theirs:
+            if "riskiest" in rows:  # pandas cannot compare arrays in arrays
+                rows["riskiest"] = rows.riskiest.map(lambda v: json.dumps(v, default=list))
+        # The rounding of an audit's sums depends on how the rows were split.
+        is_summed = name in ("audits", "monitors")
+        pd.testing.assert_frame_equal(ours, theirs, check_exact=not is_summed, rtol=1e-9, obj=name)
+
+
 def fingerprint(warehouse):
     files = (path for path in warehouse.rglob("*") if path.is_file() and "_work" not in path.parts)
     return {path: hashlib.sha256(path.read_bytes()).hexdigest() for path in files}
@@ -132,7 +163,7 @@ class Read:
     rows: int
 
 
-def read_without_spark(task, path, split_bytes=2**30):
+def cleaned(task, path, split_bytes=2**30):
     """What the tasks make of a path, with no warehouse."""
     read = Read([], [], 0)
     with tempfile.TemporaryDirectory() as scratch:

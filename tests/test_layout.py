@@ -3,8 +3,10 @@
 import ast
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from pathlib import Path
 
+import grimp
 import pytest
 
 ROOT = Path(__file__).parents[1]
@@ -31,8 +33,12 @@ def test_udfs_need_only_the_executors_libraries():
     assert imports_of("udfs") <= EXECUTORS_HAVE
 
 
-def test_pipelines_use_udfs_and_never_jobs():
-    assert {name for name in imports_of("pipelines") if name.startswith(".")} == {".udfs"}
+def test_no_module_is_in_an_import_cycle():
+    graph = grimp.build_graph(
+        "nightscore.pipelines", "nightscore.udfs", "nightscore.jobs", cache_dir=None
+    )
+    imports = {module: graph.find_modules_directly_imported_by(module) for module in graph.modules}
+    assert len(list(TopologicalSorter(imports).static_order())) > 200
 
 
 def test_jobs_only_parse_call_and_print():
@@ -49,7 +55,7 @@ def test_jobs_only_parse_call_and_print():
     [
         ("import nightscore.jobs.cli", "pyspark numpy pydantic"),
         ("from nightscore.pipelines import list_models, query, draft_task", "pyspark xgboost"),
-        ("from nightscore.pipelines import run_night", "xgboost sklearn"),
+        ("from nightscore.pipelines import run_night", "xgboost sklearn pyspark"),
     ],
 )
 def test_heavy_libraries_load_only_where_they_are_used(code, unwanted):

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
-from tables import JAN, library_probability, public, read_without_spark, saved, table
+from tables import JAN, cleaned, library_probability, public, saved, table
 
 from nightscore import pipelines
 from nightscore.pipelines import IngestOptions, InputError, Roles, load_task, run_night
@@ -41,7 +41,7 @@ def held_out_auc(rows):
     return roc_auc_score(unseen.label, unseen.probability)
 
 
-def test_ulb(spark, warehouse):
+def test_ulb(warehouse):
     rows = night("ulb_card_fraud", [public(ULB)], warehouse, 284_807, 492)
     assert rows.amount.sum() == pytest.approx(25_162_590.01, abs=0.005)
     last = rows.sort_values("source_row")[-(len(rows) // 5) :]
@@ -49,7 +49,7 @@ def test_ulb(spark, warehouse):
     assert roc_auc_score(last.label, last.probability) >= 0.97
 
 
-def test_taiwan(spark, warehouse):
+def test_taiwan(warehouse):
     rows = night("taiwan_default", [public(TAIWAN)], warehouse, 30_000, 6636)
     assert held_out_auc(rows) >= 0.77
     assert not {"sex", "age", "age_band", "marriage"} & {*load_task("taiwan_default").feature_names}
@@ -58,13 +58,13 @@ def test_taiwan(spark, warehouse):
 
 def test_the_three_forms_of_the_taiwan_file_give_the_same_records():
     task, export = load_task("taiwan_default"), "taiwan_default/default_of_credit_card_clients"
-    first = read_without_spark(task, public(TAIWAN))
+    first = cleaned(task, public(TAIWAN))
     assert len(first.records) == 30_000
     for form in f"{export}.csv.gz", f"{export}.xls.gz":
-        assert read_without_spark(task, public(form)) == first
+        assert cleaned(task, public(form)) == first
 
 
-def test_hmda(spark, warehouse):
+def test_hmda(warehouse):
     rows = night("hmda", [public("hmda")], warehouse, 15_674, 1424)
     assert rows.label.count() == 11_893
     assert 0.78 <= held_out_auc(rows) <= 0.90
@@ -88,7 +88,7 @@ def test_hmda(spark, warehouse):
 
 
 @pytest.mark.slow
-def test_every_hmda_layout_gives_the_same_groups_and_audit(spark, tmp_path):
+def test_every_hmda_layout_gives_the_same_groups_and_audit(tmp_path):
     files = sorted(public("hmda").glob("ny_*"))
     browser = pd.concat(pd.read_csv(file, dtype=str, keep_default_na=False) for file in files)
     snapshot = browser.rename(columns=lambda name: name.replace("-", "_"))
@@ -120,7 +120,7 @@ def test_every_hmda_layout_gives_the_same_groups_and_audit(spark, tmp_path):
     [("browser_2019_resaved_100.csv", 100, 16), ("modified_lar_2025_5rows.txt", 5, 1)],
 )
 def test_other_hmda_layouts_load(name, rows, denied):
-    read = read_without_spark(load_task("hmda"), public("hmda", "other_layouts", name))
+    read = cleaned(load_task("hmda"), public("hmda", "other_layouts", name))
     assert (len(read.records), read.rejects) == (rows, [])
     assert sum(record["label"] == 1 for record in read.records) == denied
     tracts = [record for record in read.records if record["census_tract"] and record["county_code"]]
@@ -134,7 +134,7 @@ def test_other_hmda_layouts_load(name, rows, denied):
 )
 def test_hmda_from_before_2018_is_refused_by_name(name):
     with pytest.raises(InputError, match="legacy HMDA layout of 2007 to 2017"):
-        read_without_spark(load_task("hmda"), public("hmda", "other_layouts", name))
+        cleaned(load_task("hmda"), public("hmda", "other_layouts", name))
 
 
 @pytest.mark.slow
@@ -146,14 +146,12 @@ def test_hmda_from_before_2018_is_refused_by_name(name):
         ("kdd2009_churn", "kdd2009_churn/orange_subset.data.gz", 7344, 3672),
     ],
 )
-def test_the_other_shipped_tasks(task, path, records, adverse, spark, warehouse):
+def test_the_other_shipped_tasks(task, path, records, adverse, warehouse):
     assert held_out_auc(night(task, [public(path)], warehouse, records, adverse)) > 0.7
 
 
 @pytest.mark.slow
-def test_card_applicants_with_the_manuals_query_for_their_labels(
-    spark, warehouse, tmp_path, monkeypatch
-):
+def test_card_applicants_with_the_manuals_query_for_their_labels(warehouse, tmp_path, monkeypatch):
     task, folder = load_task("credit_card_approval"), public("credit_card_approval")
     applications = folder / "application_record.csv.gz"
     ingest = pipelines.ingest_files(task, [applications], warehouse)
@@ -183,7 +181,7 @@ def test_card_applicants_with_the_manuals_query_for_their_labels(
         (ULB, "Class", 284_807, 492, 0.95),
     ],
 )
-def test_init_then_nightly_unedited(path, label, records, adverse, auc, spark, warehouse, tmp_path):
+def test_init_then_nightly_unedited(path, label, records, adverse, auc, warehouse, tmp_path):
     draft = pipelines.draft_task(public(path), Roles(label), tmp_path / "own.yaml")
     assert held_out_auc(night(draft.file, [public(path)], warehouse, records, adverse)) > auc
 
@@ -191,7 +189,7 @@ def test_init_then_nightly_unedited(path, label, records, adverse, auc, spark, w
 @pytest.fixture(
     scope="module", params=[("taiwan_default", TAIWAN), ("hmda", "hmda")], ids=lambda p: p[0]
 )
-def ingested_table(request, spark, tmp_path_factory):
+def ingested_table(request, tmp_path_factory):
     (name, path), warehouse = request.param, tmp_path_factory.mktemp("mitigated")
     pipelines.ingest_files(load_task(name), [public(path)], warehouse, IngestOptions(JAN))
     return name, public(path), warehouse
@@ -241,9 +239,7 @@ recipes:
 @pytest.mark.parametrize(
     ("name", "path"), [("taiwan_default", TAIWAN), ("give_me_some_credit", BORROWERS)]
 )
-def test_probabilities_stay_the_populations_after_rebalancing(
-    name, path, spark, warehouse, tmp_path
-):
+def test_probabilities_stay_the_populations_after_rebalancing(name, path, warehouse, tmp_path):
     pipelines.ingest_files(load_task(name), [public(path)], warehouse)
     study = saved(REBALANCED, tmp_path / "rebalanced.yaml")
     for standing in pipelines.compare_recipes(load_task(name), warehouse, study).leaderboard:

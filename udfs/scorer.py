@@ -8,14 +8,9 @@ import pandas as pd
 
 from .decisions import Calibration, Cutoff, Exposure, RandomDraw, RandomThresholds
 from .encoding import Feature, encode
-from .models.ensemble import Ensemble
-from .models.forest import Forest
-from .models.kernel_machine import KernelMachine
-from .models.linear import Linear
-from .models.network import Autoencoder, Network
+from .models.ensemble import Ensemble, Model
 from .steps import Step, prepared
 
-Model = Forest | Linear | KernelMachine | Network | Autoencoder | Ensemble
 # One-hot columns can number thousands, so only so many records are prepared at a time.
 PREPARED_AT_ONCE = 4096
 # The column of random numbers that a scorer with a `random_draw` is sent beside its inputs.

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..errors import InputError
+from .java import is_submitted
 
 if TYPE_CHECKING:
     from ...udfs.location import Location
@@ -53,11 +54,6 @@ def new_engine(scratch: Location, spark_settings: Mapping[str, str]) -> Engine:
     from .local import LocalEngine
 
     return LocalEngine(scratch)
-
-
-def is_submitted() -> bool:
-    """Tell whether spark-submit started this process, and with it the JVM."""
-    return "PYSPARK_GATEWAY_PORT" in os.environ
 
 
 def start_if_submitted(spark_settings: Mapping[str, str]) -> None:

@@ -1,4 +1,4 @@
-"""Whether this machine can run Spark."""
+"""Whether this machine can start Spark's JVM, and whether spark-submit already has."""
 
 import os
 import re
@@ -11,6 +11,10 @@ INSTALL_JAVA = (
     "Java 25 or later is needed: install it with 'apt install openjdk-25-jre-headless' "
     "or 'brew install openjdk@25', and point JAVA_HOME at it."
 )
+
+
+def is_submitted() -> bool:
+    return "PYSPARK_GATEWAY_PORT" in os.environ
 
 
 def has_java() -> bool:

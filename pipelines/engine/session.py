@@ -15,10 +15,9 @@ from pyspark.sql import SparkSession
 
 from ..errors import NightscoreError, NoJava
 from ..task.load import CONF
-from .choice import is_submitted
 from .cluster import is_connect, is_local
 from .jars import DELTA_PACKAGE, cache_delta_jars, jar_settings
-from .java import INSTALL_JAVA, has_java
+from .java import INSTALL_JAVA, has_java, is_submitted
 from .logs import children_write_to_log
 
 log = logging.getLogger(__name__)

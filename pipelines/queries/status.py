@@ -13,6 +13,7 @@ from ..warehouse.store import task_store
 from ..warehouse.tables import BATCHES
 
 GATED_JOBS = "audit", "monitor"
+DELETED = {"is_complete": False, "records": 0, "scores": "missing"}
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ def batch_status(task: Task, warehouse: Warehouse = None, day: date | None = Non
     state, runs = states.get(day, {}), latest_runs(store, day) if day else {}
     if day and state.get("is_complete"):  # so it was when last written, but rows can be deleted
         batch = stored_batches(store).get(day)
-        state = state | current_states(store, task, [batch])[0] if batch else {}
+        state |= current_states(store, task, [batch])[0] if batch else DELETED
     return StatusSummary(
         day,
         bool(state.get("is_complete")),

@@ -15,7 +15,7 @@ NIGHTSCORE = Path(sys.executable).with_name("nightscore")
 
 
 @pytest.fixture(scope="module")
-def folder(spark, tmp_path_factory):
+def folder(tmp_path_factory):
     """A task, its file, and a warehouse after one night."""
     folder = tmp_path_factory.mktemp("cli")
     saved(LOANS, folder / "loans.yaml")

@@ -15,6 +15,8 @@ def test_a_terminal_is_shown_each_stage_after_spark_has_started(tmp_path):
         "ingest",
         task,
         file,
+        "--engine",
+        "spark",
         "--warehouse",
         tmp_path,
     ]

@@ -7,9 +7,9 @@ from tables import BIN, LOANS, ingested, loans, saved, task_of
 from nightscore.pipelines import InputError, register_tables
 
 READER = """
-from nightscore.pipelines.session import spark_session
-with spark_session({"spark.sql.catalogImplementation": "hive"}) as spark:
-    print(spark.table("loans.records").count())
+from nightscore.pipelines.engine.session import spark_session
+spark = spark_session({"spark.sql.catalogImplementation": "hive"})
+print(spark.table("loans.records").count())
 """
 
 
@@ -27,7 +27,7 @@ def test_tables_can_be_named_and_dropping_them_loses_nothing(spark, tmp_path):
 
 
 @pytest.mark.slow
-def test_the_catalog_outlasts_the_command(spark, warehouse, tmp_path):
+def test_the_catalog_outlasts_the_command(warehouse, tmp_path):
     ingested(task_of(), loans(50), warehouse)
     command = [BIN / "nightscore", "register", saved(LOANS, tmp_path / "loans.yaml")]
     subprocess.run([*command, "--warehouse", warehouse], cwd=tmp_path, check=True)

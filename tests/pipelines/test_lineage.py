@@ -23,7 +23,7 @@ TASK = task_of(LOANS, "mitigation={name: equalized_odds, group_at_decision: true
 
 
 @pytest.fixture(scope="module")
-def nights(spark, tmp_path_factory):
+def nights(tmp_path_factory):
     """January was trained on and then replaced twice; February has the same accounts."""
     folder = tmp_path_factory.mktemp("lineage")
     for seed, day in enumerate([JAN, JAN, JAN, FEB]):

@@ -7,9 +7,9 @@ from pathlib import Path
 from unittest.mock import Mock
 
 import polars
+import pyarrow as pa
 import pytest
 from deltalake import DeltaTable
-from pyspark.sql import functions as F
 from tables import FEB, JAN, LOANS, MAR, ingested, loans, saved, table, task_of
 
 from nightscore.pipelines import (
@@ -26,10 +26,10 @@ from nightscore.pipelines import (
 )
 from nightscore.pipelines.ingest import commit
 from nightscore.pipelines.runs.run import running
-from nightscore.pipelines.warehouse import large
 from nightscore.pipelines.warehouse.commits import Partitions
 from nightscore.pipelines.warehouse.store import task_store
 from nightscore.pipelines.warehouse.tables import RUNS, SCORES
+from nightscore.udfs.writing import write_batches
 
 MONTHS = [date(2026, month, 1) for month in range(1, 13)]
 ORDERS = {
@@ -45,7 +45,7 @@ def night(warehouse, day):
 
 
 @pytest.fixture(scope="module")
-def year(spark, tmp_path_factory):
+def year(tmp_path_factory):
     """Twelve months of the same accounts."""
     warehouse = tmp_path_factory.mktemp("year") / "warehouse"
     for day in MONTHS:
@@ -108,7 +108,7 @@ def test_spark_delta_rs_polars_and_duckdb_read_every_table(spark, year):
         delta = DeltaTable(path)
         assert delta.protocol().min_reader_version == 1
         version = delta.metadata().configuration["nightscore.formatVersion"]
-        assert version == ("2" if path.name in ("models", "ingests") else "1")
+        assert version == ("2" if path.name in ("models", "ingests", "runs") else "1")
         assert all(field.metadata.get("comment") for field in delta.schema().fields)
 
 
@@ -124,10 +124,16 @@ def test_a_small_table_with_over_100_commits(spark, warehouse):
 def test_a_large_table_with_over_100_commits(spark, warehouse):
     store = task_store(task_of(), warehouse)
     for number in range(105):
-        stamps = {"batch_date": JAN, "ingest_id": "a", "model_version": 1, "run_id": f"r{number}"}
-        rows = spark.range(1).withColumns({name: F.lit(value) for name, value in stamps.items()})
+        partition = {
+            "batch_date": JAN,
+            "ingest_id": "a",
+            "model_version": 1,
+            "run_id": f"r{number}",
+        }
+        rows = pa.RecordBatch.from_pylist([partition | {"id": 1, "flag": 0}])
         with running("test", task_of(), warehouse) as run:
-            large.replace(run, SCORES, rows, Partitions({"run_id": ()}))
+            files = write_batches(run.destination(SCORES, rows.schema), [rows])
+            run.commit(SCORES, rows.schema, files, Partitions({"run_id": ()}))
     assert (
         assert_all_read(spark, warehouse / "loans" / "scores")
         == len(store.partitions(SCORES))
@@ -135,7 +141,7 @@ def test_a_large_table_with_over_100_commits(spark, warehouse):
     )
 
 
-def test_a_second_run_waits_its_turn(warehouse):
+def test_a_second_run_waits_for_the_lock(warehouse):
     events = []
 
     def second():
@@ -150,7 +156,7 @@ def test_a_second_run_waits_its_turn(warehouse):
     assert events == ["first", "second"]
 
 
-def test_analysts_can_tell_what_is_complete_and_what_is_stale(spark, warehouse, tmp_path):
+def test_analysts_can_tell_what_is_complete_and_what_is_stale(warehouse, tmp_path):
     for day in JAN, FEB:
         saved(loans(600, seed=day.month), tmp_path / f"{day:%Y%m}.csv")
     nights = dict(run_nights(task_of(), [tmp_path / "{date:%Y%m}.csv"], JAN, MAR, warehouse))
@@ -178,7 +184,7 @@ def test_a_killed_run_gets_its_row_from_the_next(warehouse):
     script = f"""
 import os
 from tables import task_of
-from nightscore.pipelines.run import running
+from nightscore.pipelines.runs.run import running
 with running("doomed", task_of(), {str(warehouse)!r}):
     os.kill(os.getpid(), 9)
 """
@@ -196,9 +202,9 @@ with running("doomed", task_of(), {str(warehouse)!r}):
 def test_a_table_of_a_newer_format_is_refused_by_name(warehouse):
     with running("first", task_of(), warehouse):
         pass
-    newer = {"nightscore.formatVersion": "2"}
+    newer = {"nightscore.formatVersion": "3"}
     DeltaTable(warehouse / "loans" / "runs").alter.set_table_properties(
         newer, raise_if_not_exists=False
     )
-    with pytest.raises(InputError, match="loans/runs has format version 2"):
+    with pytest.raises(InputError, match="loans/runs has format version 3"):
         maintain_tables(task_of(), warehouse)

@@ -36,7 +36,7 @@ KILLED = """
 import os, sys
 from nightscore.jobs.cli import app
 from nightscore.pipelines.ingest import commit
-commit.commit_files = lambda *_: os.kill(os.getpid(), 9)
+commit.commit_records = lambda *_: os.kill(os.getpid(), 9)
 app(sys.argv[1:])
 """
 
@@ -110,9 +110,9 @@ def test_no_number_is_in_any_byte_after_good_refused_and_killed_runs(tmp_path):
     assert pipelines.query_frame(f"SELECT {', '.join(counts)}", kept).values.tolist() == [
         [8, 1, 100]
     ]
-    assert list(kept.glob("_work/loans.scratch/*/*.parquet"))
+    assert list(kept.glob("_work/loans.scratch/*/*/*.arrow"))
     text = unicodedata.normalize("NFKC", "".join(everything_under(kept)))
-    assert "CAST_OVERFLOW" in text or "CAST_INVALID_INPUT" in text
+    assert "cannot be cast" in text
     text = re.sub(r"[ ./_-]|\\xa0", "", text)
     assert not {number[4:] for number in NUMBERS} & set(re.findall(r"(?=(\d{12}))", text))
     assert KEY.replace(" ", "") not in text
@@ -123,7 +123,7 @@ def test_no_number_is_in_any_byte_after_good_refused_and_killed_runs(tmp_path):
     assert pipelines.explain_decision(TASK, [token], kept).input["source_row"] == 2
 
 
-def test_a_missing_or_changed_key_is_refused(spark, warehouse, monkeypatch):
+def test_a_missing_or_changed_key_is_refused(warehouse, monkeypatch):
     rows = pd.DataFrame({"card": NUMBERS, "memo": "", "amount": 1, "income": 1})
     ingested(TASK, rows, warehouse, JAN)
     before = fingerprint(warehouse)
@@ -136,7 +136,7 @@ def test_a_missing_or_changed_key_is_refused(spark, warehouse, monkeypatch):
     assert fingerprint(warehouse) == before
 
 
-def test_a_feed_by_another_key_keeps_no_number_either(spark, warehouse, tmp_path):
+def test_a_feed_by_another_key_keeps_no_number_either(warehouse, tmp_path):
     task = task_of(ACCOUNTS, "key=id", "columns.id=text")
     ingested(task, loans(600).assign(id=range(600), card=NUMBERS, memo=""), warehouse)
     lines = ["id,card,defaulted", f"1,{NUMBERS[1]},1", f"2,{NUMBERS[2]},maybe", f"{NUMBERS[3]},3,1"]

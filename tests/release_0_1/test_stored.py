@@ -62,7 +62,7 @@ def test_every_model_gives_the_scores_that_it_gave(spark, warehouse):
         assert_as_expected(scores.sort_by("source_row").to_pandas(), name, version)
 
 
-def test_decisions_are_explained(spark, warehouse):
+def test_decisions_are_explained(warehouse):
     expected = EXPECTED.query(f"task == 'loans' and model_version == {RANDOMISED}")
     drawn = expected[expected.reasons.str.startswith("(draw)")].iloc[0]
     found = pipelines.explain_decision(LOANS, [str(drawn.source_row)], warehouse, FEB)
@@ -93,11 +93,13 @@ def test_another_night_of_loans_and_another_model(spark, warehouse):
         if (path := warehouse / "loans" / stated.name).exists():
             rows = spark.read.format("delta").load(str(path)).count()
             assert rows == len(table(warehouse, stated.name))
-    properties = DeltaTable(warehouse / "loans" / "models").metadata().configuration
-    assert properties["nightscore.formatVersion"] == "2"
+    for name in "models", "runs":
+        properties = DeltaTable(warehouse / "loans" / name).metadata().configuration
+        assert properties["nightscore.formatVersion"] == "2"
+    assert set(table(warehouse, "runs").engine) == {None, "local"}
 
 
-def test_another_night_of_cards_goes_on_from_their_history(spark, warehouse):
+def test_another_night_of_cards_goes_on_from_their_history(warehouse):
     files, day = warehouse.parent / "in", date(2026, 1, 17)
     night = pipelines.run_night(CARDS, [files / f"cards_{day}.csv"], warehouse, IngestOptions(day))
     assert night.train is None

@@ -4,15 +4,12 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import pyspark
 import pytest
-from tables import BIN, free_port
-
-from nightscore.pipelines.engine.jars import DELTA_PACKAGE, delta_jars_folder
+from tables import BIN, free_port, table
 
 pytestmark = pytest.mark.slow
 ROOT, SPARK = Path(__file__).parents[2], Path(pyspark.__file__).parent
@@ -87,26 +84,20 @@ def test_a_night_on_a_cluster_equals_a_local_one(
     loses_a_worker, night, cluster, workers_python, warehouse
 ):
     master, workers = cluster
-    # The jars are given as files, as they would be with no internet.
-    jars = ",".join(map(str, delta_jars_folder().glob("*.jar")))
-    process = submitted(night, master, workers_python, warehouse, "--jars", jars)
+    process = submitted(night, master, workers_python, warehouse)
     said = ""
     for line in process.stdout:
         said += line
         if loses_a_worker and "Scoring" in line:
-            time.sleep(2)
             kill(workers[0])
     assert process.wait() == 0, said
     assert (workers[0].poll() is not None) == loses_a_worker
     night.assert_equalled_by(warehouse)
+    assert set(table(warehouse, "runs").engine) == {"spark"}
 
 
 def test_what_a_cluster_lacks_is_named_at_the_start(night, cluster, tmp_path, warehouse):
     python = environment_with(tmp_path / "bare", "pandas", "pyarrow")
-    for options, message in (
-        ((), "no Delta jars"),
-        (("--packages", DELTA_PACKAGE), "numba not installed"),
-    ):
-        process = submitted(night, cluster[0], python, warehouse, *options)
-        assert message in process.communicate()[0]
-        assert process.returncode == 1
+    process = submitted(night, cluster[0], python, warehouse)
+    assert "numba not installed" in process.communicate()[0]
+    assert process.returncode == 1

@@ -10,11 +10,10 @@ from tables import BIN, JAN, table
 
 from nightscore.pipelines import IngestOptions, batch_status, load_task, run_night
 
-pytestmark = pytest.mark.slow
 # A night is killed as soon as each of these appears: before, within and after every write.
 TRACES = [
     "_work/loans.running/*",
-    "_work/loans.scratch/*/*.parquet",
+    "_work/loans.scratch/*/*/*",
     *(
         f"loans/{name}/{trace}"
         for name, traces in {
@@ -47,19 +46,38 @@ def assert_finished_by_a_rerun(night, warehouse):
     night.assert_equalled_by(warehouse)
 
 
-@pytest.mark.parametrize("trace", TRACES)
-def test_a_night_killed_at_any_point(trace, night, spark, warehouse):
+QUICK = {
+    ("local", "loans/records/**/part-*"),
+    ("local", "loans/records/_delta_log/*1.json"),
+    ("local", "loans/scores/_delta_log/*1.json"),
+    ("spark", "loans/scores/**/part-*"),
+}
+KILLS = [
+    pytest.param(engine, trace, marks=() if (engine, trace) in QUICK else pytest.mark.slow)
+    for engine in ("local", "spark")
+    for trace in TRACES
+]
+
+
+@pytest.mark.parametrize(("engine", "trace"), KILLS)
+def test_a_night_killed_at_any_point(engine, trace, night, warehouse, monkeypatch):
+    monkeypatch.setenv("NIGHTSCORE_ENGINE", engine)
     command = [BIN / "nightscore", *night.arguments(warehouse)]
     with subprocess.Popen(command, start_new_session=True, stderr=subprocess.DEVNULL) as process:
         while process.poll() is None and not any(warehouse.glob(trace)):
-            time.sleep(0.005)
+            time.sleep(0.001)
         os.killpg(process.pid, signal.SIGKILL)
     assert process.returncode == -signal.SIGKILL
     assert_readable(night, warehouse)
     assert_finished_by_a_rerun(night, warehouse)
+    for name in "records", "rejects", "scores":  # nothing that was never committed is left
+        folder = warehouse / "loans" / name
+        logged = "".join(log.read_text() for log in folder.glob("_delta_log/*.json"))
+        assert all(file.name in logged for file in folder.rglob("part-*"))
 
 
-def test_a_write_that_finds_no_room(night, spark, warehouse):
+@pytest.mark.slow
+def test_a_write_that_finds_no_room(engine, night, warehouse):
     def limit():  # Spark unpacks libraries of about a megabyte, so the data must be larger
         resource.setrlimit(resource.RLIMIT_FSIZE, (3 * 2**20, 3 * 2**20))
 

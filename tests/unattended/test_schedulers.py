@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 from tables import BIN, JAN, saved, table
 
-pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[2]
 
 
+@pytest.mark.slow
 def test_the_crontabs_commands_in_crons_bare_environment(night, warehouse, tmp_path):
     lines = [
         line for line in (ROOT / "conf" / "crontab").read_text().splitlines() if line[:1].isalnum()
@@ -31,7 +31,8 @@ def test_the_crontabs_commands_in_crons_bare_environment(night, warehouse, tmp_p
     assert "maintain" in set(table(warehouse, "runs").job)
 
 
-def test_another_time_zone_and_locale(night, warehouse):
+@pytest.mark.slow
+def test_another_time_zone_and_locale(engine, night, warehouse):
     turkish = "-Duser.language=tr -Duser.country=TR"  # where i and I are not one letter
     environment = night.environment(TZ="Pacific/Chatham", LC_ALL="C", JAVA_TOOL_OPTIONS=turkish)
     result = night.run(warehouse, env=environment)
@@ -39,10 +40,11 @@ def test_another_time_zone_and_locale(night, warehouse):
     night.assert_equalled_by(warehouse)
 
 
-def test_input_and_warehouse_on_s3(night, bucket, warehouse):
+@pytest.mark.parametrize("engine", ["local", pytest.param("spark", marks=pytest.mark.slow)])
+def test_input_and_warehouse_on_s3(engine, night, bucket, warehouse):
     bucket.upload_file(str(night.input), night.input.name)
     on_s3 = type(night)(night.task, f"s3://inbox/{night.input.name}", None)
-    result = on_s3.run("s3://inbox/warehouse")
+    result = on_s3.run("s3://inbox/warehouse", "--engine", engine)
     assert result.returncode == 0, result.stderr
     query = [BIN / "nightscore", "sql", "SELECT count(*) AS n FROM loans.scores", "--json"]
     assert "3996" in subprocess.check_output(
@@ -55,6 +57,7 @@ def test_input_and_warehouse_on_s3(night, bucket, warehouse):
     night.assert_equalled_by(warehouse)
 
 
+@pytest.mark.slow
 def test_the_dag_under_airflow_does_not_retry_a_breached_gate(night, warehouse, tmp_path):
     own = tmp_path / "airflow_environment"
     subprocess.run([BIN / "uv", "venv", "--quiet", "--python", sys.executable, own], check=True)

@@ -66,6 +66,8 @@ def to_whole(rounding: str, type: pa.DataType, numbers: pa.Array) -> pa.Array:
         roomy = pa.decimal256(numbers.type.precision + 1, numbers.type.scale)
         return pc.call_function(rounding, [numbers.cast(roomy)]).cast(type, safe=False)
     numbers = pc.if_else(pc.is_nan(numbers), 0.0, numbers)  # as in Java
+    if pc.any(pc.greater_equal(numbers, 2.0**63)).as_py():  # of which a cast would take the first
+        raise ExpressionFault("The arithmetic overflows.")
     return cast(type, pc.call_function(rounding, [numbers]))
 
 

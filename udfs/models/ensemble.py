@@ -1,14 +1,15 @@
 """Several models that each have a weighted vote."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from .forest import Forest
+from .kernel_machine import KernelMachine
 from .linear import Linear
+from .network import Autoencoder, Network
 
-if TYPE_CHECKING:
-    from ..scorer import Model
+type Model = Forest | Linear | KernelMachine | Network | Autoencoder | Ensemble
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,30 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from .forest_kernel import add_trees
-from .forest_plan import Plan, plan
+from .forest_plan import Nodes, Plan, plan
 from .forest_shap import fill_contributions, new_path, quadrature
 
 
 @dataclass(frozen=True, eq=False)
-class Forest:
-    """All trees' nodes end to end; children and roots are positions in these arrays.
-
-    A row goes right when its float32 value is at least the threshold or, at a categorical node,
-    when it is among `categories[category_starts[node]:category_starts[node + 1]]`.
-    """
-
-    base: float
-    roots: np.ndarray
-    left: np.ndarray  # -1 at a leaf
-    right: np.ndarray
-    feature: np.ndarray
-    threshold: np.ndarray
-    missing_left: np.ndarray
-    is_categorical: np.ndarray
-    category_starts: np.ndarray
-    categories: np.ndarray
-    leaf_value: np.ndarray
-    cover: np.ndarray  # the weight of the training rows that came to each node
+class Forest(Nodes):
+    """Scores and explains rows, by a plan that it makes of its nodes on first use."""
 
     @cached_property
     def _plan(self) -> Plan:

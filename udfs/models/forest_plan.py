@@ -7,15 +7,35 @@ The test is `(byte + shift) & mask > cut`, in wrapping 8-bit arithmetic.
 - A categorical byte comes from a look-up table and answers eight splits, one bit each.
 """
 
-from typing import TYPE_CHECKING, NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-if TYPE_CHECKING:
-    from .forest import Forest
-
 THRESHOLDS_PER_BYTE = 254
 SETS_PER_BYTE = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Nodes:
+    """All trees' nodes end to end; children and roots are positions in these arrays.
+
+    A row goes right when its float32 value is at least the threshold or, at a categorical node,
+    when it is among `categories[category_starts[node]:category_starts[node + 1]]`.
+    """
+
+    base: float
+    roots: np.ndarray
+    left: np.ndarray  # -1 at a leaf
+    right: np.ndarray
+    feature: np.ndarray
+    threshold: np.ndarray
+    missing_left: np.ndarray
+    is_categorical: np.ndarray
+    category_starts: np.ndarray
+    categories: np.ndarray
+    leaf_value: np.ndarray
+    cover: np.ndarray  # the weight of the training rows that came to each node
 
 
 class Columns(NamedTuple):
@@ -60,7 +80,7 @@ class _Column(NamedTuple):
     lookup: np.ndarray = np.empty(0, np.uint8)
 
 
-def plan(forest: Forest) -> Plan:
+def plan(forest: Nodes) -> Plan:
     """Lay a forest out for the kernel."""
     nodes, first_leaf, trees = _in_preorder(forest)
     columns: list[_Column] = []
@@ -81,7 +101,7 @@ def plan(forest: Forest) -> Plan:
     return Plan(_packed(columns), splits, trees)
 
 
-def _in_preorder(forest: Forest) -> tuple[np.ndarray, np.ndarray, Trees]:
+def _in_preorder(forest: Nodes) -> tuple[np.ndarray, np.ndarray, Trees]:
     """Return the inner nodes in pre-order, the leftmost leaf under every node, and the trees."""
     left, right = forest.left.tolist(), forest.right.tolist()
     inner, leaves, split_starts, leaf_starts = [], [], [0], [0]
@@ -103,7 +123,7 @@ def _in_preorder(forest: Forest) -> tuple[np.ndarray, np.ndarray, Trees]:
     return np.array(inner, np.int64), first_leaf, trees
 
 
-def _depth(forest: Forest) -> int:
+def _depth(forest: Nodes) -> int:
     depth, level = 0, forest.roots
     while (forest.left[level] >= 0).any():
         inner = level[forest.left[level] >= 0]
@@ -111,7 +131,7 @@ def _depth(forest: Forest) -> int:
     return depth
 
 
-def _rank_columns(forest: Forest, nodes: np.ndarray, columns: list[_Column]) -> np.ndarray:
+def _rank_columns(forest: Nodes, nodes: np.ndarray, columns: list[_Column]) -> np.ndarray:
     """Add the columns for one feature's numeric splits, and return their tests."""
     thresholds, ranks = np.unique(forest.threshold[nodes], return_inverse=True)
     column, cut = np.divmod(ranks, THRESHOLDS_PER_BYTE)
@@ -123,7 +143,7 @@ def _rank_columns(forest: Forest, nodes: np.ndarray, columns: list[_Column]) -> 
     return tests
 
 
-def _set_columns(forest: Forest, nodes: np.ndarray, columns: list[_Column]) -> np.ndarray:
+def _set_columns(forest: Nodes, nodes: np.ndarray, columns: list[_Column]) -> np.ndarray:
     """Add the columns for one feature's categorical splits, and return their tests."""
     starts = forest.category_starts
     sets = [forest.categories[starts[node] : starts[node + 1]] for node in nodes]

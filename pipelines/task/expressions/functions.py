@@ -1,11 +1,13 @@
 """The operators and functions of the subset, by the names that SQLGlot gives them."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 import pyarrow as pa
 
 from ....udfs.arrow import pc
+from ....udfs.errors import ExpressionFault
 from ....udfs.expressions import casts, hashing, operators, times
 from ....udfs.expressions.casts import TIMESTAMP
 from ....udfs.expressions.tree import Call, Case, Expression, Literal
@@ -27,9 +29,17 @@ from .types import (
 )
 
 
-def strict(function: Callable, type: pa.DataType, *arguments: Expression) -> Call:
+def strict(function: Callable, type: pa.DataType, *arguments: Expression) -> Expression:
     """Call a function that gives null as soon as an argument is null."""
+    if any(map(_is_always_null, arguments)):  # Spark then evaluates none of the others
+        return Literal(None, type)
     return Call(function, arguments, type, continues=pc.is_valid)
+
+
+def _is_always_null(value: Expression) -> bool:
+    with suppress(ExpressionFault):
+        return not value.columns and value.evaluate(pa.record_batch({"row": [0]})).null_count == 1
+    return False
 
 
 def negation(condition: Expression) -> Expression:

@@ -18,8 +18,6 @@ from nightscore.pipelines import (
     train_model,
 )
 
-pytestmark = pytest.mark.usefixtures("spark")
-
 
 def aif360_metric(rows, group):
     def dataset(outcome):

@@ -1,10 +1,16 @@
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
+from pyarrow import parquet
 from tables import LOANS, task_of
 
 from nightscore.pipelines import InputError
 from nightscore.pipelines.audit.peers import against_peers
+from nightscore.pipelines.engine.local import LocalEngine
+from nightscore.pipelines.engine.scan import Scan
+from nightscore.udfs.location import Location
+from nightscore.udfs.splits import Split
 
 
 def applications(lei, market, size, denied_women, spread_women, minority):
@@ -26,7 +32,15 @@ def applications(lei, market, size, denied_women, spread_women, minority):
     )
 
 
-def test_a_hand_worked_market(spark):
+def scan_of(lenders, folder):
+    rows = pa.Table.from_pandas(pd.concat(lenders).assign(source_row=1), preserve_index=False)
+    parquet.write_table(rows, path := folder / "rows.parquet")
+    return Scan.of(
+        LocalEngine(Location.local(folder)), [Split(Location.local(path), len(rows))], rows.schema
+    )
+
+
+def test_a_hand_worked_market(tmp_path):
     lenders = [
         applications("OWN", "a", 800, 0.4, 0.5, 0.1),
         applications("OWN", "b", 400, 0.4, 0.5, 0.1),
@@ -36,7 +50,7 @@ def test_a_hand_worked_market(spark):
         applications("HUGE", "a", 1800, 1, 9, 1),
         applications("ELSEWHERE", "c", 800, 1, 9, 1),
     ]
-    rows, notes = spark.createDataFrame(pd.concat(lenders)), []
+    rows, notes = scan_of(lenders, tmp_path), []
     found = against_peers(rows, task_of(LOANS), "OWN", notes).to_pandas().set_index("metric")
     assert notes[0] == "2 peers in 2 markets, which hold 1,200 of its 1,400 applications."
     # Market a counts twice as much for the peers as b does, since it does for the lender.
@@ -57,9 +71,9 @@ def test_a_hand_worked_market(spark):
 
 
 @pytest.mark.parametrize(("peers", "status"), [(["A"], "insufficient_data"), (["A", "B"], "pass")])
-def test_one_peer_is_too_few_to_pass_against(spark, peers, status):
+def test_one_peer_is_too_few_to_pass_against(tmp_path, peers, status):
     lenders = [applications(lei, "a", 800, 0.6, 1, 0.1) for lei in peers]
-    rows = spark.createDataFrame(pd.concat([applications("OWN", "a", 800, 0.1, 0, 0.5), *lenders]))
+    rows = scan_of([applications("OWN", "a", 800, 0.1, 0, 0.5), *lenders], tmp_path)
     assert set(against_peers(rows, task_of(LOANS), "OWN", []).to_pandas().status.dropna()) == {
         status
     }

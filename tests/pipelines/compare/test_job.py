@@ -18,7 +18,7 @@ recipes:
 
 
 def test_a_study_survives_failures_and_resumes_where_it_was_interrupted(
-    spark, warehouse, tmp_path, monkeypatch
+    warehouse, tmp_path, monkeypatch
 ):
     task, study = task_of(), saved(STUDY, tmp_path / "own.yaml")
     ingested(task, loans(), warehouse)
@@ -55,7 +55,7 @@ def test_a_study_survives_failures_and_resumes_where_it_was_interrupted(
     assert set(table(warehouse, "trials").recipe) == {"the task"}
 
 
-def test_the_search_for_alternatives_flags_equally_and_confirms_on_other_rows(spark, warehouse):
+def test_the_search_for_alternatives_flags_equally_and_confirms_on_other_rows(warehouse):
     frame = loans(4000)
     frame.loc[frame.sex == "female", "amount"] *= 5
     frame["defaulted"] |= (frame.sex == "female") & (frame.index % 5 == 0)

@@ -5,7 +5,7 @@ from datetime import date
 import numpy as np
 import pandas as pd
 import pytest
-from tables import read_without_spark, saved
+from tables import cleaned, saved
 
 from nightscore.pipelines import Roles, draft_task, load_task
 from nightscore.pipelines.draft.special_codes import special_codes
@@ -24,7 +24,7 @@ def draft(tmp_path):
         path = saved(frame, tmp_path / "table.csv")
         summary = draft_task(path, roles or Roles("bad"), tmp_path / "t.yaml", overrides, True)
         task = load_task(summary.file)
-        read = read_without_spark(task, path)
+        read = cleaned(task, path)
         assert (len(read.records), read.rejects) == (ROWS, [])
         return task, pd.DataFrame(read.records), "\n".join(summary.guesses)
 

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from deltalake import write_deltalake
-from tables import loans, read_without_spark, saved
+from tables import cleaned, loans, saved
 
 from nightscore.pipelines import InputError, Roles, draft_task, load_task, run_night
 
@@ -18,7 +18,7 @@ def drafted(frame, tmp_path, roles=None, *overrides, **csv):
     frame.to_csv(tmp_path / "table.csv", **{"index": False, **csv})
     draft_task(tmp_path / "table.csv", roles or Roles("y"), tmp_path / "own.yaml", overrides, True)
     task = load_task(tmp_path / "own.yaml")
-    read = read_without_spark(task, tmp_path / "table.csv")
+    read = cleaned(task, tmp_path / "table.csv")
     assert (len(read.records), read.rejects) == (len(frame), [])
     return task, pd.DataFrame(read.records)
 
@@ -144,7 +144,7 @@ def test_card_numbers_become_tokens_under_any_name(tmp_path, monkeypatch):
     assert (tokens.nunique(), tokens[0][:4], tokens[0][-5:]) == (2, "tok_", "_1111")
 
 
-def test_a_draft_with_every_role_runs_a_night(spark, warehouse, tmp_path):
+def test_a_draft_with_every_role_runs_a_night(warehouse, tmp_path):
     at = pd.date_range("2025-01-01", periods=1500, freq="7h", tz="UTC").as_unit("us")
     frame = loans().assign(
         at=at, born=(at - pd.to_timedelta(np.arange(1500) % 50 * 365 + 7000, "D")).date

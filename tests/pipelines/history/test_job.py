@@ -12,7 +12,6 @@ from nightscore.pipelines import IngestOptions, InputError, Roles
 from nightscore.pipelines.workflows import rebuild as job
 from nightscore.pipelines.workflows.demo.cards import card_payments
 
-pytestmark = pytest.mark.usefixtures("spark")
 TASK, FRAME = task_of(CARDS), payments(240, days=6)
 DAYS = [FIRST + timedelta(days) for days in range(6)]
 
@@ -37,7 +36,7 @@ def by_day(task, frame, warehouse):
 
 
 @pytest.fixture(scope="module")
-def backfilled(spark, tmp_path_factory):
+def backfilled(tmp_path_factory):
     by_day(TASK, FRAME, warehouse := tmp_path_factory.mktemp("history") / "warehouse")
     return warehouse
 
@@ -64,7 +63,7 @@ def test_a_replaced_batch_makes_those_in_reach_stale_until_they_are_rebuilt(back
     assert stale(warehouse) == DAYS[2:5]
     assert "2026-01-03 to 2026-01-05 are stale" in summary.notes[-1]
     with pytest.MonkeyPatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(job, "commit_files", lambda *_: 1 / 0)
+        patch.setattr(job.Run, "commit", lambda *_: 1 / 0)
         pipelines.rebuild_history(TASK, warehouse)
     rebuilt = pipelines.rebuild_history(TASK, warehouse)
     assert (rebuilt.rebuilt, rebuilt.rescored, stale(warehouse)) == (DAYS[2:5], [DAYS[2]], [])

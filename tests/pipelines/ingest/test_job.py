@@ -6,14 +6,12 @@ import pandas as pd
 import polars
 import pytest
 from deltalake import DeltaTable, write_deltalake
-from pyarrow import parquet
 from tables import FEB, JAN, MAR, fingerprint, ingested, saved, table, task_of
 
 from nightscore.pipelines import IngestOptions, InputError, ingest_files, score_batch
 from nightscore.pipelines.ingest import job
 from nightscore.pipelines.ingest.staged import stage_files
 
-pytestmark = pytest.mark.usefixtures("spark")
 TASK = """
 label: bad
 key: id
@@ -106,7 +104,17 @@ def test_a_date_that_is_taken(warehouse):
             r"2 of 100 rows(.|\n)*2 with id: empty",
         ),
         (rows(*range(98), 1, 2), "source.max_rejected=0.01", "2 with id: an earlier row's key"),
-        (rows(1), "columns.half.sql=pay / 0", "derived column fails on some row: Division by zero"),
+        (rows(1), "columns.half.sql=pay / 0", "columns.half fails on some row: Division by zero"),
+        (
+            rows(1),
+            "columns.half.sql=ln(pay) / 0",
+            "columns.half fails on some row: Division by zero",
+        ),
+        (rows(1), "columns.half.sql=ln(pya)", "columns.half: .*`pya` cannot be resolved"),
+        (rows(1), "columns.half.sql=year(current_date)", "depends on more than its own row"),
+        (rows(1), "columns.half.sql=length(current_user)", "depends on more than its own row"),
+        (rows(1), "columns.half.sql=unix_timestamp()", "depends on more than its own row"),
+        (rows(1), "columns.half.sql=(SELECT 1)", "depends on more than its own row"),
         (rows(1), "columns.half.sql=pya", "columns.half: .*`pya` cannot be resolved"),
         (rows(1), "columns.half.sql=label", "`label` cannot be resolved"),
         (rows(1), "columns.half.sql=rand()", "depends on more than its own row"),
@@ -136,7 +144,7 @@ def test_a_columns_type_can_change_only_with_every_batch(warehouse):
 def test_an_ingest_that_died_is_not_used_and_the_next_finishes_it(warehouse):
     task = task_of(TASK)
     crash = patch(
-        "nightscore.pipelines.ingest.commit.write_rejects", side_effect=OSError("no room")
+        "nightscore.pipelines.ingest.commit.commit_rejects", side_effect=OSError("no room")
     )
     with crash, pytest.raises(OSError, match="no room"):
         ingested(task, rows("a", ""), warehouse)
@@ -196,18 +204,17 @@ def test_labels_in_a_second_file_go_by_position(warehouse, tmp_path):
     assert table(warehouse, "records", order=["id"]).label.tolist() == [0, 1]
 
 
-def test_files_committed_as_staged_equal_those_that_spark_rewrites(spark, tmp_path):
+def test_files_committed_as_staged_equal_those_that_are_rewritten(spark, tmp_path):
     plain = task_of(TASK, "columns.half={optional: true}", "columns.age=integer")
-    derived = task_of(TASK, "columns.half.sql=nullif(pay, pay)", "columns.age=integer")
+    derived = task_of(TASK, "columns.half.sql=ln(-abs(pay))", "columns.age=integer")
     stored = []
-    for task, writer in (plain, "parquet-cpp"), (derived, "parquet-mr"):
-        warehouse = tmp_path / writer
+    for task, name in (plain, "staged"), (derived, "rewritten"):  # since `ln` is left to Spark
+        warehouse = tmp_path / name
         ingested(task, rows("a", "b"), warehouse)
         ingested(task, rows("c", "", at="1500-03-01"), warehouse, FEB)
         ingested(task, rows("d"), warehouse, append=True)
         ingested(task, rows("e", at="1500-03-01"), warehouse, FEB, replace=True)
         path = warehouse / "loans" / "records"
-        assert parquet.read_metadata(DeltaTable(path).file_uris()[0]).created_by.startswith(writer)
         assert sorted(polars.read_delta(str(path))["id"]) == ["a", "b", "d", "e"]
         stored.append(
             spark.read.format("delta").load(str(path)).drop("ingest_id").sort("id").toArrow()

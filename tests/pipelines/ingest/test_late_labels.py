@@ -7,10 +7,9 @@ from tables import FEB, JAN, MAR, fingerprint, ingested, saved, table, task_of
 from nightscore.pipelines import IngestOptions, InputError, ingest_files, ingest_labels
 from nightscore.pipelines.queries.export import export
 from nightscore.pipelines.records.batches import stored_batches
-from nightscore.pipelines.records.labels import labelled_records
+from nightscore.pipelines.records.labels import live_records, with_labels
 from nightscore.pipelines.runs.run import running
 
-pytestmark = pytest.mark.usefixtures("spark")
 TASK = "{label: bad, key: id, time: day, columns: {id: text, day: date}}"
 
 
@@ -21,9 +20,10 @@ def feed(task, content, warehouse, day):
 
 def known(task, warehouse, as_of, by=("id",)):
     with running("test", task, warehouse) as run:
-        records = labelled_records(run, stored_batches(run.store).values(), as_of)
-        rows = records.where("label IS NOT NULL").select(*by, "label").collect()
-    return sorted(map(tuple, rows))
+        batches = stored_batches(run.store).values()
+        records = with_labels(run, live_records(run, batches), batches, as_of)
+        rows = records.where("label IS NOT NULL").collect([*by, "label"])
+    return sorted(tuple(row.values()) for row in rows.to_pylist())
 
 
 def test_one_late_default_labels_one_of_24_monthly_records(warehouse, tmp_path):
@@ -112,3 +112,18 @@ def test_labels_that_are_sent_again_are_not_stored_again(warehouse):
     undated = feed(task, "id,bad\nb,1\nc,1\n", warehouse, date(2026, 3, 2))
     assert (undated.labels, undated.known_already) == (1, 1)
     assert len(table(warehouse, "labels")) == 5
+
+
+def test_a_review_never_overrides_another_sources_adverse_label(warehouse):
+    task = task_of(TASK)
+    ingested(
+        task,
+        "id,day,bad\n"
+        + "".join(f"{id},{JAN},{bad}\n" for id, bad in zip("abcde", "1  0 ", strict=True)),
+        warehouse,
+    )
+    feed(task, "id,bad,source\nb,1,chargebacks\nc,1,review\ne,1,chargebacks\n", warehouse, JAN)
+    feed(task, "id,bad,source\na,0,Review\nb,0,review\nc,0,review\nd,1,review\n", warehouse, FEB)
+    assert known(task, warehouse, FEB) == [("a", 1), ("b", 1), ("c", 0), ("d", 1), ("e", 1)]
+    feed(task, "id,bad,source\ne,0,chargebacks\n", warehouse, MAR)  # a reversal
+    assert known(task, warehouse, MAR)[-1] == ("e", 0)

@@ -10,7 +10,7 @@ from datetime import date
 import openpyxl
 import pandas as pd
 import pytest
-from tables import read_without_spark, saved, task_of
+from tables import cleaned, saved, task_of
 
 from nightscore.pipelines import InputError
 from nightscore.pipelines.ingest.inputs import find_inputs
@@ -94,7 +94,7 @@ FORMS = {
 
 @pytest.mark.parametrize("name", FORMS)
 def test_each_form_gives_the_same_records(name, tmp_path):
-    read = read_without_spark(task_of(TASK), saved(FORMS[name], tmp_path / name))
+    read = cleaned(task_of(TASK), saved(FORMS[name], tmp_path / name))
     assert (read.records, read.rejects) == (RECORDS, [])
 
 
@@ -125,14 +125,14 @@ REFUSED = {
 def test_each_refusal_names_its_cause(name, tmp_path):
     content, message = REFUSED[name]
     with pytest.raises(InputError, match=message):
-        read_without_spark(task_of(TASK), saved(content, tmp_path / name))
+        cleaned(task_of(TASK), saved(content, tmp_path / name))
 
 
 def test_a_file_that_unpacks_beyond_reason_is_refused(tmp_path):
     with gzip.open(tmp_path / "bomb.csv.gz", "wb") as bomb:
         bomb.writelines([CLEAN.encode(), *[b"\n" * 2**20] * 300])
     with pytest.raises(InputError, match="unpacks to over 500 times its size"):
-        read_without_spark(task_of(TASK), tmp_path / "bomb.csv.gz")
+        cleaned(task_of(TASK), tmp_path / "bomb.csv.gz")
 
 
 @pytest.mark.parametrize(
@@ -147,15 +147,13 @@ def test_a_file_that_unpacks_beyond_reason_is_refused(tmp_path):
     ],
 )
 def test_the_task_settles_what_the_file_leaves_open(content, setting, column, first, tmp_path):
-    read = read_without_spark(
-        task_of(TASK, f"source.{setting}"), saved(content, tmp_path / "a.csv")
-    )
+    read = cleaned(task_of(TASK, f"source.{setting}"), saved(content, tmp_path / "a.csv"))
     assert (read.records[0][column], len(read.records)) == (first, 3)
 
 
 def test_a_row_of_totals_is_no_record(tmp_path):
     content = CLEAN + "Total,5,2024-01-01,a firm of that name,\nTOTAL,1239.25,,,\n"
-    read = read_without_spark(task_of(TASK), saved(content, tmp_path / "a.csv"))
+    read = cleaned(task_of(TASK), saved(content, tmp_path / "a.csv"))
     assert (read.records[:3], read.records[3]["account_id"]) == (RECORDS, "Total")
     assert [(r["source_row"], r["reason"]) for r in read.rejects] == [(5, "a row of totals")]
 
@@ -163,7 +161,7 @@ def test_a_row_of_totals_is_no_record(tmp_path):
 def test_totals_may_sum_identifiers_and_labels_but_a_merchant_may_be_called_total(tmp_path):
     task = task_of("{label: fraud, columns: {shop: text, till: text, town: text, amount: number}}")
     content = "shop,till,town,amount,fraud\nTotal,7,75001,5,0\nEsso,8,Metz,6,1\nTotal,15,,11,1\n"
-    read = read_without_spark(task, saved(content, tmp_path / "a.csv"))
+    read = cleaned(task, saved(content, tmp_path / "a.csv"))
     assert [record["till"] for record in read.records] == ["7", "8"]
     assert [(r["source_row"], r["reason"]) for r in read.rejects] == [(3, "a row of totals")]
 
@@ -171,7 +169,7 @@ def test_totals_may_sum_identifiers_and_labels_but_a_merchant_may_be_called_tota
 def test_json_keeps_long_numbers_and_rejects_a_broken_line(tmp_path):
     lines = '{"account_id": 12345678901234567890, "amount": 1, "opened": null, "note": [1]}'
     lines += '\n{"oops\n{"Account_ID": 2}'
-    read = read_without_spark(task_of(TASK), saved(lines, tmp_path / "a.jsonl"))
+    read = cleaned(task_of(TASK), saved(lines, tmp_path / "a.jsonl"))
     assert [r["account_id"] for r in read.records] == ["12345678901234567890", "2"]
     assert [(r["source_row"], r["raw"]) for r in read.rejects] == [(2, '{"oops')]
 
@@ -190,6 +188,6 @@ def test_folders_globs_and_uris(tmp_path):
     assert names(tmp_path / "*" / "?.csv") == ["c.csv", "d.csv"]
     assert names(f"{tmp_path.as_uri()}/?.csv") == ["b.csv"]
     task = task_of(TASK, "columns.region={type: text, optional: true}")
-    assert {r["region"] for r in read_without_spark(task, tmp_path).records} == {None, "N/W"}
+    assert {r["region"] for r in cleaned(task, tmp_path).records} == {None, "N/W"}
     with pytest.raises(InputError, match=r'no such file or folder. The nearest is "b\.csv"'):
         names(tmp_path / "bb.csv")

@@ -9,7 +9,7 @@ from decimal import Decimal
 import openpyxl
 import pandas as pd
 import pytest
-from tables import read_without_spark, saved, task_of
+from tables import cleaned, saved, task_of
 
 from nightscore.pipelines import InputError
 
@@ -18,7 +18,7 @@ from nightscore.pipelines import InputError
 def read(tmp_path):
     def read(columns, content, *settings, name="in.csv"):
         task = task_of(f"{{label: bad, columns: {{{columns}}}}}", *settings)
-        return read_without_spark(task, saved(content, tmp_path / name))
+        return cleaned(task, saved(content, tmp_path / name))
 
     return read
 

@@ -42,7 +42,7 @@ def loans_task(*settings):
     return task_of(LOANS, f"label.matures_after_days={DELAY}", "gates.monitors=true", *settings)
 
 
-def test_a_shift_raises_an_alarm_and_a_better_challenger_takes_over(spark, warehouse):
+def test_a_shift_raises_an_alarm_and_a_better_challenger_takes_over(warehouse):
     task = loans_task("retrain.every_days=4", "train.window=1")
     frames, nights = simulated(task, warehouse, nights=5, shift_on=2)
     assert not nights[1].breaches
@@ -76,7 +76,7 @@ def test_a_shift_raises_an_alarm_and_a_better_challenger_takes_over(spark, wareh
 
 @pytest.mark.parametrize("narrowing", ["labels", "where"])
 def test_records_unlike_those_learned_from_are_no_drift_if_they_were_always_there(
-    spark, warehouse, narrowing
+    warehouse, narrowing
 ):
     """As when only granted loans have an outcome."""
     task = task_of(LOANS, *["train.where=income > 60"] * (narrowing == "where"))
@@ -92,7 +92,7 @@ def test_records_unlike_those_learned_from_are_no_drift_if_they_were_always_ther
 
 
 @pytest.mark.slow
-def test_sixty_nights(spark, warehouse):
+def test_sixty_nights(warehouse):
     task = loans_task("retrain.every_days=14", "train.window=7")
     _, nights = simulated(task, warehouse, nights=60, shift_on=30)
     alarmed = [night for night, summary in nights.items() if summary.breaches]

@@ -31,7 +31,7 @@ def ranked(warehouse, day, left_out=()):
     return totals.sort_values(ascending=False, kind="stable")[:10], rows
 
 
-def test_a_queue_is_ranked_reviewed_and_measured(spark, warehouse, tmp_path):
+def test_a_queue_is_ranked_reviewed_and_measured(warehouse, tmp_path):
     def night(day):
         rows = ROWS[ROWS.time.dt.date == day].drop(columns="is_fraud")
         return pipelines.run_night(

@@ -30,7 +30,7 @@ def applicants(seed):
 
 
 @pytest.fixture(scope="module")
-def pages(spark, tmp_path_factory):
+def pages(tmp_path_factory):
     folder = tmp_path_factory.mktemp("pages")
     shifted = applicants(1).assign(income=lambda own: own.income - 15)
     shifted.loc[0, "amount"] = -1

@@ -7,9 +7,11 @@ from recipes import FRAME, fitted
 from tables import LOANS, loans, saved, table, task_of
 
 from nightscore.pipelines import run_night
+from nightscore.pipelines.records.sampling import decision_draw_sql
+from nightscore.pipelines.score.frame import with_results
 from nightscore.udfs.reasons import Reasons
 from nightscore.udfs.scorer import DECISION_DRAW
-from nightscore.udfs.scoring import results, ticket, with_results
+from nightscore.udfs.scoring import results
 
 FEW_EPOCHS = "model.params.epochs=2"
 
@@ -31,8 +33,12 @@ FEW_EPOCHS = "model.params.epochs=2"
 def test_any_batching(settings, spark):
     scorer, rows = fitted(FRAME, *settings)[0].scorer, FRAME[:200].drop(columns=DECISION_DRAW)
     records = spark.createDataFrame(rows).repartition(2).sortWithinPartitions(F.rand(0))
-    tickets = [ticket(scorer.random_draw)] if scorer.random_draw else []
-    sent = records.select("*", *tickets).toPandas().sort_values("id")
+    draws = (
+        [F.expr(decision_draw_sql(scorer.random_draw)).alias(DECISION_DRAW)]
+        if scorer.random_draw
+        else []
+    )
+    sent = records.select("*", *draws).toPandas().sort_values("id")
     expected = results(
         scorer,
         Reasons(),
@@ -49,7 +55,7 @@ def test_any_batching(settings, spark):
     assert 0 < sum(expected["flag"].to_pylist()) < len(rows)
 
 
-def test_a_night_with_no_labels_writes_anomaly_scores_and_their_reasons(spark, warehouse, tmp_path):
+def test_a_night_with_no_labels_writes_anomaly_scores_and_their_reasons(warehouse, tmp_path):
     words = "reasons.words.income=Unusual income"
     task = task_of(LOANS, "model=autoencoder", FEW_EPOCHS, words)
     frame = loans().drop(columns="defaulted")

@@ -3,6 +3,7 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
+from deltalake import DeltaTable, write_deltalake
 from pyspark.sql import functions as F
 from tables import (
     FEB,
@@ -25,11 +26,11 @@ from nightscore.pipelines import (
     score_frame,
     train_model,
 )
-from nightscore.pipelines.warehouse import direct
+from nightscore.pipelines.warehouse import delta_files
 
 
 @pytest.fixture(scope="module")
-def trained(spark, tmp_path_factory):
+def trained(tmp_path_factory):
     """January scored by model 1, with model 2 waiting."""
     warehouse = tmp_path_factory.mktemp("trained") / "warehouse"
     ingested(task_of(), loans(), warehouse)
@@ -139,7 +140,7 @@ def test_a_setting_that_only_training_applies_is_not_ignored_in_silence(warehous
 
 
 @pytest.mark.parametrize("model", ["logistic_regression", "random_forest", "svm"])
-def test_other_recipes_score_on_spark_as_they_were_evaluated(model, warehouse):
+def test_other_recipes_score_as_they_were_evaluated(model, warehouse):
     recipe = f"model={model}", "imbalance=smote", "prepare.components=5", "features.exclude=amount"
     costs = "decision={by_cost: true, review_cost: 200}", "loss_given_default=0.4"
     task = task_of(LOANS, *recipe, *costs)
@@ -158,25 +159,30 @@ def test_other_recipes_score_on_spark_as_they_were_evaluated(model, warehouse):
 @pytest.mark.parametrize(
     "recipe", ["mitigation=none", "mitigation={name: equalized_odds, group_at_decision: true}"]
 )
-def test_both_feeds_give_the_same_scores_and_audit(recipe, spark, warehouse, monkeypatch):
-    task, found = task_of(LOANS, recipe), []
+def test_tasks_and_the_pandas_udf_give_the_same_scores(recipe, spark, warehouse, monkeypatch):
+    task = task_of(LOANS, recipe)
     train_model(task, warehouse, promote=True)
-    shutil.copytree(warehouse, other := warehouse.with_name("other"))
-    monkeypatch.setattr(direct, "ROWS_PER_TASK", 400)  # more stretches than row groups
-    for own in warehouse, other:
-        score_batch(task, own, rescore=True)
-        audit_batch(task, own)
-        audit = table(own, "audits", order=["subject", "group_name", "metric"])
-        found.append((table(own, "scores", order=["id"]).drop(columns="run_id"), audit.value))
-        monkeypatch.setattr(direct, "stretches", lambda *_: None)
-    pd.testing.assert_frame_equal(found[0][0], found[1][0], check_exact=True)
-    np.testing.assert_allclose(found[0][1], found[1][1], rtol=1e-9)
+    monkeypatch.setattr(delta_files, "ROWS_PER_FILE", 200)  # more splits than row groups
+    score_batch(task, warehouse, rescore=True)
+    records = spark.read.format("delta").load(str(warehouse / "loans" / "records"))
+    columns = ["id", "probability", "flag", "reasons"]
+    by_udf = score_frame(task, records, warehouse).select(columns).toArrow().sort_by("id")
+    stored = table(warehouse, "scores", order=["id"])[columns]
+    pd.testing.assert_frame_equal(stored, by_udf.to_pandas(), check_exact=True)
 
 
-def test_rows_under_a_deletion_vector_are_not_audited(spark, warehouse):
-    records = f"delta.`{warehouse}/loans/records`"
-    spark.sql(f"ALTER TABLE {records} SET TBLPROPERTIES (delta.enableDeletionVectors = true)")
-    spark.sql(f"DELETE FROM {records} WHERE source_row <= 100")
-    audit_batch(task_of(), warehouse)
-    rates = table(warehouse, "audits").query("metric == 'favourable_rate' and subject == 'model'")
-    assert rates.n.sum() == 1400
+def test_scores_are_joined_by_key_once_their_files_are_out_of_step(warehouse, caplog):
+    def audit():
+        caplog.clear()
+        audit_batch(task_of(), warehouse)
+        return table(warehouse, "audits", order=["subject", "group_name", "metric"]).value
+
+    caplog.set_level("INFO")
+    paired = audit()
+    assert "by key" not in caplog.text
+    scores = DeltaTable(warehouse / "loans" / "scores")
+    write_deltalake(
+        scores, scores.to_pyarrow_dataset().to_table().sort_by("probability"), mode="overwrite"
+    )
+    np.testing.assert_allclose(audit(), paired, rtol=1e-9)
+    assert "by key" in caplog.text

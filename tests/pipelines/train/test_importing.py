@@ -35,7 +35,7 @@ def trained(path, values=VALUES, model=XGBClassifier, **settings):
     return fitted
 
 
-def test_an_imported_model_runs_a_night_with_no_labels(spark, warehouse, tmp_path):
+def test_an_imported_model_runs_a_night_with_no_labels(warehouse, tmp_path):
     theirs = trained(tmp_path / "model.ubj")
     assert theirs.best_iteration + 1 < theirs.get_booster().num_boosted_rounds()
     assert import_model(TASK, tmp_path / "model.ubj", warehouse).model.is_champion

@@ -36,7 +36,7 @@ def test_the_rare_label_is_kept_whole_where_it_fits(rows, kept):
     assert quotas(rows, 100) == kept
 
 
-def test_stored_metrics_are_those_of_the_rows_not_seen(spark, warehouse):
+def test_stored_metrics_are_those_of_the_rows_not_seen(warehouse):
     task = task_of()
     ingested(task, loans(), warehouse)
     model = train_model(task, warehouse).model
@@ -54,7 +54,7 @@ def test_stored_metrics_are_those_of_the_rows_not_seen(spark, warehouse):
     assert model.metrics["average_precision"] == pytest.approx(precision)
 
 
-def test_a_capped_sample_gives_one_model_with_population_probabilities(spark, tmp_path):
+def test_a_capped_sample_gives_one_model_with_population_probabilities(tmp_path):
     task, frame = task_of(LOANS, "train.max_rows=3000"), loans(30_000)
     frame = frame[(frame.defaulted == 0) | (frame.index % 10 == 0)]
     first, second = tmp_path / "first", tmp_path / "second"
@@ -76,7 +76,7 @@ def test_a_capped_sample_gives_one_model_with_population_probabilities(spark, tm
     assert rows.seen_in_training.mean() == pytest.approx(0.8, abs=0.03)
 
 
-def test_a_split_by_time_tests_on_the_latest_rows_after_a_gap(spark, warehouse):
+def test_a_split_by_time_tests_on_the_latest_rows_after_a_gap(warehouse):
     task = task_of(LOANS, "columns.day=date", "time=day", "train.gap_days=7")
     days = pd.Timestamp("2025-01-01") + pd.to_timedelta(np.arange(1500) % 100, "D")
     ingested(task, loans().assign(day=days), warehouse)
@@ -91,7 +91,7 @@ def test_a_split_by_time_tests_on_the_latest_rows_after_a_gap(spark, warehouse):
 @pytest.mark.parametrize(
     "roles", [["columns.person=text", "entity=person"], ["key=", "columns.id=text"]]
 )
-def test_one_persons_rows_stay_on_one_side(roles, spark, warehouse):
+def test_one_persons_rows_stay_on_one_side(roles, warehouse):
     task, people = task_of(LOANS, *roles), loans(1200)
     frame = pd.concat([people] * 2).assign(person=lambda rows: rows.id, id=range(2400))
     ingested(task, frame, warehouse)
@@ -101,7 +101,7 @@ def test_one_persons_rows_stay_on_one_side(roles, spark, warehouse):
     assert (sides.max(), round(rows.seen_in_training.mean(), 1)) == (1, 0.8)
 
 
-def test_batches_cleaned_by_another_definition_are_left_out(spark, warehouse):
+def test_batches_cleaned_by_another_definition_are_left_out(warehouse):
     changed = task_of(LOANS, "columns.income.missing=50")
     ingested(task_of(), loans(), warehouse)
     with pytest.raises(InputError, match=r"gave income its present definition\. Ingest them again"):
@@ -112,7 +112,7 @@ def test_batches_cleaned_by_another_definition_are_left_out(spark, warehouse):
     assert json.loads(table(warehouse, "models").task[0])["columns"]["income"]["missing"] == ["50"]
 
 
-def test_what_cannot_be_trained_on_is_refused_and_changes_nothing(spark, warehouse):
+def test_what_cannot_be_trained_on_is_refused_and_changes_nothing(warehouse):
     ingested(task_of(), loans(), warehouse)
     before = fingerprint(warehouse)
     refusals = {

@@ -12,7 +12,7 @@ from nightscore.pipelines.warehouse.store import task_store
 from nightscore.pipelines.warehouse.tables import RUNS
 from nightscore.udfs.scorer_format import PARTS, VERSION
 
-LATER = replace(RUNS, columns=RUNS.columns | {"host": ("string", "Where it ran.")}, version=2)
+LATER = replace(RUNS, columns=RUNS.columns | {"host": ("string", "Where it ran.")}, version=3)
 
 
 @pytest.fixture
@@ -32,20 +32,20 @@ def test_a_new_column_reads_as_null_until_a_write_adds_it(store, warehouse):
     assert store.rows(LATER, "host IS NULL", ["run_id", "host"]) == [
         {"run_id": "old", "host": None}
     ]
-    assert version(warehouse) == "1"
+    assert version(warehouse) == "2"
     store.write(LATER, [{"run_id": "new", "host": "a"}])
     assert table(warehouse, "runs", order=["run_id"]).host.tolist() == ["a", None]
-    assert version(warehouse) == "2"
+    assert version(warehouse) == "3"
 
 
 def test_a_migration_that_dies_leaves_the_old_version_and_is_finished_later(store, warehouse):
     with pytest.MonkeyPatch.context() as patch, pytest.raises(ZeroDivisionError):
         patch.setattr(TableAlterer, "set_table_properties", lambda *_, **__: 1 / 0)
         store.write(LATER, [{"run_id": "lost", "host": "a"}])
-    assert (version(warehouse), table(warehouse, "runs").run_id.tolist()) == ("1", ["old"])
+    assert (version(warehouse), table(warehouse, "runs").run_id.tolist()) == ("2", ["old"])
     task_store(task_of(), warehouse).write(LATER, [{"run_id": "new", "host": "a"}])
     assert table(warehouse, "runs", order=["run_id"]).host.tolist() == ["a", None]
-    assert version(warehouse) == "2"
+    assert version(warehouse) == "3"
 
 
 def test_a_column_that_is_not_stated_is_never_dropped_in_silence(store):

@@ -7,7 +7,7 @@ from unittest.mock import patch
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from tables import read_without_spark, saved, task_of
+from tables import cleaned, saved, task_of
 
 from nightscore.pipelines import InputError
 from nightscore.udfs.reading.row_ends import BLANK, blocks
@@ -22,7 +22,7 @@ def read_cut(content, block_bytes, split_bytes):
     with tempfile.TemporaryDirectory() as folder:
         path = saved(b"a,b,n\n" + content, Path(folder, "rows.csv"))
         with patch("nightscore.udfs.reading.text.BLOCK_BYTES", block_bytes):
-            return read_without_spark(TASK, path, split_bytes)
+            return cleaned(TASK, path, split_bytes)
 
 
 @given(
@@ -69,7 +69,7 @@ def test_any_bytes_are_read_the_same_whole_or_cut(text, block_bytes, split_bytes
 def test_garbage_is_read_or_refused_and_never_crashes(content, suffix):
     with tempfile.TemporaryDirectory() as folder:
         try:
-            read = read_without_spark(TASK, saved(b"a,b,n\n" + content, Path(folder, f"x{suffix}")))
+            read = cleaned(TASK, saved(b"a,b,n\n" + content, Path(folder, f"x{suffix}")))
         except InputError as refusal:
             assert f"x{suffix}" in str(refusal)
         else:
