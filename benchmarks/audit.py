@@ -13,9 +13,8 @@ from pyspark.sql import functions as F
 
 from nightscore.pipelines import Task, audit_batch, import_model, load_task, score_batch
 from nightscore.pipelines.engine.session import spark_session
-from nightscore.pipelines.warehouse import large
 from nightscore.pipelines.warehouse.store import task_store
-from nightscore.pipelines.warehouse.tables import AUDITS, RECORDS, SCORES
+from nightscore.pipelines.warehouse.tables import AUDITS
 
 from .timing import race
 from .warehouse import generate
@@ -36,22 +35,22 @@ SHARES = {
 
 def run(rows: int, runs: int, folder: Path) -> None:
     task = load_task("hmda", ["audit.controls=[]", *SCORING])
-    with spark_session():
-        joined = stored(task, folder / "national", rows)
+    spark_session()
+    joined = stored(task, folder / "national", rows)
 
-        def group_by(*attributes: str) -> None:
-            groups = joined().groupBy("lei", *attributes)
-            assert groups.agg(F.count("*"), F.sum("flag"), F.sum("label")).toArrow().num_rows
+    def group_by(*attributes: str) -> None:
+        groups = joined().groupBy("lei", *attributes)
+        assert groups.agg(F.count("*"), F.sum("flag"), F.sum("label")).toArrow().num_rows
 
-        contenders = {
-            "nightscore audit --by lei": lambda: audit_batch(task, folder / "national", by=["lei"]),
-            "one groupBy of the join, by all four": lambda: group_by(*SHARES),
-            "the same by race alone": lambda: group_by("derived_race"),
-        }
-        race(contenders, runs)
-        written = task_store(task, folder / "national").rows(AUDITS, columns=["count(*) AS n"])
-        print(f"  The audit has {written[0]['n']:,} rows. For one attribute and a million rows:")
-        beside_fairlearn(folder / "million", min(rows, FAIRLEARN_ROWS))
+    contenders = {
+        "nightscore audit --by lei": lambda: audit_batch(task, folder / "national", by=["lei"]),
+        "one groupBy of the join, by all four": lambda: group_by(*SHARES),
+        "the same by race alone": lambda: group_by("derived_race"),
+    }
+    race(contenders, runs)
+    written = task_store(task, folder / "national").rows(AUDITS, columns=["count(*) AS n"])
+    print(f"  The audit has {written[0]['n']:,} rows. For one attribute and a million rows:")
+    beside_fairlearn(folder / "million", min(rows, FAIRLEARN_ROWS))
 
 
 def beside_fairlearn(warehouse: Path, rows: int) -> None:
@@ -59,7 +58,7 @@ def beside_fairlearn(warehouse: Path, rows: int) -> None:
     task = load_task("hmda", ["audit={}", "protected={derived_race: White}", *SCORING])
     frame = stored(task, warehouse, rows)().select("derived_race", "label", "flag").toPandas()
     rates = selection_rate, false_positive_rate, false_negative_rate
-    found = []
+    frames = []
 
     def metric_frame() -> None:
         given = {
@@ -68,7 +67,7 @@ def beside_fairlearn(warehouse: Path, rows: int) -> None:
             "sensitive_features": frame.derived_race,
         }
         intervals = {"n_boot": RESAMPLES, "ci_quantiles": [0.025, 0.975]}
-        found.append(
+        frames.append(
             MetricFrame(metrics={rate.__name__: rate for rate in rates}, **given, **intervals)
         )
 
@@ -80,7 +79,7 @@ def beside_fairlearn(warehouse: Path, rows: int) -> None:
     ours = task_store(task, warehouse).rows(
         AUDITS, "metric = 'favourable_rate' AND subject = 'model'"
     )
-    theirs = [1 - found[0].by_group.selection_rate[row["group_name"]] for row in ours]
+    theirs = [1 - frames[0].by_group.selection_rate[row["group_name"]] for row in ours]
     np.testing.assert_allclose([row["value"] for row in ours], theirs)
 
 
@@ -88,16 +87,18 @@ def stored(task: Task, warehouse: Path, rows: int) -> Callable[[], DataFrame]:
     """Generate the columns that an audit reads, score them, and return the two tables' join."""
     slots = {
         name: pa.array(
-            np.repeat(task.columns[name].allowed, np.round(1000 * np.array(own)).astype(int))
+            np.repeat(task.columns[name].allowed, np.round(1000 * np.array(shares)).astype(int))
         )
-        for name, own in SHARES.items()
+        for name, shares in SHARES.items()
     }
     lenders = pa.array([f"{number:020}" for number in range(LENDERS)])
 
     def applications(first: int, size: int) -> pa.Table:
         random = np.random.default_rng(first)
         lender = (LENDERS * random.random(size) ** 4).astype(int)  # a few take most applications
-        groups = {name: own.take(random.integers(0, len(own), size)) for name, own in slots.items()}
+        groups = {
+            name: pool.take(random.integers(0, len(pool), size)) for name, pool in slots.items()
+        }
         income = random.random(size)
         label = (random.random(size) < income**3).astype(np.int32)
         return pa.table({"lei": lenders.take(lender), **groups, "income": income, "label": label})
@@ -108,7 +109,6 @@ def stored(task: Task, warehouse: Path, rows: int) -> Callable[[], DataFrame]:
     xgboost.train({"objective": "binary:logistic"}, data).save_model(warehouse / "model.json")
     import_model(task, warehouse / "model.json", warehouse)
     score_batch(task, warehouse)
-    spark, store = SparkSession.active(), task_store(task, warehouse)
-    return lambda: large.read(spark, store, RECORDS).join(
-        large.read(spark, store, SCORES), IDENTITY[::-1], "inner"
-    )
+    reader = SparkSession.active().read.format("delta")
+    records, scores = (str(warehouse / task.name / name) for name in ("records", "scores"))
+    return lambda: reader.load(records).join(reader.load(scores), IDENTITY[::-1], "inner")

@@ -12,7 +12,6 @@ from pathlib import Path
 import pyspark
 
 from nightscore.jobs import submit
-from nightscore.pipelines.engine.jars import delta_jars_folder
 
 from .scoring import score_command
 from .shapes import CARDS
@@ -35,10 +34,9 @@ def run(rows: int, runs: int, folder: Path) -> None:
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     master = f"spark://127.0.0.1:{port}"
-    jars = ",".join(map(str, delta_jars_folder().glob("*.jar")))
 
     def score(workers: int, day: date) -> None:
-        options = "--master", master, "--total-executor-cores", workers, "--jars", jars
+        options = "--master", master, "--total-executor-cores", workers
         process(
             SPARK / "bin/spark-submit", *options, submit.__file__, *score_command(bench, day)[1:]
         )

@@ -47,32 +47,32 @@ def run(rows: int, runs: int, folder: Path) -> None:
             }
             generate(task, folder, day, rows, partial(payments, day, rows, busiest), **times)
 
-    turns = count(1)
+    calls = count(1)
 
     def ours() -> None:
         with night.open("a") as text:
-            text.write("\n" * next(turns))  # or the file would be known, and nothing done
+            text.write("\n" * next(calls))  # or the file would be known, and nothing done
         pipelines.ingest_files(task, [night], folder, IngestOptions(TONIGHT, replace=True))
 
-    with spark_session() as spark:
-        store(range(1, 31))
-        race(
-            {"nightscore ingest": ours, "range windows": partial(_windows, spark, task, folder)},
-            runs,
-        )
-        first, second = (
-            polars.scan_delta(str(folder / name))
-            .filter(batch_date=TONIGHT)
-            .sort("id")
-            .select(*task.history_columns)
-            .collect()
-            for name in ("payments/records", "peer")
-        )
-        np.testing.assert_allclose(first.to_numpy(), second.to_numpy(), rtol=1e-9)
-        store(range(31, 61))
-        race({"nightscore ingest, 60 nights stored": ours}, 1)
-        store(range(1, 31), busiest=0.1)
-        race({"the same, one merchant with a tenth": ours}, 1)
+    spark = spark_session()
+    store(range(1, 31))
+    race(
+        {"nightscore ingest": ours, "range windows": partial(_windows, spark, task, folder)},
+        runs,
+    )
+    first, second = (
+        polars.scan_delta(str(folder / name))
+        .filter(batch_date=TONIGHT)
+        .sort("id")
+        .select(*task.history_columns)
+        .collect()
+        for name in ("payments/records", "peer")
+    )
+    np.testing.assert_allclose(first.to_numpy(), second.to_numpy(), rtol=1e-9)
+    store(range(31, 61))
+    race({"nightscore ingest, 60 nights stored": ours}, 1)
+    store(range(1, 31), busiest=0.1)
+    race({"the same, one merchant with a tenth": ours}, 1)
 
 
 def payments(day: date, nightly: int, busiest: float, first: int, rows: int) -> pa.Table:
@@ -106,11 +106,11 @@ def _windows(spark: SparkSession, task: Task, folder: Path) -> None:
         F.col("batch_date").between(TONIGHT - timedelta(30), TONIGHT - timedelta(1))
     ).union(night)
     features = {
-        name: (F.count if own.measure == "count" else F.avg)("amount").over(
-            Window.partitionBy(own.entity).orderBy("second").rangeBetween(1 - own.seconds, 0)
+        name: (F.count if column.measure == "count" else F.avg)("amount").over(
+            Window.partitionBy(column.entity).orderBy("second").rangeBetween(1 - column.seconds, 0)
         )
-        for name, own in task.history_columns.items()
+        for name, column in task.history_columns.items()
     }
-    found = rows.withColumn("second", F.unix_seconds("time")).withColumns(features)
+    result = rows.withColumn("second", F.unix_seconds("time")).withColumns(features)
     shutil.rmtree(folder / "peer", ignore_errors=True)
-    peers.write(found.where(F.col("batch_date") == TONIGHT), str(folder / "peer"), TONIGHT)
+    peers.write(result.where(F.col("batch_date") == TONIGHT), str(folder / "peer"), TONIGHT)

@@ -16,7 +16,7 @@ from .warehouse import LARGE_DAY, SMALL_ROWS, TRAINED_ON, Bench
 
 ROWS, QUICK_ROWS = 10_000_000, SMALL_ROWS
 TYPES = {pa.int64(): "bigint", pa.int32(): "int", pa.float64(): "double", pa.string(): "string"}
-SCHEMA = ", ".join(f"{own.name} {TYPES[own.type]}" for own in CARDS.rows(0, 1).schema)
+SCHEMA = ", ".join(f"{field.name} {TYPES[field.type]}" for field in CARDS.rows(0, 1).schema)
 
 
 def run(rows: int, runs: int, folder: Path) -> None:
@@ -24,18 +24,27 @@ def run(rows: int, runs: int, folder: Path) -> None:
     (before := folder / "before").mkdir()
     bench, tonight = Bench.trained(CARDS, before), Bench(CARDS, folder / "tonight")
     pipelines.score_batch(bench.task, before)
-    with spark_session() as spark:
-        files = CARDS.write_csv(folder / "earlier", 1000)
-        peers.night(
-            spark, str(bench.model), str(TRAINED_ON), str(files), SCHEMA, str(bench.table("peer"))
-        )
+    spark = spark_session()
+    files = CARDS.write_csv(folder / "earlier", 1000)
+    peers.night(
+        spark, str(bench.model), str(TRAINED_ON), str(files), SCHEMA, str(bench.table("peer"))
+    )
     task = CARDS.task_file(before)
 
-    def ours(files: Path) -> None:
+    def ours(files: Path, engine: str) -> None:
         shutil.rmtree(tonight.folder, ignore_errors=True)
         shutil.copytree(before, tonight.folder)
         process(
-            NIGHTSCORE, "nightly", task, files, "--date", LARGE_DAY, "--warehouse", tonight.folder
+            NIGHTSCORE,
+            "nightly",
+            task,
+            files,
+            "--date",
+            LARGE_DAY,
+            "--warehouse",
+            tonight.folder,
+            "--engine",
+            engine,
         )
 
     for size in dict.fromkeys((SMALL_ROWS, rows)):
@@ -45,7 +54,11 @@ def run(rows: int, runs: int, folder: Path) -> None:
                 text.write("a row,that is rejected\n")
         script = *PEER, "night", bench.model, LARGE_DAY, files, SCHEMA, tonight.table("peer")
         race(
-            {"nightscore nightly": partial(ours, files), "the script": partial(process, *script)},
+            {
+                "nightscore nightly": partial(ours, files, "local"),
+                "nightscore nightly --engine spark": partial(ours, files, "spark"),
+                "the script": partial(process, *script),
+            },
             runs,
             f"{size:,} rows",
         )
@@ -58,8 +71,8 @@ def run(rows: int, runs: int, folder: Path) -> None:
         "nightscore report": ["report", task, "-o", folder / "report.html", *where],
     }
     race(
-        {name: partial(process, NIGHTSCORE, *own) for name, own in quick.items()},
+        {name: partial(process, NIGHTSCORE, *command) for name, command in quick.items()},
         runs,
-        "with no JVM",
+        "quick commands",
     )
     print(f"  The report has {(folder / 'report.html').stat().st_size / 1000:.0f} kB.")

@@ -1,4 +1,4 @@
-"""What a careful PySpark user would write. Each can be run as a process of its own."""
+"""What a careful PySpark user would write. Each can be run as a process of its column."""
 
 import json
 import sys
@@ -31,13 +31,15 @@ class Model:
             return F.create_map(*codes)[F.lower(F.col(name).cast("string"))]
 
         return [
-            encoded(name, own).cast("float").alias(name)
-            for name, own in self.about["features"].items()
+            encoded(name, column).cast("float").alias(name)
+            for name, column in self.about["features"].items()
         ]
 
     @property
     def vector(self) -> Column:
-        return F.array(*(F.coalesce(own, F.lit(np.nan).cast("float")) for own in self.columns))
+        return F.array(
+            *(F.coalesce(column, F.lit(np.nan).cast("float")) for column in self.columns)
+        )
 
 
 def loaded(stored: bytearray) -> Any:
@@ -146,7 +148,7 @@ def with_reasons(rows: DataFrame, model: Model) -> DataFrame:
                 {"margin": margin, "reasons": [*map(reasons.get, range(len(margin)))]}
             )
 
-    return rows.select("*", score(F.struct(*model.columns)).alias("found")).select("*", "found.*")
+    return rows.select("*", score(F.struct(*model.columns)).alias("result")).select("*", "result.*")
 
 
 PEERS = {
@@ -216,5 +218,5 @@ def write(rows: DataFrame, table: str, day: object) -> None:
 
 
 if __name__ == "__main__":
-    with spark_session() as session:  # the peers get Nightscore's own Spark settings
-        {"score": score, "night": night}[sys.argv[1]](session, *sys.argv[2:])
+    session = spark_session()  # the peers get Nightscore's own Spark settings
+    {"score": score, "night": night}[sys.argv[1]](session, *sys.argv[2:])

@@ -17,7 +17,9 @@ def run(rows: int, runs: int, folder: Path) -> None:
     for day, size in (SMALL_DAY, SMALL_ROWS), (LARGE_DAY, rows):
         bench.generate(day, size)
         contenders = {
-            "nightscore score": lambda day=day: process(*score_command(bench, day)),
+            "nightscore score --engine spark": lambda day=day: process(
+                *score_command(bench, day), "--engine", "spark"
+            ),
             **{name: partial(_peer, name, bench, day) for name in FASTEST},
         }
         timed.append(race(contenders, runs, f"{size:,} rows"))

@@ -109,7 +109,8 @@ def _numbers(
     log_odds = np.sin(2 * numbers[:12]).sum(axis=0) + numbers[12] * numbers[13] - 3
     gaps = random.random(numbers.shape, np.float32) < missing
     columns = {
-        name: pa.array(own, mask=gap) for name, own, gap in zip(names, numbers, gaps, strict=True)
+        name: pa.array(values, mask=gap)
+        for name, values, gap in zip(names, numbers, gaps, strict=True)
     }
     return columns, (random.logistic(size=rows) < log_odds).astype(np.int32)
 

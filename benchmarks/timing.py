@@ -59,15 +59,15 @@ def peak_memory(*command: object) -> str:
     ) as driver:
         while driver.poll() is None:
             with suppress(psutil.Error):  # a child may end between two looks
-                for own in driver, *driver.children(recursive=True):
+                for member in driver, *driver.children(recursive=True):
                     kind = (
                         "driver's Python"
-                        if own is driver
+                        if member is driver
                         else "JVM"
-                        if own.name() == "java"
+                        if member.name() == "java"
                         else "largest worker"
                     )
-                    peaks[kind] = max(peaks[kind], own.memory_info().rss)
+                    peaks[kind] = max(peaks[kind], member.memory_info().rss)
             time.sleep(0.2)
     if driver.returncode:
         raise SystemExit(f"{command} failed.")

@@ -8,6 +8,7 @@ from pathlib import Path
 from pyspark.sql import SparkSession
 
 from nightscore import pipelines
+from nightscore.pipelines.engine.choice import using_engine
 from nightscore.pipelines.engine.session import spark_session
 
 from . import peers
@@ -19,33 +20,32 @@ ROWS, QUICK_ROWS = 1_000_000, None
 
 
 def run(rows: int, runs: int, folder: Path) -> None:
-    with spark_session() as spark:
-        for shape in SHAPES:
-            bench, timed = Bench.trained(shape, folder), []
-            for day, size in (SMALL_DAY, SMALL_ROWS), (LARGE_DAY, rows):
-                bench.ingest(day, size) if shape.name == "hmda" else bench.generate(day, size)
-                contenders = {
-                    "nightscore score": partial(_ours, bench, day),
-                    "nightscore score_frame": partial(_frame, spark, bench, day),
-                    **{name: partial(_peer, spark, bench, day, name) for name in peers.PEERS},
-                }
-                if shape is CARDS:
-                    contenders["nightscore score with reasons"] = partial(
-                        _ours, bench, day, "reasons.count=4"
-                    )
-                    contenders[peers.EXPLAINING] = partial(
-                        _peer, spark, bench, day, peers.EXPLAINING
-                    )
-                timed.append(race(contenders, runs, f"{shape.name}, {size:,} rows"))
-                for name in "frame", *peers.PEERS:
-                    bench.require_same("scores", name.replace(" ", "_"), day)
-            per_row(*timed, rows - SMALL_ROWS)
-            shutil.rmtree(bench.table(""))
+    spark = spark_session()
+    for shape in SHAPES:
+        bench, timed = Bench.trained(shape, folder), []
+        for day, size in (SMALL_DAY, SMALL_ROWS), (LARGE_DAY, rows):
+            bench.ingest(day, size) if shape.name == "hmda" else bench.generate(day, size)
+            contenders = {
+                "nightscore score": partial(_ours, bench, day),
+                "nightscore score_frame": partial(_frame, spark, bench, day),
+                **{name: partial(_peer, spark, bench, day, name) for name in peers.PEERS},
+            }
+            if shape is CARDS:
+                contenders["nightscore score with reasons"] = partial(
+                    _ours, bench, day, "reasons.count=4"
+                )
+                contenders[peers.EXPLAINING] = partial(_peer, spark, bench, day, peers.EXPLAINING)
+            timed.append(race(contenders, runs, f"{shape.name}, {size:,} rows"))
+            for name in "frame", *peers.PEERS:
+                bench.require_same("scores", name.replace(" ", "_"), day)
+        per_row(*timed, rows - SMALL_ROWS)
+        shutil.rmtree(bench.table(""))
 
 
 def _ours(bench: Bench, day: date, *overrides: str) -> None:
     bench.emptied("scores")
-    pipelines.score_batch(bench.shape.task(bench.folder, *overrides), bench.folder, day)
+    with using_engine("spark"):
+        pipelines.score_batch(bench.shape.task(bench.folder, *overrides), bench.folder, day)
 
 
 def _frame(spark: SparkSession, bench: Bench, day: date) -> None:

@@ -10,17 +10,17 @@ from pathlib import Path
 import numpy as np
 import polars
 import pyarrow as pa
-from pyarrow import parquet
-from pyspark.sql import functions as F
 
 from nightscore import pipelines
 from nightscore.pipelines import IngestOptions, Task
+from nightscore.pipelines.engine.local import LocalEngine
 from nightscore.pipelines.ingest.date_conflicts import cleaning
 from nightscore.pipelines.runs.run import running
 from nightscore.pipelines.task.schema import KEY
-from nightscore.pipelines.warehouse.commits import NewFile, Partitions, commit_files
+from nightscore.pipelines.warehouse.commits import Partitions
 from nightscore.pipelines.warehouse.tables import INGESTS, RECORDS
 from nightscore.udfs.scorer_format import scorer_from_bytes
+from nightscore.udfs.writing import DataFile, Destination, write_batches
 
 from .shapes import Shape
 
@@ -42,7 +42,7 @@ class Bench:
         model = polars.read_delta(str(bench.table("models"))).row(0, named=True)
         scorer, task = scorer_from_bytes(model["scorer"]), bench.task
         about = {
-            "features": {own.name: own.categories for own in scorer.features},
+            "features": {feature.name: feature.categories for feature in scorer.features},
             "offset": scorer.calibration.offset,
             "threshold": scorer.cutoff.threshold,
             "key": task.record_key,
@@ -80,7 +80,7 @@ class Bench:
             self.folder,
             day,
             rows,
-            lambda *own: make(*own).rename_columns({label: "label"}),
+            lambda first, size: make(first, size).rename_columns({label: "label"}),
         )
 
     def require_same(self, ours: str, theirs: str, day: date) -> None:
@@ -89,7 +89,7 @@ class Bench:
             for name in (ours, theirs)
         )
         first, second = (
-            own.sort(self.task.record_key).select("probability").collect() for own in tables
+            rows.sort(self.task.record_key).select("probability").collect() for rows in tables
         )
         np.testing.assert_allclose(first, second, atol=2e-6, rtol=0)
 
@@ -104,21 +104,23 @@ def generate(
 ) -> None:
     """Store a batch as ingest would, from a function of the first row's number and the count."""
     with running("generate", task, warehouse) as run:
-        scratch = run.scratch
+        partition = {"batch_date": day, "ingest_id": run.id}
 
-        def write(first: int) -> None:
-            made = make(first, min(FILE_ROWS, rows - first))
-            made = made.append_column("source_file", pa.repeat("generated", len(made)))
-            made = made.append_column("source_row", pa.array(np.arange(len(made)) + first + 1))
-            texts = [own.name for own in made.schema if own.type == pa.string()]
-            parquet.write_table(made, f"{scratch}/{first}", 200_000, use_dictionary=texts)
+        def batch(first: int, size: int) -> pa.Table:
+            made = make(first, size)
+            for name, value in (partition | {"source_file": "generated"}).items():
+                made = made.append_column(name, pa.repeat(value, size))
+            return made.append_column("source_row", pa.array(np.arange(size) + first + 1))
 
-        firsts, partition = range(0, rows, FILE_ROWS), {"batch_date": day, "ingest_id": run.id}
-        run.spark.sparkContext.parallelize(firsts, len(firsts)).foreach(write)
-        stamps = {name: F.lit(value) for name, value in partition.items()}
-        schema = run.spark.read.parquet(f"{scratch}/0").withColumns(stamps).schema
-        files = [NewFile((scratch / str(first)), partition) for first in firsts]
-        commit_files(run.store, RECORDS, schema, files, Partitions({"batch_date": {day}}))
+        def write(destination: Destination, first: int) -> list[DataFile]:
+            return write_batches(
+                destination, batch(first, min(FILE_ROWS, rows - first)).to_batches()
+            )
+
+        destination = run.destination(RECORDS, batch(0, 1).schema)
+        written = LocalEngine(run.engine.scratch).map(write, range(0, rows, FILE_ROWS), destination)
+        files = [file for of_task in written for file in of_task]
+        run.commit(RECORDS, destination.schema, files, Partitions({"batch_date": {day}}))
         definitions = json.dumps(task.definitions([*task.stored_columns, "label", KEY]))
         row = {
             "content": "records",

@@ -19,7 +19,6 @@ SUBMIT = os.environ.get("NIGHTSCORE_SUBMIT", "/opt/nightscore/jobs/submit.py")
 TASK = Path(os.environ.get("NIGHTSCORE_TASK", "/opt/nightscore/loans.yaml"))
 INPUT = os.environ.get("NIGHTSCORE_INPUT", "/data/loans/{date}.csv")
 WAREHOUSE = os.environ.get("NIGHTSCORE_WAREHOUSE", "/data/warehouse")
-DELTA = "io.delta:delta-spark_4.3_2.13:4.5.0"
 # A manual run may have no logical date.
 DATE = "{{ (dag_run.logical_date or dag_run.run_after) | ds }}"
 FILES = INPUT.replace("{date}", DATE)
@@ -34,7 +33,6 @@ def stage(name: str, command: str, *arguments: str) -> SparkSubmitOperator:
         application=SUBMIT,
         application_args=["--ignore-gates", command, TASK.name, *arguments, *shared],
         files=str(TASK),
-        packages=DELTA,
         conf={"spark.pyspark.driver.python": str(PYTHON), "spark.pyspark.python": str(PYTHON)},
         driver_memory="4g",
         retries=2,

@@ -17,7 +17,7 @@ RESULTS = "result binary"
 
 class Work(NamedTuple):
     function: Callable[[Any, Any], Any]
-    shared: Any
+    shared: Any  # as a broadcast variable, once it is sent
     items: Sequence[Any]
 
 
@@ -27,22 +27,21 @@ class InClosure(NamedTuple):
     value: Any
 
 
-def run_items(work: Any, numbers: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+def run_items(work: Work, numbers: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     """Run the items with these numbers. A fault in the data is a result, so is not retried."""
-    function, shared, items = work.value
     for number in _each(numbers):
         try:
-            result = function(shared, items[number])
+            result = work.function(work.shared.value, work.items[number])
         except DataError as fault:
             result = fault
         yield _as_row(result)
 
 
-def read_splits(work: Any, numbers: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+def read_splits(work: Work, numbers: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     """Hand a scan's rows to Spark."""
-    reader: Reader = work.value.shared
+    reader: Reader = work.shared.value
     for number in _each(numbers):
-        split: Split = work.value.items[number]
+        split: Split = work.items[number]
         yield from reader.read_batches(split)
 
 

@@ -57,10 +57,11 @@ class SparkEngine(Engine):
         tasks = len(work.items)
         if rows is not None:
             tasks = min(tasks, max(cores, math.ceil(rows / ROWS_PER_TASK)))
-        sent = broadcast(spark, work)
+        # The items may hold the key for tokens, and a broadcast goes through a file.
+        sent = broadcast(spark, work.shared)
         try:
             numbers = spark.range(0, len(work.items), 1, max(tasks, 1))
-            yield numbers.mapInArrow(partial(function, sent), schema)
+            yield numbers.mapInArrow(partial(function, work._replace(shared=sent)), schema)
         finally:
             if not isinstance(sent, InClosure):
                 sent.destroy()

@@ -78,7 +78,10 @@ def everything_under(folder):
                 yield str(parquet.ParquetFile(path).read().to_pylist())
 
 
-def test_no_number_is_in_any_byte_after_good_refused_and_killed_runs(tmp_path):
+@pytest.mark.parametrize(
+    "engine", ["local", pytest.param("spark", marks=pytest.mark.slow)], indirect=True
+)
+def test_no_number_is_in_any_byte_after_good_refused_and_killed_runs(engine, tmp_path):
     (kept := tmp_path / "kept").mkdir()
     task, night = saved(ACCOUNTS, kept / "loans.yaml"), saved(accounts(), tmp_path / "night.csv")
     headless = saved(accounts().split("\n", 1)[1], tmp_path / "headless.csv")
