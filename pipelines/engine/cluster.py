@@ -94,7 +94,7 @@ def _check_libraries(installed: dict[str, str]) -> None:
 
 
 def _send_code(spark: SparkSession) -> None:
-    archive = str(_zipped_udfs())
+    archive = str(zipped_udfs())
     if is_connect(spark):
         spark.addArtifacts(archive, pyfile=True)
     else:
@@ -102,7 +102,7 @@ def _send_code(spark: SparkSession) -> None:
 
 
 @cache
-def _zipped_udfs() -> Path:
+def zipped_udfs() -> Path:
     folder = Path(tempfile.mkdtemp())
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     with zipfile.ZipFile(target := folder / "nightscore_udfs.zip", "w") as archive:

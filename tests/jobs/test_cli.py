@@ -125,7 +125,16 @@ def test_text_from_a_file_stays_text(folder):
 
 
 def test_a_missing_java_gets_one_line(folder, tmp_path):
-    command = [NIGHTSCORE, "ingest", "loans.yaml", "loans.csv", "--warehouse", tmp_path]
+    command = [
+        NIGHTSCORE,
+        "ingest",
+        "loans.yaml",
+        "loans.csv",
+        "--engine",
+        "spark",
+        "--warehouse",
+        tmp_path,
+    ]
     environment = {**os.environ, "JAVA_HOME": str(tmp_path)}
     result = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
     assert result.returncode == 1

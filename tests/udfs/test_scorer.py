@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from nightscore.pipelines.engine.cluster import zip_udfs
+from nightscore.pipelines.engine.cluster import zipped_udfs
 from nightscore.udfs.decisions import Calibration, Cutoff
 from nightscore.udfs.encoding import Feature
 from nightscore.udfs.models.forest import Forest
@@ -65,7 +65,7 @@ scorer = scorer_format.scorer_from_bytes(open("scorer", "rb").read())
 scores = scorer.score(pandas.DataFrame({"income": [11], "purpose": "a"}))
 print(".zip" in scorer_format.__file__, *scores.flag)
 """
-    environment = {**os.environ, "PYTHONPATH": str(zip_udfs(tmp_path)), "HOME": os.devnull}
+    environment = {**os.environ, "PYTHONPATH": str(zipped_udfs()), "HOME": os.devnull}
     command = [sys.executable, "-c", script]
     output = subprocess.check_output(command, cwd=tmp_path, env=environment)
     assert output.split() == [b"True", b"1"]

@@ -4,15 +4,20 @@ import os
 import signal
 import subprocess
 import sys
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import pyspark
 import pytest
-from tables import BIN, free_port, table
+from tables import BIN, JAN, assert_equal_tables, free_port, public, table
 
 pytestmark = pytest.mark.slow
 ROOT, SPARK = Path(__file__).parents[2], Path(pyspark.__file__).parent
+REAL_NIGHTS = {
+    "hmda": ("hmda",),
+    "ulb_card_fraud": ("ulb_card_fraud", "creditcard.csv.gz"),
+    "taiwan_default": ("taiwan_default", "UCI_Credit_Card.csv.gz"),
+}
 
 
 def environment_with(folder, *packages):
@@ -101,3 +106,61 @@ def test_what_a_cluster_lacks_is_named_at_the_start(night, cluster, tmp_path, wa
     process = submitted(night, cluster[0], python, warehouse)
     assert "numba not installed" in process.communicate()[0]
     assert process.returncode == 1
+
+
+@pytest.fixture
+def connect_server(night, cluster, workers_python, tmp_path):
+    """Its address. It runs on the cluster, once it is asked for."""
+
+    @contextmanager
+    def serving():
+        port = free_port()
+        command = [SPARK / "bin" / "spark-submit", "--master", cluster[0]]
+        for setting in (
+            f"connect.grpc.binding.port={port}",
+            "connect.grpc.binding.address=127.0.0.1",
+        ):
+            command += ["--conf", f"spark.{setting}"]
+        command += ["--class", "org.apache.spark.sql.connect.service.SparkConnectServer"]
+        environment = night.environment(
+            SPARK_HOME=str(SPARK), SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=str(workers_python)
+        )
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        server = subprocess.Popen(
+            command, env=environment, cwd=tmp_path, start_new_session=True, **quiet
+        )
+        try:
+            yield f"sc://127.0.0.1:{port}"
+        finally:
+            kill(server)
+
+    return serving
+
+
+@pytest.mark.parametrize("name", ["demo", *REAL_NIGHTS])
+def test_real_nights_give_the_same_rows_with_no_java_on_a_cluster_and_over_connect(
+    name, night, cluster, connect_server, workers_python, tmp_path
+):
+    arguments = (
+        ["demo"]
+        if name == "demo"
+        else ["nightly", name, public(*REAL_NIGHTS[name]), "--date", str(JAN)]
+    )
+
+    def run(way, command, environment):
+        command = [*command, *arguments, "--warehouse", tmp_path / way]
+        result = subprocess.run(command, env=environment, capture_output=True, text=True)
+        assert result.returncode == 0, result.stdout[-2000:] + result.stderr[-2000:]
+
+    run("local", [BIN / "nightscore"], night.without_java())
+    submit = [SPARK / "bin" / "spark-submit", "--master", cluster[0]]
+    submit += ["--conf", f"spark.pyspark.driver.python={sys.executable}"]
+    submit += ["--conf", f"spark.pyspark.python={workers_python}", ROOT / "jobs" / "submit.py"]
+    run("submitted", submit, night.environment(SPARK_HOME=str(SPARK), SPARK_LOCAL_IP="127.0.0.1"))
+    with connect_server() as address:
+        run("connected", [BIN / "nightscore"], night.without_java() | {"SPARK_REMOTE": address})
+    for task in ["demo_cards", "demo_loans"] if name == "demo" else [name]:
+        assert set(table(tmp_path / "local", "runs", task).engine) == {"local"}
+        for way in "submitted", "connected":
+            assert set(table(tmp_path / way, "runs", task).engine) == {"spark"}
+            assert_equal_tables(tmp_path / "local", tmp_path / way, task)
