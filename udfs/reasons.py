@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,7 @@ NONE = -1
 OVERRIDES = {
     "(draw)": "A random draw, which the model uses to even out the groups, turned this decision.",
     "(group)": "The model treats groups differently, and that turned this decision.",
+    "(cut-off)": "Nothing raised the risk. The cut-off is below the average applicant's risk.",
 }
 REASON = pa.struct(
     {
@@ -29,11 +31,28 @@ REASON = pa.struct(
 
 
 @dataclass(frozen=True)
+class Wording:
+    """A feature's sentence for a value above its `centre`, for one that is not, and for none."""
+
+    high: str
+    low: str
+    missing: str
+    centre: float = np.nan  # without one, as for a category, `low` serves every value
+
+    def choices(self, values: pd.Series) -> np.ndarray:
+        """Return the position of each value's sentence among the three."""
+        is_high = np.zeros(len(values), bool)
+        if not np.isnan(self.centre):  # as the model reads them, and as the centre was found
+            is_high = values.to_numpy(np.float32, na_value=np.nan).astype(float) > self.centre
+        return np.select([values.isna(), is_high], [2, 0], 1)
+
+
+@dataclass(frozen=True)
 class Reasons:
     """How many reasons to give, and the wording for each feature."""
 
     count: int = 4
-    words: Mapping[str, str] = field(default_factory=dict)
+    words: Mapping[str, Wording] = field(default_factory=dict)
 
     def of(
         self,
@@ -51,19 +70,27 @@ class Reasons:
             return pa.nulls(len(records), pa.list_(REASON))
         flagged, names = records.loc[is_flagged], [*(f.name for f in scorer.inputs), *OVERRIDES]
         override = _overrides(scorer, flagged, scores.loc[is_flagged], names)
-        cause, size = _largest(contributions(scorer, flagged), names, self.count)
+        # Some more than are given, since features that share a sentence count as one.
+        cause, size = _largest(contributions(scorer, flagged), names, self.count + len(self.words))
+        is_unexplained = (
+            (override == NONE) & (cause[:, 0] == NONE) & (scores.loc[is_flagged, "flag"] == 1)
+        )
+        override[is_unexplained] = names.index("(cut-off)")
         # An override is listed first and only once, and has no contribution.
         cause[cause == override[:, None]] = NONE
         cause = np.column_stack([override, cause])
         size = np.column_stack([np.full(len(override), np.nan), size])
+        sentences, sentence = self._sentences(cause, names, flagged)
+        for slot in range(1, cause.shape[1] if self.words else 0):
+            is_said = (sentence[:, :slot] == sentence[:, slot, None]).any(axis=1)
+            cause[is_said & (sentence[:, slot] != NONE), slot] = NONE
         is_given = (cause != NONE) & (np.cumsum(cause != NONE, axis=1) <= self.count)
-        row, cause = np.nonzero(is_given)[0], cause[is_given]
-        wordings = pa.array([{**self.words, **OVERRIDES}.get(name) for name in names], pa.string())
+        row, cause, sentence = np.nonzero(is_given)[0], cause[is_given], sentence[is_given]
         members = [
             pa.array(names).take(cause),
             _values(scorer.inputs, flagged, cause, row),
             pa.array(size[is_given], from_pandas=True),
-            wordings.take(cause),
+            pa.array(sentences).take(pa.array(sentence, mask=sentence == NONE)),
         ]
         lengths = np.zeros(len(records) + 1, np.int32)
         lengths[1:][is_flagged] = is_given.sum(axis=1)
@@ -73,17 +100,32 @@ class Reasons:
             mask=pa.array(~is_flagged),
         )
 
+    def _sentences(
+        self, cause: np.ndarray, names: list[str], records: pd.DataFrame
+    ) -> tuple[list[str], np.ndarray]:
+        """Return all distinct sentences, and for each cause the position of its own, or NONE."""
+        worded = {name: (w.high, w.low, w.missing) for name, w in self.words.items()}
+        sentences = list(dict.fromkeys([*OVERRIDES.values(), *chain(*worded.values())]))
+        sentence = np.full(cause.shape, NONE)
+        for position, name in enumerate(names):
+            if name in OVERRIDES:
+                sentence[cause == position] = sentences.index(OVERRIDES[name])
+            elif name in worded:
+                rows, slots = np.nonzero(cause == position)
+                choices = self.words[name].choices(records[name].iloc[rows])
+                sentence[rows, slots] = np.array([*map(sentences.index, worded[name])])[choices]
+        return sentences, sentence
+
 
 def _largest(sizes: np.ndarray, names: list[str], count: int) -> tuple[np.ndarray, np.ndarray]:
     """Return the features that raise each record's risk most, and their contributions.
 
-    Ties go by name. Where none raises the risk, the one that lowers it least is given, so that
-    every flag has a reason.
+    Ties go by name. A feature that does not raise the risk is no reason, and becomes NONE.
     """
     by_name = np.argsort(names[: len(sizes)])
     order = by_name[np.argsort(-sizes[by_name].T, axis=1, kind="stable")[:, :count]]
     size = np.take_along_axis(sizes.T, order, axis=1)
-    order[:, 1:][size[:, 1:] <= 0] = NONE
+    order[size <= 0] = NONE
     return order, size
 
 
@@ -121,4 +163,5 @@ def _values(
         feature = inputs[position]
         values = pa.array(flagged[feature.name].iloc[row[order[start : start + count]]])
         parts.append(pc.cast(values, "bool") if feature.stored_as == "boolean" else values)
-    return pa.concat_arrays([pc.cast(part, pa.string()) for part in parts]).take(np.argsort(order))
+    texts = [pa.nulls(0, pa.string()), *(pc.cast(part, pa.string()) for part in parts)]
+    return pa.concat_arrays(texts).take(np.argsort(order))

@@ -18,14 +18,14 @@ HIDDEN = "label", "source_file", "source_row", "ingest_id"
 
 
 def with_derived(records: Scan, task: Task, files: Sequence[File]) -> Scan:
-    for column, sql in _expressions(task):
+    for column, sql in expressions(task):
         records = with_expression(records, task, column, sql, f"columns.{column.name}", HIDDEN)
     return _with_derived_label(records, task, files)
 
 
 def with_derived_in_tasks(records: Scan, task: Task, files: Sequence[File]) -> Scan | None:
     """Plan them for the tasks that clean, or return None if one of them needs Spark."""
-    for column, sql in _expressions(task):
+    for column, sql in expressions(task):
         planned = with_task_expression(records, column, sql, f"columns.{column.name}", HIDDEN)
         if not planned:
             return None
@@ -33,8 +33,8 @@ def with_derived_in_tasks(records: Scan, task: Task, files: Sequence[File]) -> S
     return _with_derived_label(records, task, files)
 
 
-def _expressions(task: Task) -> Iterator[tuple[pa.Field, str]]:
-    """Yield each in the task's order, since one may use another."""
+def expressions(task: Task) -> Iterator[tuple[pa.Field, str]]:
+    """Yield each derived column and its SQL in the task's order, since one may use another."""
     for name, column in task.stored_columns.items():
         field = pa.field(name, ARROW_TYPES[column.type])
         if column.sql:

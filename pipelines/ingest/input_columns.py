@@ -1,5 +1,6 @@
 """Lists the columns that a task needs from a file, each with its cleaning rule."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from datetime import date
 
@@ -12,17 +13,24 @@ from .headers import InputColumn
 
 
 def record_columns(
-    task: Task, required: tuple[str, ...] = (), day: date | None = None
+    task: Task,
+    required: tuple[str, ...] = (),
+    day: date | None = None,
+    only: Collection[str] | None = None,
 ) -> list[InputColumn]:
-    """Return every column that is read rather than derived, and the label. `day` is the batch's."""
+    """Return every column that is read rather than derived, and the label, or `only` some.
+
+    `day` is the batch's.
+    """
     columns = []
     for name, declared in task.columns.items():
-        if not declared.sql:
-            columns.append(column(task, name, name in (*task.key, *required), day))
+        if declared.sql or (only is not None and not {name, f"{name}_special"} & {*only}):
+            continue
+        columns.append(column(task, name, name in (*task.key, *required), day))
         if declared.special:
             codes = Rule(f"{name}_special", "special", allowed=declared.special, unit=declared.unit)
             columns.append(replace(columns[-1], rule=codes))
-    return [*columns, label(task)]
+    return [read for read in (*columns, label(task)) if only is None or read.rule.name in only]
 
 
 def column(task: Task, name: str, required: bool, day: date | None = None) -> InputColumn:

@@ -1,12 +1,15 @@
 """Recomputes one stored decision, and traces it to its model and its input file."""
 
+import json
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from datetime import date
 
 import pandas as pd
 import pyarrow as pa
+from deltalake.exceptions import DeltaError
 
 from ...udfs.attribution import contributions
 from ...udfs.cleaning.cells import clean
@@ -18,12 +21,14 @@ from ..errors import InputError, NightscoreError, listed
 from ..ingest import input_columns
 from ..records.sampling import decision_draw_sql
 from ..records.tokens import require_same_key
+from ..records.wording import task_reasons
 from ..task import Task
 from ..task.expressions import compile_sql
+from ..warehouse.delta_files import arrow_schema
 from ..warehouse.paths import Warehouse
 from ..warehouse.registry import ModelCard, find_model, load_scorer
-from ..warehouse.store import Row, quoted, task_store
-from ..warehouse.tables import INGESTS, MODELS, RECORDS, SCORES
+from ..warehouse.store import Row, Store, open_table, quoted, task_store
+from ..warehouse.tables import INGESTS, MODELS, RECORDS, RUNS, SCORES
 
 ROW_RULES = Rule("source_file", "text", required=True), Rule("source_row", "integer", required=True)
 
@@ -53,13 +58,10 @@ def explain_decision(
         raise InputError(f"That key was scored on {listed(days, 5)}. Choose one with --date.")
     (stored,) = scores
     of_ingest = f"batch_date = '{stored['batch_date']}' AND ingest_id = '{stored['ingest_id']}'"
-    if not (records := store.rows(RECORDS, f"{of_ingest} AND {is_the_key}")):
-        raise InputError(
-            "Its record has been replaced since it was scored. Run `nightscore score`."
-        )
+    record = _scored_record(store, stored, f"{of_ingest} AND {is_the_key}")
+    records = record.to_pylist()
     version = stored["model_version"]
     scorer = load_scorer(store, version)
-    record = pa.RecordBatch.from_pylist(records, store.schema(RECORDS))
     sent = as_sent(scorer.inputs, record)
     if scorer.random_draw:
         types = {column.name: column.type for column in record.schema}
@@ -72,17 +74,35 @@ def explain_decision(
         {"feature": feature.name, "value": records[0][feature.name], "contribution": size}
         for feature, size in zip(scorer.features, sizes, strict=True)
     ]
+    reasons = replace(task_reasons(task, store, version, scorer), count=Reasons.count)
     of_file = f"{of_ingest} AND source_file = {quoted(records[0]['source_file'])}"
     return Explanation(
         stored,
-        stored["reasons"]
-        or Reasons(words=task.reasons.words).of(scorer, sent, again).to_pylist()[0]
-        or [],
+        stored["reasons"] or reasons.of(scorer, sent, again).to_pylist()[0] or [],
         sorted(every, key=lambda row: -row["contribution"]),
         find_model(store, version),
         store.rows(MODELS, f"model_version = {version}", ["run_id", "records_version"])[0],
         store.rows(INGESTS, of_file, ["path", "sha256", "ingested_at"])[0]
         | {"source_row": records[0]["source_row"]},
+    )
+
+
+def _scored_record(store: Store, score: Row, where: str) -> pa.RecordBatch:
+    """Read the record as it was scored: from an earlier version, if it has been replaced since."""
+    if rows := store.rows(RECORDS, where):
+        return pa.RecordBatch.from_pylist(rows, store.schema(RECORDS))
+    runs = store.rows(RUNS, f"run_id = {quoted(score['run_id'])}", ["versions_read"])
+    version = json.loads(runs[0]["versions_read"] or "{}").get(RECORDS.name) if runs else None
+    is_live = any(part["ingest_id"] == score["ingest_id"] for part in store.partitions(RECORDS))
+    if not is_live and version is not None and (then := open_table(store.path(RECORDS))):
+        with suppress(DeltaError, OSError, pa.ArrowException):  # its files have been deleted
+            then.load_as_version(version)
+            if rows := pa.table(then.scan(predicate=where)).to_pylist():
+                return pa.RecordBatch.from_pylist(rows, arrow_schema(then))
+    raise InputError(
+        f"The record that was scored on {score['batch_date']} has since been replaced or deleted, "
+        "and its old version is gone, so the decision cannot be recomputed. `scores` has its "
+        "reasons. `nightscore score` decides on the records that the date has now."
     )
 
 

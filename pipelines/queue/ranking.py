@@ -15,6 +15,7 @@ from ..engine.shuffle import Selection, group
 from ..records.batches import Batch
 from ..records.sampling import decision_draw_sql, model_inputs
 from ..records.scored import scored_records
+from ..records.wording import task_reasons
 from ..runs.run import Run
 from ..task.schema import KEY
 from ..warehouse.registry import load_scorer
@@ -70,7 +71,8 @@ def _explained(run: Run, rows: Scan, riskiest: pa.Table, version: int) -> list[R
     table = table.take(matches(POSITION.names, riskiest, table))
 
     sent = table.select([*inputs, *draw]).to_pandas()
-    reasons = Reasons(task.reasons.count or Reasons.count, task.reasons.words)
+    reasons = task_reasons(task, run.store, version, scorer)
+    reasons = replace(reasons, count=reasons.count or Reasons.count)
     explained = reasons.of(scorer, sent, scorer.score(sent), np.full(len(sent), True)).to_pylist()
     details = table.select([*key, *shown]).to_pylist()
     return [

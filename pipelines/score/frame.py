@@ -8,32 +8,57 @@ from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from ...udfs.encoding import Feature
+from ...udfs.frame_cleaning import REJECT_REASON
 from ...udfs.reasons import REASON, Reasons
 from ...udfs.scorer import DECISION_DRAW, Scorer
 from ...udfs.scoring import flat_results, flattened, result_schema
 from ..engine.cluster import ready_executors
 from ..engine.spark import broadcast
-from ..errors import InputError, nearest
+from ..errors import InputError, listed
 from ..records.sampling import decision_draw_sql
+from ..records.wording import task_reasons
 from ..task import Task
+from ..warehouse.migrations import comparable
 from ..warehouse.paths import Warehouse
-from ..warehouse.registry import find_model, load_scorer
+from ..warehouse.registry import ModelCard, find_model, load_scorer
 from ..warehouse.store import task_store
+from .raw_frames import GIVEN, as_records
 
 
 def score_frame(
     task: Task, records: DataFrame, warehouse: Warehouse = None, model_version: int | None = None
 ) -> DataFrame:
-    """Add `probability`, `flag` and `reasons` to rows that are cleaned as `records` is."""
+    """Add `probability`, `flag`, `reasons` and `reject_reason` to rows, raw or from `records`."""
     store = task_store(task, warehouse)
-    scorer = load_scorer(store, find_model(store, model_version).model_version)
-    present = {name.lower() for name in records.columns}
+    model = find_model(store, model_version)
+    scorer = load_scorer(store, model.model_version)
+    reasons = task_reasons(task, store, model.model_version, scorer)
     drawn_from = scorer.random_draw.columns if scorer.random_draw else ()
     needed = [feature.name for feature in (*scorer.inputs, *drawn_from)]
-    if missing := [name for name in needed if name not in present]:
-        advice = nearest(missing[0], present - set(needed))
-        raise InputError(f'Column "{missing[0]}" is missing, and the model needs it. {advice}')
-    return with_results(records, scorer, Reasons(task.reasons.count, task.reasons.words))
+    if {*needed, "ingest_id"} <= {name.lower() for name in records.columns}:  # from `records`
+        scored = with_results(records, scorer, reasons)
+        return scored.withColumn(REJECT_REASON, F.lit(None).cast("string"))
+
+    _require_definitions(task, model)
+    scored = with_results(as_records(task, records, needed), scorer, reasons)
+    results = [
+        F.when(F.isnull(REJECT_REASON), F.col(name)).alias(name)
+        for name in result_schema(scorer).names
+    ]
+    added = {*result_schema(scorer).names, REJECT_REASON}
+    kept = (F.col(GIVEN)[name].alias(name) for name in records.columns if name.lower() not in added)
+    return scored.select(*kept, *results, REJECT_REASON)
+
+
+def _require_definitions(task: Task, model: ModelCard) -> None:
+    now = task.definitions(name for name in model.definitions if name in task.stored_columns)
+    if changed := [
+        n for n, then in model.definitions.items() if comparable(now.get(n)) != comparable(then)
+    ]:
+        raise InputError(
+            f"Model {model.model_version} learned from another definition of {listed(changed, 3)} "
+            "than the task has. Give the task that it was trained with, or rows from `records`."
+        )
 
 
 def with_results(records: DataFrame, scorer: Scorer, reasons: Reasons) -> DataFrame:

@@ -4,7 +4,6 @@ import pyarrow as pa
 
 from ...udfs.expressions.tree import Literal
 from ...udfs.file_scoring import SEEN, Scoring, score_split
-from ...udfs.reasons import Reasons
 from ...udfs.scorer import DECISION_DRAW, Scorer
 from ...udfs.scoring import result_schema
 from ...udfs.writing import DataFile
@@ -12,6 +11,7 @@ from ..engine.scan import Scan, Value
 from ..records.batches import Batch
 from ..records.provenance import seen_in_training_sql
 from ..records.sampling import decision_draw_sql
+from ..records.wording import task_reasons
 from ..records.workspace import Workspace
 from ..task import Task
 from ..warehouse.registry import ModelCard
@@ -39,7 +39,7 @@ def write_scores(
     scoring = Scoring(
         records.with_columns(computed).reader(columns, dictionary_columns=texts),
         scorer,
-        Reasons(task.reasons.count, task.reasons.words),
+        task_reasons(task, work.store, model.model_version, scorer),
         exposure,
         loss_share,
         work.destination(SCORES, scores_schema(task, records, scorer)),

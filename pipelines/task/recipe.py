@@ -180,11 +180,18 @@ class Tuning(Section):
     depends on the machine's speed."""
 
 
+class Sentences(Section):
+    high: str | None = None
+    low: str | None = None
+    missing: str | None = None
+
+
 class ReasonSettings(Section):
     count: int = Field(4, ge=0, le=4)
     """The most [reasons](models.md#reasons) for a flag. 0 turns them off."""
-    words: dict[Name, str] = {}
-    """A sentence for each column, as in `{utilisation: Balances are high for their limits}`."""
+    words: dict[Name, Sentences | str] = {}
+    """A [sentence](models.md#wording) for each column, as in `{utilisation: Balances are high for
+    their limits}`. Or one each for `high`, `low` and `missing` values."""
 
 
 class Decision(Section):

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from deltalake import DeltaTable
 from pyarrow import parquet
-from tables import FEB, JAN, LOANS, loans, saved, table, task_of
+from tables import FEB, JAN, LOANS, ingested, loans, saved, table, task_of
 
 from nightscore.pipelines import (
     IngestOptions,
@@ -98,3 +98,14 @@ def test_the_manuals_way_to_erase_a_person(spark, warehouse):
         run_night(TASK, [saved(loans(900, 3), path)], warehouse, IngestOptions(FEB)).score.scores
         == 899
     )
+
+
+def test_a_decision_is_explained_after_its_records_were_cleaned_again(warehouse):
+    stored = table(warehouse, "scores").query("batch_date == @FEB and flag == 1").iloc[0]
+    before = explain_decision(TASK, [str(stored.id)], warehouse, FEB)
+    corrected = task_of(LOANS, "columns.purpose.recode={car: debt, home: debt}")
+    ingested(corrected, loans(900, 3), warehouse, FEB, replace=True)
+    assert explain_decision(corrected, [str(stored.id)], warehouse, FEB) == before
+    maintain_tables(corrected, warehouse, keep_days=0)
+    with pytest.raises(InputError, match="its old version is gone"):
+        explain_decision(corrected, [str(stored.id)], warehouse, FEB)

@@ -10,7 +10,7 @@ from nightscore.udfs.attribution import contributions
 from nightscore.udfs.decisions import Calibration, Cutoff, Exposure
 from nightscore.udfs.encoding import Feature, encode
 from nightscore.udfs.models.linear import Linear
-from nightscore.udfs.reasons import Reasons
+from nightscore.udfs.reasons import OVERRIDES, Reasons, Wording
 from nightscore.udfs.scorer import Scorer
 from nightscore.udfs.scoring import results
 
@@ -27,7 +27,7 @@ def reasons_of(records, cutoff, **settings):
 
 def test_a_hand_worked_case():
     records = {"debt": [1234567.5, -9, 3, 0.5], "late": [2.0, 0, 0, 0], "abroad": [1.0, 0, 1, 0]}
-    words = {"late": "Payments were late"}
+    words = {"late": Wording("Payments were late", "", "", centre=1)}
     assert reasons_of(records, Cutoff(0.6), count=3, words=words) == [
         [
             ("debt", "1234567.5", 1234566.5, None),
@@ -36,7 +36,7 @@ def test_a_hand_worked_case():
         ],
         None,
         [("abroad", "true", 2, None), ("debt", "3", 2, None)],
-        [("debt", "0.5", -0.5, None)],
+        [("(cut-off)", None, None, OVERRIDES["(cut-off)"])],  # every feature helped
     ]
     assert reasons_of(records, Cutoff(0.6), count=0) == [None] * 4
 

@@ -1,0 +1,49 @@
+"""Cleans the raw rows of a caller's DataFrame, and derives columns from them, as ingest does."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from .cleaning.rows import CleaningPlan, RowSorter
+from .reading.parquet import rows_of
+from .scans import Step
+from .staging import cleaned_schema
+
+REJECT_REASON = "reject_reason"
+
+
+@dataclass(frozen=True)
+class FrameCleaning:
+    plan: CleaningPlan  # for the first columns that it is sent
+    given: pa.Schema  # the other columns, which are clean already
+    steps: tuple[Step, ...]
+    schema: pa.Schema  # of the result, which ends with `REJECT_REASON`
+
+    def apply(self, sent: pa.StructArray) -> pa.StructArray:
+        """Return a row for each row. A reject has only its reason."""
+        rows, width = pa.RecordBatch.from_struct_array(sent), len(self.plan.layout.names)
+        raw = rows_of(rows.select(range(width)), range(width))
+        records, rejects = RowSorter(self.plan, first_row=0).sort_out(raw)
+        kept = records["source_row"]
+        cleaned = pa.record_batch(
+            records | {"source_file": pa.nulls(len(kept))}, cleaned_schema(self.plan)
+        )
+        for position, column in enumerate(self.given, width):
+            cleaned = cleaned.append_column(
+                column, rows.column(position).take(kept).cast(column.type)
+            )
+        for step in self.steps:
+            cleaned = step.apply(cleaned)
+        faults = zip(rejects["column_name"], rejects["reason"], strict=True)
+        reasons = pa.array([f"{column}: {reason}" for column, reason in faults], pa.string())
+        columns = [_spread(cleaned[name], kept, len(rows)) for name in self.schema.names[:-1]]
+        columns.append(_spread(reasons, rejects["source_row"], len(rows)))
+        return pa.StructArray.from_arrays(columns, fields=list(self.schema))
+
+
+def _spread(values: pa.Array, positions: np.ndarray, length: int) -> pa.Array:
+    """Put values at their positions, among nulls."""
+    source = np.full(length, -1)
+    source[positions] = np.arange(len(positions))
+    return values.take(pa.array(source, mask=source < 0))
