@@ -126,7 +126,7 @@ def with_reasons(rows: DataFrame, model: Model) -> DataFrame:
     )
     least = (
         np.log(model.about["threshold"] / (1 - model.about["threshold"])) - model.about["offset"]
-    )
+    ) / model.about["slope"]
 
     @F.pandas_udf("margin float, reasons array<string>")
     def score(batches: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
@@ -165,7 +165,7 @@ def score(
 ) -> None:
     model = Model(spark, model_file)
     rows = (PEERS | {EXPLAINING: with_reasons})[peer](read(spark, source, day), model)
-    probability = 1 / (1 + F.exp(-F.col("margin") - model.about["offset"]))
+    probability = 1 / (1 + F.exp(-model.about["slope"] * F.col("margin") - model.about["offset"]))
     results = {
         "probability": probability,
         "flag": (probability >= model.about["threshold"]).cast("int"),

@@ -43,6 +43,7 @@ class Bench:
         scorer, task = scorer_from_bytes(model["scorer"]), bench.task
         about = {
             "features": {feature.name: feature.categories for feature in scorer.features},
+            "slope": scorer.calibration.slope,
             "offset": scorer.calibration.offset,
             "threshold": scorer.cutoff.threshold,
             "key": task.record_key,

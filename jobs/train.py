@@ -44,6 +44,10 @@ def train(
 
 def train_lines(summary: TrainSummary) -> Iterator[str]:
     model = summary.model
+    if summary.refusal:
+        yield f"Model     retraining was refused, so version {model.model_version} stays"
+        yield from details([summary.refusal])
+        return
     status = "the champion" if model.is_champion else "not promoted"
     about = ", ".join([recipe(model), status, *marks(model)])
     yield f"Model     version {model.model_version}, {about}"

@@ -150,7 +150,10 @@ def library_probability(model, records):
             words = values.map(lambda v: v.lower() if isinstance(v, str) else f"{v:.0f}", "ignore")
             values = words.map({word: at for at, word in enumerate(feature.categories)})
         columns.append(values.astype(float))
-    sampled = booster.inplace_predict(np.column_stack(columns)).astype(float)
+    margin = booster.inplace_predict(np.column_stack(columns), predict_type="margin").astype(float)
+    if (curve := scorer_from_bytes(model.scorer).calibration).slope != 1:  # by Platt scaling
+        return 1 / (1 + np.exp(-curve.slope * margin - curve.offset))
+    sampled = 1 / (1 + np.exp(-margin))
     favourable_rate, adverse_rate = json.loads(model["sample"])["rates"]
     beta = favourable_rate / adverse_rate
     return beta * sampled / (beta * sampled - sampled + 1)

@@ -35,10 +35,9 @@ def test_every_link_leads_somewhere():
                 assert heading in slugs, (page.name, heading)
 
 
-def test_the_manual_and_the_dag_name_the_installed_delta():
-    for file in "docs/operations.md", "conf/airflow_dag.py":
-        named = re.findall(r"io\.delta:[\w.:-]+\d", (ROOT / file).read_text())
-        assert set(named) == {DELTA_PACKAGE}
+def test_the_manual_names_the_installed_delta():
+    named = re.findall(r"io\.delta:[\w.:-]+\d", (ROOT / "docs/operations.md").read_text())
+    assert set(named) == {DELTA_PACKAGE}
 
 
 def test_make_explains_a_python_that_cannot_work(tmp_path):

@@ -14,7 +14,7 @@ import pyarrow as pa
 from .arrow import pc
 from .compiled import compiled
 from .joins import annotated
-from .labels import LATE, known_at
+from .labels import LATE, LabelClock
 
 ENTITY, TIME = "_entity", "_time"
 IS_TARGET = "_is_target"  # false for the rows that are only another's past
@@ -36,13 +36,13 @@ class Window:
 @dataclass(frozen=True)
 class Measuring:
     windows: Sequence[Window]
-    has_calendar_time: bool
+    clock: LabelClock
 
 
 def measured(measuring: Measuring, records: pa.Table, *earlier: pa.Table) -> pa.Table:
     """Annotate each target among the records with its features."""
     rows = pa.concat_tables([records, *earlier], promote_options="default")
-    past = Past(rows, measuring.has_calendar_time)
+    past = Past(rows, measuring.clock)
     features = {
         window.name: pa.array(getattr(past, window.measure)(window).astype(float), from_pandas=True)
         for window in measuring.windows
@@ -65,8 +65,8 @@ class Timeline:
 class Past:
     """Its public methods are the measures, each with a value for every target."""
 
-    def __init__(self, rows: pa.Table, has_calendar_time: bool) -> None:
-        self.rows, self.has_calendar_time, self._totals = rows, has_calendar_time, {}
+    def __init__(self, rows: pa.Table, clock: LabelClock) -> None:
+        self.rows, self.clock, self._totals = rows, clock, {}
         entity, entities = _codes(rows[ENTITY])
         time = rows[TIME].to_numpy()
         self.order = _in_order(entity, time, entities)
@@ -137,9 +137,7 @@ class Past:
         lists = self.rows[LATE].take(self.order).combine_chunks()
         owner, late = pc.list_parent_indices(lists).to_numpy(), lists.flatten()
         dates = self.rows["batch_date"].take(self.order[owner]).combine_chunks()
-        moments = known_at(
-            self.has_calendar_time, late.field("known_on"), pa.array(time[owner]), dates
-        )
+        moments = self.clock.known_at(late.field("known_on"), dates)
         known = np.maximum(moments.to_numpy(), time[owner] + 1)  # never in its own record's past
         is_corrected = np.append(owner[1:] == owner[:-1], False)[: len(owner)]
         first_late = np.full(len(time), NEVER)

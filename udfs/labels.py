@@ -1,6 +1,7 @@
 """The one rule for which of a record's labels stands on a date."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import date
 
 import numpy as np
@@ -62,14 +63,21 @@ def in_microseconds(per_unit: float, times: pa.Array) -> pa.Array:
     return pc.round(exact, 0, "half_towards_infinity").cast(pa.int64())
 
 
-def known_at(
-    is_calendar: bool, known_on: pa.Array, record_time: pa.Array, batch_date: pa.Array
-) -> pa.Array:
-    """Return the end of the day on which a label became known, since its hour is unknown.
+@dataclass(frozen=True)
+class LabelClock:
+    """Tells the moment from which a late label is known: the end of its day, as its hour is not."""
 
-    Where time is a mere number, that day is counted from the record's batch.
-    """
-    day_end = pc.add(in_microseconds(0, known_on), MICROS_PER_DAY)
-    if is_calendar:
-        return day_end
-    return pc.add(record_time, pc.subtract(day_end, in_microseconds(0, batch_date)))
+    # Where time is a mere number: each batch's date in order, and the moment after its last record.
+    batch_ends: tuple[tuple[date, int], ...] | None = None
+
+    def known_at(self, known_on: pa.Array, batch_date: pa.Array) -> pa.Array:
+        """`batch_date` is that of the label's record."""
+        if self.batch_ends is None:
+            return pc.add(in_microseconds(0, known_on), MICROS_PER_DAY)
+        # Nothing places a day within a batch, so only later batches may know.
+        day = pc.max_element_wise(known_on, batch_date).to_numpy(zero_copy_only=False)
+        dates = np.array([day for day, _ in self.batch_ends], "datetime64[D]")
+        ends = np.maximum.accumulate(
+            [np.iinfo(np.int64).min // 2, *(end for _, end in self.batch_ends)]
+        )
+        return pa.array(ends[np.searchsorted(dates, day, "right")])

@@ -1,9 +1,8 @@
 """Runs a study, and ranks its recipes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
-from typing import Any
 
 from ...udfs.scorer import NEITHER
 from ..audit.proxies import feature_aucs
@@ -12,7 +11,7 @@ from ..errors import NightscoreError
 from ..records.features import sampled_columns
 from ..runs.run import Run, running
 from ..task import Task
-from ..task.load import with_settings
+from ..task.load import with_settings, without_features
 from ..train.folds import Fold, folds
 from ..train.leaks import refuse_leaks
 from ..train.problem import Encoding
@@ -53,6 +52,7 @@ def run_study(
     )
     with running("compare", task, warehouse) as run:
         data = draw_training_data(run, (*sampled_columns(task), *columns), as_of)
+        recipes = [_without(data.left_out, recipe, plan) for recipe in recipes]
         holdout, trials = Fold.of(data.sample, data.split), Trials(run, plan.name, data)
         by_features = {recipe.task.features: recipe.task for recipe in recipes if recipe.task}
         for recipe_task in by_features.values():
@@ -109,17 +109,16 @@ def _without_proxies(plan: Study, first: Recipe, holdout: Fold) -> list[Recipe]:
     rows = encoding.rows(holdout.fit)
     rows = rows.take(rows.group != NEITHER)
     aucs = feature_aucs(encoding.features, rows.values, rows.group)
-    recipes = []
-    for name in sorted(aucs, key=lambda name: -aucs[name])[: plan.drop_proxies]:
-        settings: dict[str, Any] = {
-            "features.exclude": [*task.features.exclude, name],
-            "prepare.log": [other for other in task.prepare.log if other != name],
-        }
-        monotone = getattr(task.model.params, "monotone", {})
-        if name in monotone:
-            settings["model.params.monotone"] = {k: v for k, v in monotone.items() if k != name}
-        recipes.append(Recipe(f"without {name}", with_settings(task, settings.items(), plan.name)))
-    return recipes
+    strongest = sorted(aucs, key=lambda name: -aucs[name])[: plan.drop_proxies]
+    return [
+        Recipe(f"without {name}", without_features(task, [name], plan.name)) for name in strongest
+    ]
+
+
+def _without(features: list[str], recipe: Recipe, plan: Study) -> Recipe:
+    if not recipe.task:
+        return recipe
+    return replace(recipe, task=without_features(recipe.task, features, plan.name))
 
 
 def _with_flag_rate(rate: float, recipe: Recipe) -> Recipe:

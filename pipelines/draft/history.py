@@ -8,6 +8,8 @@ from ...udfs.cleaning.numbers import plain_numbers, to_doubles
 from .columns import DraftColumn
 
 DAYS = ["1d", "7d", "30d"]
+# A stolen card or a tampered terminal stays in use for weeks. Close windows show since when.
+DAYS_OF_ADVERSE_RATES = ["1d", "3d", "7d", "14d", "21d", "30d"]
 SECONDS_IN_A_DAY = 86_400
 LATEST_EPOCH_SECOND = 1e11
 
@@ -40,7 +42,7 @@ def draft_history(
             measures["distinct"] = dict.fromkeys(entities[1:], DAYS[:2])
         # A loan's outcome takes months, so counting it as known in a week would leak the future.
         if kind == "fraud" or (has_hours and len(entities) > 1):
-            measures["adverse_rate"] = [*DAYS]
+            measures["adverse_rate"] = [*DAYS_OF_ADVERSE_RATES]
         history[entity] = measures
     return {"history": history, "time_unit": None if unit == "seconds" else unit}
 

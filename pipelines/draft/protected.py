@@ -69,7 +69,12 @@ def as_groups(column: DraftColumn, spelling: Spelling, asked: str | None) -> str
 def _numeric_groups(column: DraftColumn, spelling: Spelling) -> dict[str, int]:
     """Turn a numeric column into codes or bands, and return the size of each group."""
     guess, numbers = column.guess, column.numbers(spelling)
-    is_named_age = bool(re.search("age|alter|edad|idade", column.name))
+    is_named_age = bool(
+        re.search(
+            r"(^|_|applicant|borrower|client|customer|person)(age|alter|edad|idade)($|_|\d|years|yrs)",
+            column.name,
+        )
+    )
     is_age = is_named_age and 18 <= np.median(numbers) <= 90
     if is_age:
         guess.settings |= AGE_LIMITS

@@ -6,11 +6,11 @@ from datetime import date
 import pyarrow as pa
 
 from ...udfs.history import ENTITY, IS_TARGET, TIME, Measuring, Window, measured
-from ...udfs.labels import LATE, MICROS, MICROS_PER_DAY
+from ...udfs.labels import LATE, MICROS, MICROS_PER_DAY, LabelClock
 from ..engine.scan import AnnotationFiles, Scan
 from ..engine.shuffle import Selection, annotate
 from ..records.batches import Batch
-from ..records.history_spans import FAR, Span, files_of, reach, sources, spans_of
+from ..records.history_spans import FAR, Span, files_of, label_clock, reach, sources, spans_of
 from ..records.labels import live_records, with_late_labels
 from ..runs.run import Run
 from ..task import Task
@@ -32,6 +32,7 @@ def with_history(run: Run, records: Scan, batches: Sequence[Batch], kept: Sequen
     if past:
         scans.append(_prepared(run, live_records(run, past), past))
 
+    clock = label_clock(task, [*batches, *kept])
     for entity in task.history:
         files = []
         for group in _groups(targets, spans):
@@ -40,7 +41,7 @@ def with_history(run: Run, records: Scan, batches: Sequence[Batch], kept: Sequen
             seen = [
                 rows.where_in("batch_date", days).where(f"{TIME} > {earliest}") for rows in scans
             ]
-            files += _of_entity(task, entity, seen, {span.date for span in group})
+            files += _of_entity(task, entity, seen, {span.date for span in group}, clock)
         names = [name for name, column in task.history_columns.items() if column.entity == entity]
         records = records.with_annotations(files, {f"_{name}": pa.float64() for name in names})
     return records.with_columns({name: f"_{name}" for name in task.history_columns})
@@ -71,7 +72,9 @@ def _groups(targets: Sequence[Span], spans: Sequence[Span]) -> Iterator[list[Spa
         yield group
 
 
-def _of_entity(task: Task, entity: str, scans: Sequence[Scan], days: set[date]) -> AnnotationFiles:
+def _of_entity(
+    task: Task, entity: str, scans: Sequence[Scan], days: set[date], clock: LabelClock
+) -> AnnotationFiles:
     """Measure the first scan's records of some days. All other rows are only their past."""
     delay = round(MICROS_PER_DAY * task.label.known_after_days)
     windows = [
@@ -90,6 +93,4 @@ def _of_entity(task: Task, entity: str, scans: Sequence[Scan], days: set[date]) 
         Selection(rows, [name for name in (*columns, IS_TARGET) if name in rows.types])
         for rows in (records, *past)
     ]
-    return annotate(
-        measured, [ENTITY], *inputs, shared=Measuring(windows, bool(task.calendar_time))
-    )
+    return annotate(measured, [ENTITY], *inputs, shared=Measuring(windows, clock))

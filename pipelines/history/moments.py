@@ -1,15 +1,17 @@
 """Records' times and the moments at which labels became known, as microseconds on one axis."""
 
+from collections.abc import Iterable
 from datetime import date
 from functools import partial
 
 import pyarrow as pa
 
 from ...udfs.expressions.tree import Call, Expression
-from ...udfs.labels import MICROS, in_microseconds, known_at
+from ...udfs.labels import MICROS, in_microseconds
 from ...udfs.scans import Aggregate
 from ..engine.scan import Scan
-from ..records.history_spans import NEVER, Times
+from ..records.batches import Batch
+from ..records.history_spans import NEVER, Times, label_clock
 from ..task import Task
 from ..task.history import SECONDS_PER_UNIT
 
@@ -19,10 +21,9 @@ def moment(task: Task, records: Scan) -> Expression:
     return Call(convert, (records[task.time or ""],), pa.int64())
 
 
-def label_known_at(task: Task, labels: Scan) -> Expression:
-    """`labels` have their record's moment as `_time`."""
-    columns = tuple(labels[name] for name in ("known_on", "_time", "batch_date"))
-    return Call(partial(known_at, bool(task.calendar_time)), columns, pa.int64())
+def label_known_at(task: Task, batches: Iterable[Batch], labels: Scan) -> Expression:
+    columns = labels["known_on"], labels["batch_date"]
+    return Call(label_clock(task, batches).known_at, columns, pa.int64())
 
 
 def times_by_date(rows: Scan, first: Expression, last: Expression) -> dict[date, Times]:

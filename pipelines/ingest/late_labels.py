@@ -191,12 +191,13 @@ def _write(run: Run, staged: Staged, matches: Scan, day: date, logged: Sequence[
     news = matches.where("_records = 1 AND label IS NOT NULL AND NOT _is_stored").with_columns(
         computed
     )
-    times = times_by_date(news, label_known_at(run.task, news), news["_time"])
+    batches = stored_batches(run.store).values()
+    times = times_by_date(news, label_known_at(run.task, batches, news), news["_time"])
     rejects = commit.reject_files(run, replace(staged, rejects=dating.on_date(staged.rejects, day)))
     mark_quality_stale(run.store, times)
     columns = ["batch_date", *run.task.record_key, "label", "known_on", "source", *computed]
     run.replace(LABELS, news, columns, Partitions(outside={"ingest_id": earlier}))
-    of_records = [id for batch in stored_batches(run.store).values() for id in batch.origin_ids]
+    of_records = [id for batch in batches for id in batch.origin_ids]
     commit.commit_rejects(run, rejects, commit.replaced_partitions([day], [*earlier, *of_records]))
     firsts, lasts = zip(NEVER, *times.values(), strict=True)
     span = {"first_time": min(firsts), "last_time": max(lasts)} if run.task.history else {}

@@ -11,7 +11,8 @@ from ...udfs.encoding import Feature, encode
 from ...udfs.models.network import Autoencoder
 from ...udfs.scorer import Scorer
 
-DECILES = np.arange(1, 10) / 10
+DECILES, QUINTILES = np.arange(1, 10) / 10, np.arange(1, 5) / 5
+DOMINANT_SHARE = 0.5  # of the rows in one bin, above which the other rows are judged apart too
 CATEGORY_BINS = 20  # the commonest categories have a bin each, and the rest share one
 UNSEEN, MISSING = -2, -1  # the last two bins
 
@@ -31,11 +32,7 @@ class Bins:
             common = np.argsort(-np.bincount(known.astype(int)), kind="stable")[:CATEGORY_BINS]
             empty = cls([], common.tolist(), [])
         else:
-            edges = np.quantile(known, DECILES, method="inverted_cdf") if len(known) else []
-            # A value that fills a decile gets a bin to itself, so that a shift either way shows.
-            distinct, repeats = np.unique(edges, return_counts=True)
-            just_below = np.nextafter(distinct[repeats > 1].astype(float), -np.inf)
-            empty = cls(np.union1d(distinct, just_below).tolist(), None, [])
+            empty = cls(_edges(known).tolist(), None, [])
         return cls(empty.edges, empty.common, empty.count(values, is_missing).tolist())
 
     def count(self, values: np.ndarray, is_missing: np.ndarray) -> np.ndarray:
@@ -48,6 +45,19 @@ class Bins:
             size = len(self.common) + 1
         unseen = (~is_known & ~is_missing).sum()
         return np.append(np.bincount(bins, minlength=size), [unseen, is_missing.sum()])
+
+
+def _edges(values: np.ndarray) -> np.ndarray:
+    """Return the deciles and, where one value is most of the rows, the others' quintiles too."""
+    if not len(values):
+        return values
+    edges = np.quantile(values, DECILES, method="inverted_cdf")
+    others = values[values != edges[len(edges) // 2]]
+    if 0 < len(others) < (1 - DOMINANT_SHARE) * len(values):
+        edges = np.append(edges, np.quantile(others, QUINTILES, method="inverted_cdf"))
+    # A value that fills a bin gets one to itself, so that a shift either way shows.
+    distinct, repeats = np.unique(edges, return_counts=True)
+    return np.union1d(distinct, np.nextafter(distinct[repeats > 1].astype(float), -np.inf))
 
 
 def column(feature: Feature, records: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:

@@ -11,7 +11,7 @@ from scipy.special import chdtrc
 
 from ...udfs.encoding import Feature
 from ..task.limits import Monitor
-from .baseline import MISSING, UNSEEN, Bins, column
+from .baseline import DOMINANT_SHARE, MISSING, UNSEEN, Bins, column
 from .readings import Reading, verdict
 
 LEAST_SHARE = 1e-4
@@ -55,6 +55,8 @@ def of_feature(
     values, is_missing = column(feature, sample)
     counts = (bins or Bins([], None, [])).count(values, is_missing)
     yield _stability("feature", feature.name, counts, bins, limits)
+    if bins:
+        yield from _stability_of_the_rest(feature.name, counts, bins, limits)
     rates = {"missing_rate": MISSING}
     if feature.categories is not None:
         rates["unseen_rate"] = UNSEEN
@@ -90,6 +92,18 @@ def of_scores(
     is_far = not baseline_rate / limits.max_ratio <= rate <= baseline_rate * limits.max_ratio
     status = verdict(is_far, p_value(flags, baseline["flags"]), is_notable=True)
     yield replace(reading, baseline=baseline_rate, status=status)
+
+
+def _stability_of_the_rest(
+    name: str, counts: np.ndarray, bins: Bins, limits: Monitor
+) -> Iterator[Reading]:
+    """Where most rows are in one bin, as zeros often are, no change of the others shows in PSI."""
+    commonest = int(np.argmax(bins.counts))
+    rest, baseline = np.delete(counts, commonest), np.delete(bins.counts, commonest)
+    is_dominant = bins.counts[commonest] > DOMINANT_SHARE * sum(bins.counts)
+    if is_dominant and rest.any() and np.count_nonzero(baseline) > 1:
+        reading = _stability("feature", name, rest, replace(bins, counts=baseline.tolist()), limits)
+        yield replace(reading, metric="psi_of_the_rest")
 
 
 def _bin_and_rest(counts: Any, index: int) -> list[int]:

@@ -6,7 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
 
+import pandas as pd
+
 from ..audit.job import audit_batch
+from ..engine.scan import Scan
 from ..errors import InputError
 from ..records.batches import (
     Batch,
@@ -14,10 +17,11 @@ from ..records.batches import (
     flag_count,
     stored_batches,
 )
+from ..records.expressions import narrowed
 from ..records.labels import labels_as_of, with_labels
 from ..records.provenance import QUALITY_MARK, made_from, scoring_model, scoring_models
 from ..records.sampling import draw_rows, draw_sql, identity_columns
-from ..records.scored import scored_records
+from ..records.scored import SCORED, scored_records
 from ..runs.run import Run, running
 from ..task import Task
 from ..task.schema import KEY
@@ -27,7 +31,7 @@ from ..warehouse.store import among
 from ..warehouse.tables import MONITORS
 from . import drift
 from .baseline import Bins
-from .quality import awaiting_quality, of_quality, outcome_cells
+from .quality import MATURING, awaiting_quality, maturing_rows, of_quality, outcome_cells
 from .readings import Reading
 from .reviews import of_queues
 
@@ -104,13 +108,28 @@ def _quality(
         log.info("Measuring quality")
         days = [batch.date for batch in batches]
         rows = with_labels(run, scored_records(run, batches), batches, as_of)
-        cells = outcome_cells(rows)
+        maturing = maturing_rows(run, batches, as_of)
         tested = {v: model_detail(run.store, v, "metrics") for v in {versions[day] for day in days}}
+        cells = pd.concat(
+            outcome_cells(
+                _as_tested(run, rows, version, [d for d in days if versions[d] == version])
+            )
+            for version in tested
+        )
         reviews = list(of_queues(run, rows, days))
         for batch in batches:
             of_batch = cells.loc[cells["batch_date"] == batch.date]
             of_queue = [reading for day, reading in reviews if day == batch.date]
-            yield batch, [*of_quality(of_batch, tested[versions[batch.date]], run.task), *of_queue]
+            readings = [*of_quality(of_batch, tested[versions[batch.date]], run.task), *of_queue]
+            if waiting := maturing.get(batch.date):
+                readings.append(Reading("quality", "quality", MATURING, waiting, n=batch.rows))
+            yield batch, readings
+
+
+def _as_tested(run: Run, rows: Scan, version: int, days: list[date]) -> Scan:
+    """Narrow some days' rows as the model's test rows were, with which they are compared."""
+    where = model_detail(run.store, version, "task").get("train", {}).get("where")
+    return narrowed(rows.in_partitions("batch_date", days), run.task, where, "train.where", SCORED)
 
 
 def _audit_again(run: Run, batch: Batch, as_of: date, notes: list[str]) -> None:

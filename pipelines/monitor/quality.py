@@ -14,7 +14,7 @@ from ...udfs.scans import Aggregate
 from ...udfs.scoring import coarse_score
 from ..engine.scan import Scan
 from ..records.batches import Batch, stored_batches
-from ..records.labels import known_until
+from ..records.labels import is_mature_sql, known_until, live_records
 from ..records.provenance import QUALITY_MARK, result_states, scored_models
 from ..runs.run import Run
 from ..stats.intervals import auc_error
@@ -23,6 +23,7 @@ from ..task import Task
 from ..warehouse.tables import MONITORS
 from .readings import Reading, verdict
 
+MATURING = "maturing_rows"
 BY_ORDER = "average_precision", "precision", "recall", "adverse_rate"
 BY_PROBABILITY = "mean_probability", "brier"
 FEWEST_OF_A_LABEL = 10
@@ -34,7 +35,25 @@ def awaiting_quality(run: Run, as_of: date) -> list[Batch]:
     matured = [batch for day, batch in stored_batches(run.store).items() if day <= last]
     versions = scored_models(run.store, matured)
     marks = result_states(run.store, MONITORS, matured, f"metric = '{QUALITY_MARK}'")
-    return [b for b in matured if versions.get(b.date) and marks[b.date] != "current"]
+    # A batch of a month matures day by day, and is measured again as it does.
+    rows = run.store.rows(MONITORS, f"metric = '{MATURING}'", ["batch_date", "value"])
+    then = {row["batch_date"]: row["value"] for row in rows}
+    now = maturing_rows(run, [batch for batch in matured if batch.date in then], as_of)
+    return [
+        batch
+        for batch in matured
+        if versions.get(batch.date)
+        and (marks[batch.date] != "current" or now.get(batch.date, 0) < then.get(batch.date, 0))
+    ]
+
+
+def maturing_rows(run: Run, batches: list[Batch], as_of: date) -> dict[date, int]:
+    """Count the records of each batch whose labels are still too young to judge by."""
+    if not (batches and (is_mature := is_mature_sql(run, as_of))):
+        return {}
+    young = live_records(run, batches).where(f"NOT ({is_mature})")
+    counts = young.aggregate(["batch_date"], rows=Aggregate("count", "source_row"))
+    return {group["batch_date"]: group["rows"] for group in counts.to_pylist()}
 
 
 def outcome_cells(rows: Scan) -> pd.DataFrame:

@@ -21,7 +21,9 @@ def ranking(study: CompareSummary, metric: str | None = None) -> Figure:
     estimates = {entry.recipe: entry.metrics[metric] for entry in entries}
     figure, (panel,) = canvas(metric.replace("_", " "), size=(7, 0.8 + 0.25 * len(estimates)))
     for name, estimate in estimates.items():
-        interval = [estimate.ci_low or estimate.value, estimate.ci_high or estimate.value]
+        interval = [
+            estimate.value if end is None else end for end in (estimate.ci_low, estimate.ci_high)
+        ]
         panel.plot(interval, [name, name], "C0")
         panel.plot(estimate.value, name, "C0o")
     return figure

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
 
-from ...udfs.labels import MICROS
+from ...udfs.labels import MICROS, LabelClock
 from ..task import Task
+from ..task.history import HistoryColumn
 from ..warehouse.store import Row, Store
 from .batches import Batch, label_feeds, stored_batches
 
@@ -48,12 +49,22 @@ def files_of(batches: Iterable[Batch]) -> list[Row]:
 
 def reach(task: Task) -> int:
     """Return how far back the longest window looks, in microseconds."""
-    delay = 86_400 * task.label.known_after_days
-    lengths = (
-        column.seconds + delay * (column.measure == "adverse_rate")
-        for column in task.history_columns.values()
-    )
-    return round(MICROS * max(lengths))
+    return max(reach_of(task, column) for column in task.history_columns.values())
+
+
+def reach_of(task: Task, column: HistoryColumn) -> int:
+    delay = 86_400 * task.label.known_after_days if column.measure == "adverse_rate" else 0
+    return round(MICROS * (column.seconds + delay))
+
+
+def label_clock(task: Task, batches: Iterable[Batch]) -> LabelClock:
+    """Tell at which moment each day ends, on the axis of the task's time."""
+    if task.calendar_time:
+        return LabelClock()
+    ends: dict[date, int] = {}
+    for span in spans_of(files_of(batches)):
+        ends[span.date] = max(ends.get(span.date, -FAR), span.times[1] + 1)
+    return LabelClock(tuple(sorted(ends.items())))
 
 
 def sources(span: Span, among: Iterable[Span], reach: int) -> list[Span]:
@@ -68,12 +79,14 @@ def fingerprints(
     feeds = (
         [feed for feed in label_feeds(store) if feed["sha256"]] if task.has_adverse_rates else []
     )
+    # Release 0.1 let such a task see late labels too early, so what it computed is stale.
+    rule = "" if task.calendar_time else " from the end of a batch"
 
     def fingerprint(span: Span) -> str:
         read = {
             f"{past.date} {file}" for past in sources(span, spans, back) for file in past.content
         }
-        read |= {feed["ingest_id"] for feed in feeds if span.sees(times_of(feed), back)}
+        read |= {feed["ingest_id"] + rule for feed in feeds if span.sees(times_of(feed), back)}
         return hashlib.sha256(str(sorted(read)).encode()).hexdigest()[:16]
 
     return [*map(fingerprint, targets)]

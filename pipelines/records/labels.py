@@ -42,10 +42,16 @@ def with_labels(work: Workspace, records: Scan, batches: Collection[Batch], as_o
     records = with_standing_labels(work, records, batches, as_of)
     if _last_adverse_feed(work):
         records = records.with_columns({"label": "coalesce(label, 0)"})
-    if days := work.task.label.matures_after_days:
-        age = f"datediff(DATE '{known_until(work, as_of)}', {record_date_sql(work.task)})"
-        records = records.with_columns({"label": f"if({age} >= {days}, label, NULL)"})
+    if is_mature := is_mature_sql(work, as_of):
+        records = records.with_columns({"label": f"if({is_mature}, label, NULL)"})
     return records
+
+
+def is_mature_sql(work: Workspace, as_of: date) -> str | None:
+    """Write SQL for the records that are old enough, unless all are."""
+    if not (days := work.task.label.matures_after_days):
+        return None
+    return f"datediff(DATE '{known_until(work, as_of)}', {record_date_sql(work.task)}) >= {days}"
 
 
 def with_standing_labels(

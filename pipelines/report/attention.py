@@ -17,6 +17,7 @@ GAPS = {
 ALARMS = {
     "row_count": "The batch has {value} records, where recent nights had about {baseline}.",
     "psi": "The values of {subject} have moved away from those at training (PSI {value}).",
+    "psi_of_the_rest": "Apart from its commonest value, {subject} has moved (PSI {value}).",
     "missing_rate": "{subject} is missing in {share} of records, against {usual} at training.",
     "unseen_rate": "{subject} has values unknown to the model in {share} of records.",
     "flag_rate": "{share} of records were flagged, against {usual} at training.",

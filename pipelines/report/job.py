@@ -12,7 +12,7 @@ from ..runs.journal import latest_runs
 from ..runs.run import Run
 from ..task import Task
 from ..warehouse.paths import Warehouse
-from ..warehouse.registry import ModelCard, find_model, model_detail
+from ..warehouse.registry import ModelCard, find_model, model_cards, model_detail
 from ..warehouse.store import Row, Store, task_store
 from ..warehouse.tables import MODELS
 from . import attention, fairness, night, trends
@@ -53,6 +53,7 @@ def write_report(
         *([] if isinstance(warehouse, Run) else _failures(store, batch)),
         *attention.audit_sentences(audit),
         *attention.alarm_sentences(readings, batch.date),
+        *_overdue(task, store, batch.date),
         *_cautions(model, sum(kind["n"] for kind in rejects)),
     ]
     drift = [
@@ -77,6 +78,13 @@ def write_report(
         written_at=datetime.now(UTC),
     )
     return ReportSummary(batch.date, save(page, store, str(batch.date), output), sentences)
+
+
+def _overdue(task: Task, store: Store, day: date) -> list[str]:
+    nights = [card.night or card.trained_at.date() for card in model_cards(store)]
+    if nights and task.retrain.every_days and (day - max(nights)).days >= task.retrain.every_days:
+        return [f"Retraining is due, but there is no model since {max(nights)}. `train` says why."]
+    return []
 
 
 def _missing_steps(

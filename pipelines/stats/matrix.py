@@ -1,6 +1,6 @@
 """Encoded records as the fitting libraries take them, and ways to subsample them."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
@@ -35,15 +35,32 @@ class Matrix:
         return Matrix(*(getattr(self, field.name)[rows] for field in fields(self)))
 
     def at_most(self, max_rows: int | None) -> Matrix:
-        """Return at most `max_rows` rows, keeping those of the rare label first."""
+        """Return at most `max_rows` rows, keeping those of the rare label first.
+
+        Weights that balance the labels in the loss keep that balance.
+        """
         if not max_rows or len(self) <= max_rows:
             return self
         favourable, adverse = np.bincount(self.label, minlength=2).tolist()
-        return self.take(_evenly_spaced(self.label, quotas((favourable, adverse), max_rows)))
+        kept = self._subsample(_evenly_spaced(self.label, quotas((favourable, adverse), max_rows)))
+        if not np.ptp(self.weight):
+            return kept
+        weight = kept._rescaled(kept.weight, np.bincount(self.label, self.weight, 2))
+        return replace(kept, weight=weight * self.weight.mean() / weight.mean())
 
     def in_proportion(self, max_rows: int, odds_factor: float = 1) -> Matrix:
         """Return a subsample with the population's adverse odds, times `odds_factor`."""
-        return self.take(in_proportion(self.label, self.sampling_weight, max_rows, odds_factor))
+        positions = in_proportion(self.label, self.sampling_weight, max_rows, odds_factor)
+        return self._subsample(positions)
+
+    def _subsample(self, positions: np.ndarray) -> Matrix:
+        """Take some rows, which then represent as many records of each label as all of them did."""
+        kept, totals = self.take(positions), np.bincount(self.label, self.sampling_weight, 2)
+        return replace(kept, sampling_weight=kept._rescaled(kept.sampling_weight, totals))
+
+    def _rescaled(self, weight: np.ndarray, totals: np.ndarray) -> np.ndarray:
+        """Scale each label's weights to add up to its total."""
+        return weight * totals[self.label] / np.bincount(self.label, weight, 2)[self.label]
 
 
 def quotas(rows: tuple[int, int], cap: int) -> tuple[int, int]:

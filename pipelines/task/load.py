@@ -1,7 +1,7 @@
 """Reads a task file, applies `--set`, and words whatever is wrong with it."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -45,6 +45,19 @@ def with_settings(task: Task, changes: Iterable[tuple[str, Any]], where: str) ->
     for key, value in changes:
         _assign(settings, key, value)
     return _checked_task(settings, where)
+
+
+def without_features(task: Task, names: Collection[str], where: str) -> Task:
+    """Return the task less some features, and less the settings that name them."""
+    if not (names := [name for name in names if name in task.feature_names]):
+        return task
+    settings: dict[str, Any] = {
+        "features.exclude": [*task.features.exclude, *names],
+        "prepare.log": [name for name in task.prepare.log if name not in names],
+    }
+    if monotone := getattr(task.model.params, "monotone", {}):
+        settings["model.params.monotone"] = {k: v for k, v in monotone.items() if k not in names}
+    return with_settings(task, settings.items(), where)
 
 
 def parse_task(text: str, path: Path, overrides: Iterable[str] = ()) -> Task:

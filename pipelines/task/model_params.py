@@ -31,7 +31,7 @@ class BoostingParams(ModelParams):
     """[by size](models.md#xgboost)"""
     learning_rate: ShareOrAll = 0.03
     max_depth: int | None = Field(None, ge=0)
-    """the better of 3 and 6"""
+    """[found](models.md#xgboost)"""
     max_leaves: int = Field(0, ge=0)
     grow_policy: Literal["depthwise", "lossguide"] = "depthwise"
     min_child_weight: float = Field(1, ge=0)

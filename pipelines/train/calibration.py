@@ -1,6 +1,7 @@
 """Calibrates a model's margin to a probability in the population, whatever it was fitted on."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
@@ -10,14 +11,26 @@ from .methods.method import Learned, Problem
 
 # A model that says nothing gets the base rate, but its order is never reversed or lost.
 LEAST_SLOPE = 1e-3
+SIGNIFICANT_GAIN = 5.99  # the 95th percentile of chi-squared with two degrees of freedom
 
 
 def calibrate(learned: Learned, problem: Problem) -> Calibration:
-    """Undo the sampling if the model is calibrated already, or else apply Platt scaling."""
-    if learned.is_calibrated and not problem.is_rebalanced:
-        return undo_sampling(problem.rates)
+    """Apply Platt scaling, unless held-out rows show that the model is calibrated already."""
     held = learned.held_out(problem)
-    return platt_scaling(held.margin, learned.scale, held.rows.label, held.rows.sampling_weight)
+    label, margin = held.rows.label, held.margin
+    if not learned.is_calibrated or problem.is_rebalanced:
+        return platt_scaling(margin, learned.scale, label, held.rows.sampling_weight)
+    sampling = undo_sampling(problem.rates)
+    curve = platt_scaling(margin, "log_odds", label, np.ones(len(label)))
+    # A likelihood-ratio test of the slope 1 and the offset 0, among the sampled rows.
+    gain = log_loss(margin, label).sum() - log_loss(curve.log_odds(margin), label).sum()
+    if 2 * gain < SIGNIFICANT_GAIN:
+        return sampling
+    return replace(curve, offset=curve.offset + sampling.offset)
+
+
+def log_loss(log_odds: np.ndarray, label: np.ndarray) -> np.ndarray:
+    return np.logaddexp(0, log_odds) - label * log_odds
 
 
 def undo_sampling(rates: tuple[float, float]) -> Calibration:

@@ -11,7 +11,7 @@ from ..runs.run import Run
 from ..stats.outcomes import Outcomes
 from ..warehouse.registry import ModelCard, load_scorer
 from .evaluation import resampled
-from .sample import count_labels, draw_sample
+from .sample import count_labels, draw_sample, time_sql
 from .training_data import TrainingData
 
 FEWEST_OF_A_LABEL = 10
@@ -30,6 +30,10 @@ def challenge(run: Run, data: TrainingData, scorer: Scorer, champion: ModelCard)
     rows = data.rows.in_partitions("batch_date", (b.date for b in batches)).where(
         f"NOT ({is_seen})"
     )
+    # The rows in a gap lie just after those that a model saw, and would flatter it.
+    for split in vars(data.split), champion.split:
+        if split.get("method") == "time" and run.task.time:
+            rows = rows.where(f"{time_sql(run.task)} >= {split['test_from'][0]!r}D")
     counts = count_labels(rows, run.task)
     if min(counts.rows) < FEWEST_OF_A_LABEL:
         return about | {"obstacle": f"only {min(counts.rows)} records of one label are new to both"}

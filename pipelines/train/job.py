@@ -18,6 +18,7 @@ from ..records.features import sampled_columns
 from ..runs.run import Run, running
 from ..stats.matrix import in_proportion
 from ..task import Task
+from ..task.load import without_features
 from ..warehouse.paths import Warehouse
 from ..warehouse.registry import add_model, find_model, model_cards
 from ..warehouse.store import Row
@@ -52,11 +53,12 @@ def train_model(
 ) -> TrainSummary:
     """Fit, evaluate and store the next model version, on the labels known as of a date.
 
-    `night` and `is_scheduled` are for the schedule, which counts from the latest batch by default.
+    `night` and `is_scheduled` are for the schedule. No batch after that night is used.
     """
     columns = sampled_columns(task)
     with running("train", task, warehouse) as run:
-        data = draw_training_data(run, columns, as_of, task.model.params.needs_labels)
+        data = draw_training_data(run, columns, as_of, task.model.params.needs_labels, night)
+        task = without_features(task, data.left_out, task.name)
         fold = Fold.of(data.sample, data.split)
         refuse_leaks(task, fold)
         log.info("Fitting %s on %s rows", task.model.name, f"{len(data.sample.label):,}")

@@ -1,4 +1,4 @@
-"""Refuses a feature that alone gives the label away, as one filled in after the outcome does."""
+"""Refuses features that give the label away, as those filled in after the outcome do."""
 
 import numpy as np
 from sklearn.metrics import roc_auc_score
@@ -15,6 +15,12 @@ from .problem import Encoding
 BY_VALUE, BY_BEING_MISSING = 0.99, 0.95
 FEWEST_OF_A_CLASS = 20
 CHECKED_ROWS = 20_000
+# A feature marks a label if it has one value for the other label, and departs from that so many
+# times more often for this one. For the adverse label, this share of the departures is adverse.
+MARKING_RATIO, MARKING_PRECISION, FEWEST_MARKED = 20, 0.95, 10
+# The share of each label's rows that such features may mark together. Honest ones often rule an
+# adverse outcome out, as a kind of payment that cannot be fraud does, but seldom make it certain.
+MOST_MARKED = 0.9, 0.25
 
 
 def refuse_leaks(task: Task, fold: Fold) -> None:
@@ -38,11 +44,43 @@ def refuse_leaks(task: Task, fold: Fold) -> None:
         auc = _auc_alone(feature, columns, parts)
         if auc >= BY_VALUE:
             leaks.append(f'"{feature.name}" (ROC AUC {auc:.3f})')
+    leaks = leaks or _joint_leaks(task, encoding.features, encoding.rows(fold.training))
     if leaks:
         raise InputError(
             f"The label is given away by {'; '.join(leaks)}. If a column is filled in after the "
             "outcome, put it in features.exclude; if it is known before, in features.allow_leak."
         )
+
+
+def _joint_leaks(task: Task, features: tuple[Feature, ...], rows: Matrix) -> list[str]:
+    """Describe the features that each mark some of one label's rows, if together they mark many."""
+    leaks = []
+    for label, outcome in enumerate(("favourable", "adverse")):
+        names, is_marked = [], np.zeros(len(rows), bool)
+        for position, feature in enumerate(features):
+            if feature.name in task.features.allow_leak:
+                continue
+            if (marked := _marked_rows(rows.values[:, position], rows, label)) is not None:
+                names.append(f'"{feature.name}"')
+                is_marked |= marked
+        share = is_marked[rows.label == label].mean()
+        if share >= MOST_MARKED[label]:
+            leaks.append(
+                f"{', '.join(names)}: other than the usual value almost only in {outcome} rows, "
+                f"and so in {share:.0%} of those"
+            )
+    return leaks
+
+
+def _marked_rows(column: np.ndarray, rows: Matrix, label: int) -> np.ndarray | None:
+    """Return the rows that depart from the other label's one value, if they mark this label."""
+    column, is_label = np.nan_to_num(column, nan=np.inf), rows.label == label
+    departs = column != np.quantile(column[~is_label], 0.5, method="lower")
+    rate, other_rate = departs[is_label].mean(), departs[~is_label].mean()
+    if departs[is_label].sum() < FEWEST_MARKED or rate < MARKING_RATIO * other_rate:
+        return None
+    precision = np.average(is_label[departs], weights=rows.sampling_weight[departs])
+    return departs if precision >= MARKING_PRECISION else None
 
 
 def _auc_of_missingness(column: np.ndarray, part: Matrix) -> float:

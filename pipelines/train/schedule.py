@@ -1,9 +1,11 @@
 """Decides whether a night should train, without importing any library that trains."""
 
+from dataclasses import replace
 from datetime import date
 from typing import Literal
 
-from ..records.batches import find_batch
+from ..errors import InputError
+from ..records.batches import find_batch, label_feeds, stored_batches
 from ..records.labels import labels_as_of
 from ..runs.run import Run, running
 from ..task import Task
@@ -28,12 +30,15 @@ def train_when(
     run, cards = warehouse, model_cards(warehouse.store)
     day = find_batch(run.store, day).date
     if occasion == "no-model":
-        return None if cards else _trained(task, run, day)
+        return None if cards else _first_model(task, run, day)
     if not (cards and task.retrain.every_days):
         return None
     latest = cards[-1]
     if (day - (latest.night or latest.trained_at.date())).days >= task.retrain.every_days:
-        notes = _trained(task, run, day, is_scheduled=True).notes
+        try:
+            notes = _trained(task, run, day, is_scheduled=True).notes
+        except InputError as refusal:  # the night's scores are good all the same
+            return TrainSummary(find_model(run.store), [], [], str(refusal))
     elif latest.is_scheduled and latest.night == day and not latest.promoted_at:
         notes = []  # a run that died may have stored it and not yet promoted it
     else:
@@ -43,9 +48,27 @@ def train_when(
     return TrainSummary(find_model(run.store, version), notes + obstacles, [])
 
 
-def _trained(task: Task, run: Run, day: date, is_scheduled: bool = False) -> TrainSummary:
+def _first_model(task: Task, run: Run, day: date) -> TrainSummary:
+    """A night cannot do without a model, so where its own past gives none, later data is used."""
+    try:
+        return _trained(task, run, day)
+    except InputError:
+        later = [
+            *stored_batches(run.store),
+            *(feed["batch_date"] for feed in label_feeds(run.store)),
+        ]
+        if max(later) <= day:
+            raise
     from .job import train_model
 
-    return train_model(
-        task, run, as_of=labels_as_of(run.store, day), night=day, is_scheduled=is_scheduled
-    )
+    summary = train_model(task, run)
+    note = f"What was known by {day} gave no model, so later records or labels were used too."
+    return replace(summary, notes=[*summary.notes, note])
+
+
+def _trained(task: Task, run: Run, day: date, is_scheduled: bool = False) -> TrainSummary:
+    """Train on what was known by the night, so that a backfill makes the same model."""
+    from .job import train_model
+
+    as_of = day if label_feeds(run.store) else labels_as_of(run.store, day)
+    return train_model(task, run, as_of=as_of, night=day, is_scheduled=is_scheduled)

@@ -10,3 +10,4 @@ class TrainSummary:
     model: ModelCard
     notes: list[str]
     breaches: list[str]  # the gates that kept it from being promoted
+    refusal: str | None = None  # why a scheduled retraining made no model; `model` is the champion

@@ -24,6 +24,7 @@ from .sample import (
     split_draw_sql,
     time_sql,
 )
+from .warm_up import after_warm_up
 
 log = logging.getLogger(__name__)
 
@@ -37,20 +38,32 @@ class TrainingData:
     split: Split
     before_test: str  # SQL that is true on the split's training side, with a label or without
     seen: str  # and for the records whose role is to fit or to validate
+    left_out: list[str]  # features that there is too little history for
     notes: list[str]
 
 
 def draw_training_data(
-    run: Run, columns: tuple[Feature, ...], as_of: date | None, needs_labels: bool = True
+    run: Run,
+    columns: tuple[Feature, ...],
+    as_of: date | None,
+    needs_labels: bool = True,
+    until: date | None = None,
 ) -> TrainingData:
-    """A method that needs no labels still uses them, if there are some of each kind."""
+    """Draw from the batches `until` a date, with the labels known `as_of` another.
+
+    A method that needs no labels still uses them, if there are some of each kind.
+    """
     task, notes = run.task, []
-    batches = _usable_batches(run, columns, notes)
+    batches = [b for b in _usable_batches(run, columns, notes) if b.date <= (until or date.max)]
+    if not batches:
+        raise InputError(f"No batch up to {until} can be trained on.")
     notes += stale_notes(run.store, task, (batch.date for batch in batches))
     as_of = as_of or labels_as_of(run.store, batches[-1].date)
     records = with_labels(run, live_records(run, batches), batches, as_of)
     records = narrowed(records, task, task.train.where, "train.where")
     log.info("Drawing a sample")
+    usable = "label IS NOT NULL" if needs_labels else "true"
+    records, left_out = after_warm_up(run, records, usable, notes)
     records = _in_window(records, task.train.window, needs_labels)
     rows = records.where("label IS NOT NULL")
     counts = count_labels(rows, task)
@@ -67,12 +80,11 @@ def draw_training_data(
     )
     if task.time and split.method != "time":
         notes.append(f'"{task.time}" has too few distinct values to split by.')
-    before = split.seen_sql(
-        time_sql(task) if split.method == "time" else split_draw_sql(task, counts)
-    )
+    position = time_sql(task) if split.method == "time" else split_draw_sql(task, counts)
+    before = split.seen_sql(position)
     drawn_from = [batch for batch in batches if batch.date in counts.dates]
     seen = f"label IS NOT NULL AND {before}" if are_final else before
-    return TrainingData(drawn_from, rows, counts, sample, split, before, seen, notes)
+    return TrainingData(drawn_from, rows, counts, sample, split, before, seen, left_out, notes)
 
 
 def _in_window(records: Scan, window: int | None, needs_labels: bool) -> Scan:

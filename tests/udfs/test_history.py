@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from tables import task_of
 
 from nightscore.udfs.history import ENTITY, IS_TARGET, TIME, Measuring, Window, measured
-from nightscore.udfs.labels import LATE, LATE_TYPE
+from nightscore.udfs.labels import LATE, LATE_TYPE, LabelClock
 
 TASK = task_of(CARDS)
 SEEDS = st.integers(0, 10**6)
@@ -40,7 +40,9 @@ def computed(frame, late=()):
         ]
         rows = sent.append_column(ENTITY, sent[entity]).filter(sent[entity].is_valid())
         if len(rows):
-            found.update(measured(Measuring(windows, True), rows).to_pandas().set_index("_row"))
+            found.update(
+                measured(Measuring(windows, LabelClock()), rows).to_pandas().set_index("_row")
+            )
     return found.reset_index(drop=True)
 
 

@@ -11,6 +11,7 @@ from sklearn.metrics import roc_auc_score
 
 from ...stats.matrix import Matrix
 from ...task.model_params import BoostingParams
+from ..calibration import log_loss, platt_scaling
 from .method import HeldOut, Learned, Problem
 from .xgboost_export import export_booster
 
@@ -22,10 +23,12 @@ MOST_FOLDS = 5
 # More held-out rows than this do not improve the choice of the rounds and the threshold.
 ENOUGH_HELD_OUT = 20_000
 DEFAULT_DEPTHS = 3, 6
+# The defaults suit noisy labels. Where few features interact sharply, these do far better.
+LIGHTLY_REGULARISED = {"max_depth": 6, "learning_rate": 0.1, "colsample_bynode": 1, "reg_lambda": 1}
 
 
 class Trial(NamedTuple):
-    """One depth's cross-validation."""
+    """One candidate's cross-validation."""
 
     params: BoostingParams
     boosters: list[xgboost.Booster]  # one for each fold
@@ -33,7 +36,7 @@ class Trial(NamedTuple):
 
 
 def fit(problem: Problem, params: BoostingParams, objective: Objective | None = None) -> Learned:
-    """Find the depth and the rounds on held-out rows, then fit on all the training rows."""
+    """Find the settings and the rounds on held-out rows, then fit on all the training rows."""
     # Resampled rows have copies and neighbours, so none of them can be held out.
     is_refitted = not (problem.is_rebalanced or params.folds == 0)
     rows = problem.validation + problem.fit
@@ -41,14 +44,16 @@ def fit(problem: Problem, params: BoostingParams, objective: Objective | None = 
         fold_masks = list(_folds(problem, params))
     else:
         fold_masks = [np.arange(len(rows)) < len(problem.validation)]
+
+    def tried(settings: BoostingParams) -> Trial:
+        return _cross_validate(problem, settings, objective, rows, fold_masks)
+
     depths = DEFAULT_DEPTHS if params.max_depth is None else [params.max_depth]
-    trials = [
-        _cross_validate(
-            problem, params.model_copy(update={"max_depth": depth}), objective, rows, fold_masks
-        )
-        for depth in depths
-    ]
+    trials = (tried(params.model_copy(update={"max_depth": depth})) for depth in depths)
     best = min(trials, key=lambda trial: _loss(trial.held, problem.is_rebalanced))
+    if light := _lightly_regularised(params):
+        trial = tried(light)
+        best = trial if _is_clearly_better(trial.held, best.held) else best
     if not is_refitted:
         return _learned(best.boosters[0], best.params)
     # The final fit has more rows, so it can take more rounds before it overfits.
@@ -56,6 +61,14 @@ def fit(problem: Problem, params: BoostingParams, objective: Objective | None = 
     rounds = min(round(rounds * math.sqrt(len(rows) / len(problem.fit))), params.n_estimators)
     final = _train_booster(problem, best.params, objective, rows, None, rounds)
     return replace(_learned(final, best.params), out_of_fold=best.held)
+
+
+def _lightly_regularised(params: BoostingParams) -> BoostingParams | None:
+    """Return those settings, if the task leaves the depth and any of the others open."""
+    unstated = {k: v for k, v in LIGHTLY_REGULARISED.items() if k not in params.model_fields_set}
+    if params.max_depth is not None or not unstated.keys() - {"max_depth"}:
+        return None
+    return params.model_copy(update=unstated | {"max_depth": LIGHTLY_REGULARISED["max_depth"]})
 
 
 def _cross_validate(
@@ -81,7 +94,18 @@ def _loss(held: HeldOut, by_ranking: bool) -> float:
     """Return the held-out log loss, or minus the ROC AUC if only the ranking can be judged."""
     if by_ranking:
         return -float(roc_auc_score(held.rows.label, held.margin))
-    return float(held.rows.weight @ (np.logaddexp(0, held.margin) - held.rows.label * held.margin))
+    return float(held.rows.weight @ log_loss(held.margin, held.rows.label))
+
+
+def _is_clearly_better(held: HeldOut, other: HeldOut) -> bool:
+    """Tell whether its log loss on the same rows, once calibrated, is a standard error lower."""
+    label, weight = held.rows.label, held.rows.weight
+    loss, other_loss = (
+        log_loss(platt_scaling(margin, "log_odds", label, weight).log_odds(margin), label)
+        for margin in (held.margin, other.margin)
+    )
+    gains = weight * (other_loss - loss)
+    return bool(gains.mean() > gains.std() / math.sqrt(len(gains)))
 
 
 def _folds(problem: Problem, params: BoostingParams) -> Iterator[np.ndarray]:
@@ -113,7 +137,10 @@ def _train_booster(
     settings = params.model_dump(exclude=WRAPPER_SETTINGS)
     settings |= {"objective": "binary:logistic", "seed": problem.seed}
     # After rebalancing, only the order of the validation rows can be judged.
-    settings["eval_metric"] = "auc" if problem.is_rebalanced else "logloss"
+    settings["eval_metric"] = ["auc"] if problem.is_rebalanced else ["logloss"]
+    is_light = params.reg_lambda <= LIGHTLY_REGULARISED["reg_lambda"]
+    if is_light and not problem.is_rebalanced:  # its order goes on improving as it grows too bold
+        settings["eval_metric"] = ["auc", "logloss"]
     if params.monotone:
         signs = {
             name: 1 if direction == "rising" else -1 for name, direction in params.monotone.items()
@@ -127,6 +154,7 @@ def _train_booster(
     held_dmatrix = xgboost.QuantileDMatrix(
         held.values, held.label, weight=held.weight, ref=dmatrix, **shared
     )
+    history: dict[str, Any] = {}
     booster = xgboost.train(
         settings,
         dmatrix,
@@ -134,9 +162,11 @@ def _train_booster(
         obj=loss,
         evals=[(held_dmatrix, "held")],
         early_stopping_rounds=params.early_stopping_rounds,
+        evals_result=history,
         verbose_eval=False,
     )
-    return booster[: booster.best_iteration + 1]
+    best_by_order = int(np.argmax(history["held"].get("auc", [0])))
+    return booster[: max(booster.best_iteration, best_by_order) + 1]
 
 
 def _learned(booster: xgboost.Booster, params: BoostingParams) -> Learned:
@@ -145,5 +175,9 @@ def _learned(booster: xgboost.Booster, params: BoostingParams) -> Learned:
         lambda values: booster.inplace_predict(values, predict_type="margin"),
         is_calibrated=True,
         booster=bytes(booster.save_raw("ubj")),
-        facts={"rounds": booster.num_boosted_rounds(), "depth": params.max_depth},
+        facts={
+            "rounds": booster.num_boosted_rounds(),
+            "depth": params.max_depth,
+            "settings": params.model_dump(include={*LIGHTLY_REGULARISED}),
+        },
     )

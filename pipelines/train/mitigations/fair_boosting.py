@@ -91,7 +91,7 @@ def _try_strength(unmitigated: Unmitigated, strength: float) -> Trial:
     facts = unmitigated.learned.facts
     fixed = {
         "n_estimators": facts["rounds"],
-        "max_depth": facts["depth"],
+        **facts["settings"],
         "early_stopping_rounds": 0,
     }
     params = unmitigated.task.model.params.model_copy(update=fixed)

@@ -69,10 +69,14 @@ class Unmitigated:
         """Fit in fewer rounds and without the validation labels, which no reduction rewrites."""
         if self.task.model.name != "xgboost":
             return self.fit(problem)
-        rate = min(1, SPEEDUP * self.task.model.params.learning_rate)
-        rounds = self.learned.facts["rounds"] // SPEEDUP + 1
-        fixed = {"folds": 0, "early_stopping_rounds": 0, "max_depth": self.learned.facts["depth"]}
-        return fit_model(self.task.model, problem, n_estimators=rounds, learning_rate=rate, **fixed)
+        chosen, rounds = self.learned.facts["settings"], self.learned.facts["rounds"]
+        faster = {
+            "learning_rate": min(1, SPEEDUP * chosen["learning_rate"]),
+            "n_estimators": rounds // SPEEDUP + 1,
+        }
+        return fit_model(
+            self.task.model, problem, folds=0, early_stopping_rounds=0, **(chosen | faster)
+        )
 
     def flags_of(self, learned: Learned) -> np.ndarray:
         """Return the flags that a mitigated model gives its held-out rows."""

@@ -52,3 +52,20 @@ def test_missing_and_unseen_values_are_told_apart():
 )
 def test_a_quiet_weekend_is_no_alarm_but_half_a_file_of_one_is(rows, status):
     assert drift.of_size(rows, [1000] * 5 + [300] * 2, Monitor()).status == status
+
+
+@pytest.mark.parametrize("usual", [0, np.nan])
+@pytest.mark.parametrize("share", [0.3, 0.08, 0.01])
+def test_a_change_among_the_few_other_values_is_an_alarm(usual, share):
+    random, feature = np.random.default_rng(0), Feature("past_due", "double")
+
+    def night(factor):
+        values = np.where(
+            random.random(5000) < share, factor * random.uniform(20, 200, 5000), usual
+        )
+        return pd.DataFrame({"past_due": values})
+
+    bins = Bins.of(*column(feature, night(1)))
+    for factor, is_alarm in (1, False), (100, True), (0.01, True):
+        readings = drift.of_feature(feature, night(factor), bins, Monitor.model_validate({}))
+        assert any(reading.status == "fail" for reading in readings) == is_alarm
