@@ -10,7 +10,16 @@ import numba
 
 def compiled[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile once per machine, or once per process from a zip or with no writable cache."""
-    dispatcher: Any = numba.njit(nogil=True)(function)
+    return _cached(numba.njit(nogil=True)(function), function)
+
+
+def without_allocation[Function: Callable[..., Any]](function: Function) -> Function:
+    """Compile a function that makes no array, and so need not count references to any."""
+    options: Any = {"nogil": True, "error_model": "numpy", "_nrt": False}
+    return _cached(numba.njit(**options)(function), function)
+
+
+def _cached[Function: Callable[..., Any]](dispatcher: Any, function: Function) -> Function:
     if Path(function.__code__.co_filename).exists():
         with suppress(RuntimeError):
             dispatcher.enable_caching()
