@@ -9,6 +9,7 @@ import tempfile
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -20,14 +21,14 @@ from pyarrow import parquet
 
 from nightscore.pipelines import IngestOptions, ingest_files
 from nightscore.pipelines.engine.local import LocalEngine
+from nightscore.pipelines.ingest import splitting
 from nightscore.pipelines.ingest.input_columns import record_columns
-from nightscore.pipelines.ingest.inputs import find_inputs, reading
+from nightscore.pipelines.ingest.inputs import find_inputs
 from nightscore.pipelines.ingest.opening import open_file
 from nightscore.pipelines.task.load import parse_task
 from nightscore.udfs.location import Location
-from nightscore.udfs.reading.survey import survey
 from nightscore.udfs.scorer_format import scorer_from_bytes
-from nightscore.udfs.staging import InputSplit, Staging, cleaned_schema, rejected_schema, stage
+from nightscore.udfs.staging import Share, Staging, cleaned_schema, rejected_schema, stage
 from nightscore.udfs.writing import Destination
 
 DATA = Path(os.environ.get("NIGHTSCORE_DATA", Path(__file__).parents[2] / "shared" / "data"))
@@ -176,11 +177,11 @@ def cleaned(task, path, split_bytes=2**30):
                 continue
             schemas = cleaned_schema(file.plan), rejected_schema(file.plan)
             staging = Staging(*(Destination(folder, s, "test") for s in schemas), {}, (), folder)
-            with reading(input):
-                splits = survey(file.input.location, file.plan.layout, split_bytes).splits
-            for split in splits:
-                (staged,) = LocalEngine(folder).map(stage, [InputSplit(file.plan, split)], staging)
-                read.rows += staged.tally.rows
+            sizes = {"LEAST_SPLIT_BYTES": split_bytes, "MOST_SPLIT_BYTES": split_bytes}
+            with patch.multiple(splitting, **sizes):
+                tasks = splitting.task_inputs(LocalEngine(folder), [file])
+            for staged in LocalEngine(folder).map(stage, [*map(Share, tasks)], staging):
+                read.rows += staged.tally.rows.total()
                 for rows, files in (read.records, staged.records), (read.rejects, staged.rejects):
                     for written in files:
                         rows += (

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from .cleaning.rows import CleaningPlan, RowSorter
+from .cleaning.rows import CleaningPlan, Origin, RowSorter
 from .reading.parquet import rows_of
 from .scans import Step
 from .staging import cleaned_schema
@@ -24,11 +24,9 @@ class FrameCleaning:
         """Return a row for each row. A reject has only its reason."""
         rows, width = pa.RecordBatch.from_struct_array(sent), len(self.plan.layout.names)
         raw = rows_of(rows.select(range(width)), range(width))
-        records, rejects = RowSorter(self.plan, first_row=0).sort_out(raw)
+        records, rejects = RowSorter(self.plan).sort_out(raw, [Origin("", 0, len(rows))])
         kept = records["source_row"]
-        cleaned = pa.record_batch(
-            records | {"source_file": pa.nulls(len(kept))}, cleaned_schema(self.plan)
-        )
+        cleaned = pa.record_batch(records, cleaned_schema(self.plan))
         for position, column in enumerate(self.given, width):
             cleaned = cleaned.append_column(
                 column, rows.column(position).take(kept).cast(column.type)
@@ -42,8 +40,8 @@ class FrameCleaning:
         return pa.StructArray.from_arrays(columns, fields=list(self.schema))
 
 
-def _spread(values: pa.Array, positions: np.ndarray, length: int) -> pa.Array:
+def _spread(values: pa.Array, positions: pa.Array, length: int) -> pa.Array:
     """Put values at their positions, among nulls."""
     source = np.full(length, -1)
-    source[positions] = np.arange(len(positions))
+    source[positions.to_numpy()] = np.arange(len(positions))
     return values.take(pa.array(source, mask=source < 0))

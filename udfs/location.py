@@ -97,10 +97,10 @@ class Location:
                 f"cannot be read ({error}). Check that it is whole, and that you may open it."
             ) from None
 
-    def chunks(self, stream: pa.NativeFile) -> Iterator[bytes]:
+    def chunks(self, stream: pa.NativeFile, size: int = BLOCK_BYTES) -> Iterator[bytes]:
         """Read an opened stream to its end, refusing one that unpacks beyond all reason."""
-        room = max(self.size * MOST_UNPACKED_RATIO, 256 * MIB)
-        while chunk := stream.read(BLOCK_BYTES):
+        room = max(self.size * MOST_UNPACKED_RATIO, 256 * MIB) if self.is_packed else 0
+        while chunk := stream.read(size):
             room -= len(chunk)
             if room < 0 and self.is_packed:
                 raise UnreadableFile(

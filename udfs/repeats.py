@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from .arrow import pc
 from .joins import annotated, key_numbers, matches
 
 IS_REPEAT, FILE_NUMBER = "_is_repeat", "_file"
@@ -21,6 +22,11 @@ class Overlap(NamedTuple):
     in_place: Counter[str]  # those of them that a new file has in the same row
     shared: int  # contents that are once in the stored rows, and once in the new
     twins: int  # contents that are twice on one side, and nowhere else
+
+
+def file_numbers(names: pa.Array, source_file: pa.Array) -> pa.Array:
+    """Return the place of each row's file among the names, from 1."""
+    return pc.add(pc.index_in(source_file, names).cast(pa.int64()), 1)
 
 
 def repeated_keys(key: Sequence[str], staged: pa.Table, *stored: pa.Table) -> pa.Table:

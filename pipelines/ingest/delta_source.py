@@ -10,7 +10,7 @@ import pyarrow as pa
 from deltalake import DeltaTable
 from deltalake.exceptions import DeltaError
 
-from ...udfs.reading.survey import Survey
+from ...udfs.reading.checksum import Checksum
 from ...udfs.splits import Split
 from ...udfs.staging import TableSplit
 from ..errors import InputError
@@ -45,7 +45,7 @@ def open_table(table: Input, source: Source, columns: Sequence[InputColumn]) -> 
     return replace(
         file,
         input=table,
-        survey=Survey(hashlib.sha256(identity.encode()).hexdigest(), ()),
+        checksum=Checksum(hashlib.sha256(identity.encode()).hexdigest()),
         table_splits=tuple(TableSplit(split, schema, next(first_rows)) for split in splits),
     )
 

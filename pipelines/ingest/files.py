@@ -1,13 +1,12 @@
-"""Opens all of an ingest's files, and has tasks identify and cut them."""
+"""Opens all of an ingest's files, and has tasks hash them."""
 
 import logging
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ...udfs.location import MIB
 from ...udfs.masking import masked
-from ...udfs.staging import survey_file
+from ...udfs.staging import hash_file
 from ..engine.local import LocalEngine
 from ..errors import InputError, listed
 from ..runs.run import Run
@@ -19,7 +18,6 @@ from .opening import File, open_file
 
 log = logging.getLogger(__name__)
 
-SPLIT_BYTES = 128 * MIB
 BYTES_PER_ROW = 50  # at the least, as a guess by which small files come to share a task
 
 
@@ -31,17 +29,17 @@ def open_files(
     notes: list[str],
     may_be_empty: bool = False,
 ) -> list[File]:
-    """Open the inputs that have rows, each with its hash and its splits."""
-    files, empty = [], []
-    for input in inputs:
+    """Open the inputs that have rows."""
+
+    def opened(like: File | None, input: Input) -> File | None:
         if input.kind == "delta":
-            file = open_table(input, source, columns)
-        else:
-            file = open_file(input, source, columns)
-        if file:
-            files.append(file)
-        else:
-            empty.append(input.name)
+            return open_table(input, source, columns)
+        return open_file(input, source, columns, like)
+
+    first = opened(None, inputs[0])
+    every = [first, *LocalEngine(run.engine.scratch).map(opened, inputs[1:], first)]
+    files = [file for file in every if file]
+    empty = [input.name for input, file in zip(inputs, every, strict=True) if not file]
     if not files and not may_be_empty:
         raise InputError(f"{listed(empty)}: empty, with a header but no rows.")
     if empty:
@@ -49,15 +47,26 @@ def open_files(
     if unused := dict.fromkeys(name for file in files for name in file.unused):
         names = map(masked, unused) if run.task.tokens else unused
         notes.append(f"Not in the task, so not stored: {listed(names)}.")
-    unknown = [file for file in files if not file.survey]
-    log.info("Checking %s", counted_files(files))
-    calls = [(file, (file.input.name, file.input.location, file.plan.layout)) for file in unknown]
-    surveys = iter(map_over_files(run, survey_file, calls, SPLIT_BYTES))
-    files = [file if file.survey else replace(file, survey=next(surveys)) for file in files]
-    if cut := [file.name for file in files if file.survey and file.survey.may_be_cut_short]:
-        notes.append(f"The last line has no line end, so check that it is whole: {listed(cut, 3)}.")
     refuse_changed(inputs)
     return files
+
+
+def hashed(run: Run, files: Sequence[File]) -> list[File]:
+    """Hash the files now, to tell whether they are stored. Cleaning would hash them on the way."""
+    log.info("Checking %s", counted_files(files))
+    unhashed = [file for file in files if not file.checksum]
+    is_here = [file.input.location.content is not None for file in unhashed]
+    size = sum(file.size for file in unhashed)
+    items = [file.unhashed for file in unhashed]
+    checksums = iter(map_over_inputs(run, hash_file, items, is_here, None, size))
+    refuse_changed(file.input for file in files)
+    return [file if file.checksum else replace(file, checksum=next(checksums)) for file in files]
+
+
+def cut_short_notes(files: Iterable[File]) -> list[str]:
+    cut = [file.name for file in files if file.checksum and file.checksum.may_be_cut_short]
+    note = f"The last line has no line end, so check that it is whole: {listed(cut, 3)}."
+    return [note] if cut else []
 
 
 def refuse_changed(inputs: Iterable[Input]) -> None:
@@ -82,18 +91,18 @@ def named_apart(files: Iterable[File], taken: Iterable[str] = ()) -> list[File]:
     return named
 
 
-def map_over_files[Item, Result](
+def map_over_inputs[Item, Result](
     run: Run,
     function: Callable[[Any, Item], Result],
-    items: Sequence[tuple[File, Item]],
+    items: Sequence[Item],
+    is_here: Sequence[bool],
     shared: Any,
+    size: int,
 ) -> list[Result]:
     """Map on the run's engine or, for a workbook, which is in the driver's memory, here."""
-    is_here = [file.input.location.content is not None for file, _ in items]
-    size = sum(file.size for file in {id(file): file for file, _ in items}.values())
     results = {}
     for here, engine in (True, LocalEngine(run.engine.scratch)), (False, run.engine):
-        chosen = [item for (_, item), place in zip(items, is_here, strict=True) if place == here]
+        chosen = [item for item, place in zip(items, is_here, strict=True) if place == here]
         results[here] = iter(engine.map(function, chosen, shared, size // BYTES_PER_ROW))
     return [next(results[here]) for here in is_here]
 

@@ -21,7 +21,7 @@ from . import commit, dating, input_columns, label_files
 from .date_conflicts import cleaning, dates_to_write, refuse_repeats, refuse_stragglers
 from .derived import with_derived, with_derived_in_tasks
 from .duplicates import without_duplicates
-from .files import named_apart, open_files
+from .files import cut_short_notes, hashed, named_apart, open_files
 from .inputs import dated, find_inputs
 from .opening import File
 from .options import IngestOptions
@@ -82,7 +82,9 @@ class _Ingest:
     def of(self, files: list[File], dated_by: str | None) -> IngestSummary:
         day = self.options.date or today()
         in_reach = [b for b in self.batches.values() if dated_by or b.date == day]
-        if self.options.append:
+        if in_reach and (self.options.append or not dated_by):
+            files = hashed(self.run, files)
+        if in_reach and self.options.append:
             stored = {row["sha256"] for batch in in_reach for row in batch.files}
             files = [file for file in files if file.sha256 not in stored] or files
         taken = [row["source_file"] for b in in_reach for row in b.files if self.options.append]
@@ -96,13 +98,14 @@ class _Ingest:
             if self.options.replace:
                 refuse_stragglers({day: periods.records[day] for day in dates}, self.batches)
         else:
-            brought = {day: files}
-            if not (dates := self._dates_to_write(brought)):
-                return self._unchanged(brought)
+            if in_reach and not self._dates_to_write({day: files}):
+                return self._unchanged({day: files})
             staged = self._staged(
                 files, dating.on_date(cleaned_rows(self.run, files), day), day=day
             )
             staged = replace(staged, rejects=dating.on_date(staged.rejects, day))
+            brought = {day: list(staged.files)}
+            dates = self._dates_to_write(brought)
         return self._stored(staged, brought, dates) if dates else self._unchanged(brought)
 
     def _staged(
@@ -113,6 +116,7 @@ class _Ingest:
         derived = None if self.labels else with_derived_in_tasks(rows, task, files)
         in_place_on = day if derived and not task.history_columns else None
         staged = stage_files(run, files, derived or rows, task.key, dated_by, in_place_on)
+        self.notes.extend(cut_short_notes(staged.files))
         staged.refuse_if_above(task.source.max_rejected)
         if derived:
             return staged

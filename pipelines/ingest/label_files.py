@@ -10,7 +10,7 @@ from ..runs.run import Run
 from ..task import Task
 from ..task.schema import ROW_KEY
 from . import input_columns
-from .files import open_files
+from .files import hashed, open_files
 from .inputs import Input, beside
 from .opening import File
 from .staged import Staged, stage_files
@@ -44,7 +44,8 @@ def open_label_files(run: Run, pairs: dict[str, Input]) -> dict[str, File]:
         update={"names": (run.task.label.column,), "separator": ","}
     )
     columns = [input_columns.label(run.task)]
-    return {path: open_files(run, [input], source, columns, [])[0] for path, input in pairs.items()}
+    files = [open_files(run, [input], source, columns, [])[0] for input in pairs.values()]
+    return dict(zip(pairs, hashed(run, files), strict=True)) if files else {}
 
 
 def with_label_files(run: Run, staged: Staged, label_files: dict[str, File]) -> Staged:

@@ -32,7 +32,7 @@ from ..warehouse.store import Row
 from ..warehouse.tables import LABELS
 from . import commit, dating, input_columns
 from .date_conflicts import refuse_repeats
-from .files import named_apart, open_files
+from .files import cut_short_notes, hashed, named_apart, open_files
 from .headers import InputColumn
 from .inputs import dated, find_inputs
 from .label_matching import ROWS_PER_FILE, matched
@@ -84,7 +84,8 @@ def ingest_labels(
             commit.log_files(run, [quiet | {"ingest_id": run.id, "content": "labels"}])
             return LabelSummary(day, notes, run.id)
         _check_label_column(task, files)
-        logged = label_feeds(run.store)
+        files, logged = hashed(run, files), label_feeds(run.store)
+        notes += cut_short_notes(files)
         same_day = {row["sha256"] for row in logged if row["batch_date"] == day}
         if not options.replace:
             files = named_apart(file for file in files if file.sha256 not in same_day)

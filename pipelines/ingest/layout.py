@@ -16,7 +16,7 @@ from ...udfs.reading import json_lines
 from ...udfs.reading.parquet import open_parquet
 from ...udfs.reading.row_ends import blocks
 from ...udfs.reading.source import MOST_COLUMNS, Format, Layout, not_text
-from ...udfs.reading.text import text_chunks
+from ...udfs.reading.text import read_head
 from ..task.columns import Source
 
 SEPARATORS = (",", ";", "\t", "|", " ")
@@ -66,12 +66,8 @@ def top_rows(location: Location, source: Source) -> list[TopRow]:
 
     The list starts with an empty row, which ends where the file's text begins.
     """
-    head = b""
-    for chunk in text_chunks(location, source.encoding):
-        head = (head + chunk)[:HEAD_BYTES]
-        if len(head) == HEAD_BYTES:
-            break
-    else:
+    head = read_head(location, source.encoding, HEAD_BYTES)
+    if len(head) < HEAD_BYTES:
         head += b"\n"  # so that the last row is whole
     start = len(codecs.BOM_UTF8) if head.startswith(codecs.BOM_UTF8) else 0
     separators = [source.separator] if source.separator else SEPARATORS

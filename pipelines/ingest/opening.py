@@ -1,5 +1,6 @@
 """Opens an input on the driver: enough of it to know how it will be read, or why it cannot be."""
 
+import codecs
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
@@ -7,19 +8,24 @@ from itertools import chain
 import numpy as np
 
 from ...udfs.cleaning.rows import CleaningPlan
+from ...udfs.cleaning.rule import Spelling
+from ...udfs.reading.checksum import Checksum
 from ...udfs.reading.readers import read_rows
+from ...udfs.reading.row_ends import blocks
 from ...udfs.reading.source import FileSplit, Layout
-from ...udfs.reading.survey import Survey
-from ...udfs.staging import TableSplit
+from ...udfs.reading.text import read_head
+from ...udfs.staging import TableSplit, Unhashed
 from ..task.columns import Source
 from . import hmda
 from .headers import InputColumn, match_header
 from .inputs import Input, reading
-from .layout import find_layout, top_rows
+from .layout import TOP_ROWS, find_layout, top_rows
 from .spelling import find_spelling
 from .workbooks import workbook_as_csv
 
 FIRST_ROWS = 5
+USUAL_PACKING = 5
+LIKENESS_BYTES = 2**18
 
 
 @dataclass(frozen=True)
@@ -28,31 +34,35 @@ class File:
     plan: CleaningPlan
     unused: tuple[str, ...]
     absent: tuple[str, ...]
-    first_rows: tuple[str, ...] = field(repr=False)
-    survey: Survey | None = None
-    table_splits: tuple[TableSplit, ...] = ()  # of a Delta table, in place of its survey's
+    header: bytes = field(repr=False)  # all that stands before a text's first row
+    first_rows: tuple[str, ...] = field(default=(), repr=False)
+    checksum: Checksum | None = None  # once it has been hashed
+    table_splits: tuple[TableSplit, ...] = ()  # if it is a Delta table
 
     @property
     def name(self) -> str:
         return self.plan.source_file
 
     @property
-    def splits(self) -> tuple[FileSplit | TableSplit, ...]:
-        return self.table_splits or (self.survey.splits if self.survey else ())
+    def size(self) -> int:
+        """In bytes. That of a Delta table, or of a packed file once unpacked, is a guess."""
+        if self.table_splits:
+            return sum(part.size for part in self.table_splits)
+        location, listed = self.input.location, self.input.file_info
+        size = listed.size if listed and location.content is None else location.size
+        return size * USUAL_PACKING if location.is_packed else size
 
     @property
-    def size(self) -> int:
-        """In bytes. A Delta table's is a guess."""
-        if self.table_splits:
-            return sum(8 * len(part.schema) * part.split.rows for part in self.table_splits)
-        return self.input.location.size
+    def unhashed(self) -> Unhashed:
+        return Unhashed(self.name, self.input.location, self.plan.layout)
 
     def named(self, name: str) -> File:
         return replace(self, plan=replace(self.plan, source_file=name))
 
     @property
     def sha256(self) -> str:
-        return self.survey.sha256 if self.survey else ""
+        assert self.checksum
+        return self.checksum.sha256
 
 
 def laid_out(input: Input, source: Source, names: Sequence[str]) -> tuple[Input, Layout]:
@@ -71,8 +81,16 @@ def laid_out(input: Input, source: Source, names: Sequence[str]) -> tuple[Input,
     return input, replace(layout, is_sheet=is_sheet, shows_percent=shows_percent)
 
 
-def open_file(input: Input, source: Source, columns: Sequence[InputColumn]) -> File | None:
-    """Match a file's header to the columns. Return None if it has a header and no rows."""
+def open_file(
+    input: Input, source: Source, columns: Sequence[InputColumn], like: File | None = None
+) -> File | None:
+    """Match a file's header to the columns. Return None if it has a header and no rows.
+
+    Working out the header costs more than cleaning a small file, so one that is `like` another
+    takes that one's.
+    """
+    if like and _is_laid_out_like(input, like):
+        return _with_first_rows(replace(like, input=input).named(input.name), source)
     input, layout = laid_out(input, source, [name for column in columns for name in column.names])
     header = (*layout.names, *(name for name in input.constants if name not in layout.names))
     matched = list(zip(columns, match_header(input.name, header, columns), strict=True))
@@ -83,17 +101,42 @@ def open_file(input: Input, source: Source, columns: Sequence[InputColumn]) -> F
         return position if position < len(layout.names) else input.constants[header[position]]
 
     inputs = tuple((column.rule, cells_of(column, position)) for column, position in matched)
-    in_file = [(position, rule) for rule, position in inputs if isinstance(position, int)]
-    with reading(input):
-        blocks = read_rows(FileSplit(input.location), layout, [position for position, _ in in_file])
-        if not (first := next((rows for rows in blocks if rows.count), None)):
-            return None
-        spelling = find_spelling(chain([first], blocks), layout, in_file, source)
     used = {position for _, position in matched}
-    return File(
+    file = File(
         input,
-        CleaningPlan(layout, spelling, inputs, input.name, is_hmda=source.format == "hmda"),
+        CleaningPlan(layout, Spelling(), inputs, input.name, is_hmda=source.format == "hmda"),
         unused=tuple(name for position, name in enumerate(header) if position not in used),
         absent=tuple(column.rule.name for column, position in matched if position is None),
-        first_rows=tuple(first.raw(np.arange(min(first.count, FIRST_ROWS)))),
+        header=read_head(input.location, layout.encoding, layout.data_start),
     )
+    return _with_first_rows(file, source)
+
+
+def _is_laid_out_like(input: Input, other: File) -> bool:
+    """Tell whether a text starts as the other's does, and goes on with rows of that width."""
+    layout = other.plan.layout
+    if input.kind != "delimited" or layout.format != "delimited" or layout.is_sheet:
+        return False
+    has_header = bool(other.header.removeprefix(codecs.BOM_UTF8))
+    if input.constants != other.input.constants or layout.padding or not has_header:
+        return False
+    with reading(input):
+        head = read_head(input.location, layout.encoding, layout.data_start + LIKENESS_BYTES)
+        if not head.startswith(other.header):
+            return False
+        block = next(blocks([head[layout.data_start :]], layout.separator), None)
+    return bool(block) and bool((block.widths[:TOP_ROWS] == layout.width).all())
+
+
+def _with_first_rows(file: File, source: Source) -> File | None:
+    """Add what the file's first rows show. Return None if it has no rows."""
+    plan = file.plan
+    in_file = [(position, rule) for rule, position in plan.inputs if isinstance(position, int)]
+    with reading(file.input):
+        split, positions = FileSplit(file.input.location), [position for position, _ in in_file]
+        read = read_rows(split, plan.layout, positions)
+        if not (first := next((rows for rows in read if rows.count), None)):
+            return None
+        spelling = find_spelling(chain([first], read), plan.layout, in_file, source)
+    first_rows = tuple(first.raw(np.arange(min(first.count, FIRST_ROWS))))
+    return replace(file, plan=replace(plan, spelling=spelling), first_rows=first_rows)

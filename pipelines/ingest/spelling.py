@@ -79,9 +79,14 @@ def find_spelling(
     for number, rows in enumerate(islice(blocks, MOST_BLOCKS)):
         if number == 0:
             _refuse_ambiguous_columns(rows, layout, rules)
+        # Where no cell has a comma, and commas separate them, the mark is the point.
+        is_point = (
+            layout.separator == "," and source.decimal != "," and not rows.may_have_separators
+        )
         texts = [
             (rule, _text_cells(rows, position))
             for position, rule in rules
+            if rule.type in TIME_TYPES or (rule.type in NUMERIC_TYPES and not is_point)
             if rows.cells[position].type == pa.string()
         ]
         for rule, cells in texts:
@@ -135,6 +140,8 @@ def _refuse_ambiguous_columns(
 
 def _weigh_numbers(cells: pa.Array, rule: Rule, layout: Layout, evidence: _Evidence) -> None:
     marked = cells.filter(pc.match_substring_regex(cells, r"[.,]"))
+    if not len(marked):
+        return
     if rule.unit:
         marked = pc.replace_substring(marked, rule.unit, "")
     marked = tidied(unwrapped(marked))
@@ -152,6 +159,8 @@ def _weigh_numbers(cells: pa.Array, rule: Rule, layout: Layout, evidence: _Evide
 
 def _weigh_dates(cells: pa.Array, name: str, evidence: _Evidence) -> None:
     cells = cells.filter(pc.match_substring_regex(cells, YEAR_LAST))
+    if not len(cells):
+        return
     parts = pc.extract_regex(cells, YEAR_LAST)
     first, second = (parts.field(part).cast(pa.int8()).to_numpy() for part in ("first", "second"))
     evidence.add("day_first", name, cells.filter((first > 12) & (second <= 12)))

@@ -6,22 +6,25 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
+from functools import partial
 
 import pyarrow as pa
 
 from ...udfs.cleaning.rows import Tally
+from ...udfs.expressions.tree import Call
 from ...udfs.location import Location
-from ...udfs.repeats import FILE_NUMBER
+from ...udfs.repeats import FILE_NUMBER, file_numbers
 from ...udfs.splits import POSITION, Split
-from ...udfs.staging import InputSplit, Staging, cleaned_schema, rejected_schema, stage
+from ...udfs.staging import InputSplit, Share, Staging, cleaned_schema, rejected_schema, stage
 from ...udfs.writing import DataFile, Destination
 from ..engine.scan import Scan
 from ..errors import InputError
 from ..runs.run import Run
 from ..warehouse.tables import RECORDS, REJECTS
-from .files import counted_files, map_over_files, refuse_changed
+from .files import counted_files, map_over_inputs, refuse_changed
 from .opening import File
 from .schemas import REJECTS_SCHEMA, records_schema
+from .splitting import LEAST_SPLIT_BYTES, task_inputs
 
 log = logging.getLogger(__name__)
 
@@ -60,7 +63,7 @@ class FilesInPlace:
 
 @dataclass(frozen=True)
 class Staged:
-    files: Sequence[File]
+    files: Sequence[File]  # hashed
     records: Scan  # with `FILE_NUMBER`: a row's file's place in the order given, from 1
     rejects: Scan
     key_hashes: Sequence[Location]
@@ -106,7 +109,8 @@ def stage_files(
     The rows go to scratch space or, with `in_place_on`, straight into that date's partitions.
     """
     is_masked, computed = bool(run.task.tokens), computed or cleaned_rows(run, files)
-    plans = [replace(file.plan, key=key, is_masked=is_masked, dated_by=dated_by) for file in files]
+    settings = {"key": key, "is_masked": is_masked, "dated_by": dated_by}
+    files = [replace(file, plan=replace(file.plan, **settings)) for file in files]
     folder = run.engine.scratch / uuid.uuid4().hex
     if in_place_on:
         partition = {"batch_date": in_place_on, "ingest_id": run.id}
@@ -115,53 +119,50 @@ def stage_files(
     else:
         partition, columns = {}, [name for name in computed.types if name not in POSITION.names]
         records = Destination(folder, computed.reader(columns).schema, run.id)
-        rejects = Destination(folder, rejected_schema(plans[0]), run.id)
+        rejects = Destination(folder, rejected_schema(files[0].plan), run.id)
 
     log.info("Cleaning %s", counted_files(files))
-    numbers = [number for number, file in enumerate(files) for _ in file.splits]
-    inputs = [
-        (file, InputSplit(plan, split))
-        for file, plan in zip(files, plans, strict=True)
-        for split in file.splits
-    ]
+    shares = _shares(files, task_inputs(run.engine, files))
     staging = Staging(records, rejects, partition, computed.steps, folder)
-    results = map_over_files(run, stage, inputs, staging)
+    size = sum(file.size for file in files)
+    results = map_over_inputs(run, stage, shares, [s.is_in_memory for s in shares], staging, size)
     refuse_changed(file.input for file in files)
+    numbering = partial(file_numbers, pa.array([file.name for file in files], pa.string()))
 
-    def scan(written: list[list[DataFile]], schema: pa.Schema) -> Scan:
-        splits = (
-            Split(file.location, file.rows, {**partition, FILE_NUMBER: number + 1})
-            for number, of_split in zip(numbers, written, strict=True)
-            for file in of_split
-        )
-        return Scan.of(run.engine, splits, schema.append(pa.field(FILE_NUMBER, pa.int64())))
+    def scan(written: list[DataFile], schema: pa.Schema) -> Scan:
+        rows = Scan.of(run.engine, (Split(f.location, f.rows, partition) for f in written), schema)
+        return rows.with_columns({FILE_NUMBER: Call(numbering, (rows["source_file"],), pa.int64())})
 
-    in_place = FilesInPlace(
+    written = FilesInPlace(
         [file for result in results for file in result.records],
         [file for result in results for file in result.rejects],
     )
+    tally, checksums = Tally(), {}
+    for result in results:
+        tally.add(result.tally)
+        checksums |= result.checksums
     return Staged(
-        files,
-        scan([result.records for result in results], records.schema),
-        scan([result.rejects for result in results], rejects.schema),
+        [replace(file, checksum=file.checksum or checksums[file.name]) for file in files],
+        scan(written.records, records.schema),
+        scan(written.rejects, rejects.schema),
         [result.key_hashes for result in results if result.key_hashes],
-        in_place if in_place_on else None,
-        *_added_up([(files[n], result.tally) for n, result in zip(numbers, results, strict=True)]),
+        written if in_place_on else None,
+        tally.rows,
+        [
+            Fault(reason, column, count, *tally.examples[column, reason])
+            for (column, reason), count in tally.rejects.most_common()
+        ],
+        [Change(column, how, cells) for (column, how), cells in tally.changes.most_common()],
     )
 
 
-def _added_up(
-    tallies: Sequence[tuple[File, Tally]],
-) -> tuple[Counter[str], list[Fault], list[Change]]:
-    rows, rejects, changes = Counter(), Counter(), Counter()
-    examples: dict[tuple[str | None, str], tuple[str, int, str | None]] = {}
-    for file, tally in tallies:
-        rows[file.name] += tally.rows
-        rejects += tally.rejects
-        changes += tally.changes
-        examples = {kind: (file.name, *at) for kind, at in tally.examples.items()} | examples
-    faults = [
-        Fault(reason, column, count, *examples[column, reason])
-        for (column, reason), count in rejects.most_common()
-    ]
-    return rows, faults, [Change(column, how, n) for (column, how), n in changes.most_common()]
+def _shares(files: Sequence[File], tasks: Sequence[Sequence[InputSplit]]) -> list[Share]:
+    """A large file is hashed by a task of its own, which starts first, while others clean it."""
+    unhashed = {file.name: file for file in files if not file.checksum}
+    large = {name for name, file in unhashed.items() if file.size > LEAST_SPLIT_BYTES}
+    shares = [Share([], [file.unhashed]) for name, file in unhashed.items() if name in large]
+    for splits in tasks:
+        names = dict.fromkeys(split.plan.source_file for split in splits)
+        small = [unhashed.pop(n).unhashed for n in names if n in unhashed and n not in large]
+        shares.append(Share(splits, small))
+    return shares

@@ -1,14 +1,17 @@
 """Cleans one column of one block, by the cheapest route that its cells and rule allow."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
 
 from ..arrow import NO_TEXT, pc
-from .distinct import DistinctCells
-from .numbers import LARGEST_EXACT
+from ..reading.source import Numbers
+from .distinct import RESPELLED, DistinctCells
+from .numbers import LARGEST_EXACT, plain_numbers, to_doubles
 from .rule import ARROW_TYPES, NUMERIC_TYPES, Rule, Spelling
 
 
@@ -30,9 +33,28 @@ def clean(
         return _clean_mixed(cells, rule, spelling, is_typed)
     if not pa.types.is_string(cells.type):
         spelling = replace(spelling, decimal=".")
-    values = _already_clean(cells, rule, spelling)
-    if values is not None:
-        return Cleaned(values)
+    numbers = _as_numbers(cells) if takes_numbers(rule) and spelling.decimal == "." else None
+    if numbers:
+        return _clean_numbers(numbers, lambda: cells, rule, spelling, _clean_distinct)
+    return _clean_distinct(cells, rule, spelling)
+
+
+def takes_numbers(rule: Rule) -> bool:
+    """Tell whether the rule leaves a plain number alone, but for sentinels and limits."""
+    if set(rule.unit or "") & set("0123456789.,-"):
+        return False
+    is_numeric = rule.type in NUMERIC_TYPES and not (rule.recode or rule.allowed)
+    return is_numeric or rule.type == "special"
+
+
+def clean_parsed(
+    numbers: Numbers, cells: Callable[[], pa.Array], rule: Rule, spelling: Spelling
+) -> Cleaned:
+    """Clean a column whose plain numbers its reader has parsed. `cells` returns it as text."""
+    return _clean_numbers(numbers, cells, rule, spelling, clean)
+
+
+def _clean_distinct(cells: pa.Array, rule: Rule, spelling: Spelling) -> Cleaned:
     encoded = pc.fill_null(cells.cast(pa.string()), "").dictionary_encode()
     distinct = DistinctCells(encoded, rule, spelling)
     values = distinct.cleaned()
@@ -59,21 +81,66 @@ def _clean_mixed(cells: pa.Array, rule: Rule, spelling: Spelling, is_typed: pa.A
     )
 
 
-def _already_clean(cells: pa.Array, rule: Rule, spelling: Spelling) -> pa.Array | None:
-    """Cast a numeric column that no rule would change. Return None for any other column."""
-    has_rules = rule.missing or rule.recode or rule.allowed or (rule.required and cells.null_count)
-    if rule.type not in NUMERIC_TYPES or has_rules or spelling.decimal != ".":
-        return None
+def _as_numbers(cells: pa.Array) -> Numbers | None:
+    """Cast a column to doubles, if all its cells are numbers."""
     try:
         cells[:256].cast(pa.float64())  # a cast that fails on many cells is slow
         doubles = cells.cast(pa.float64())
-        values = doubles.cast(ARROW_TYPES[rule.type])
     except pa.ArrowInvalid:
         return None
-    present = doubles.drop_null().to_numpy()
-    lower_limit = -np.inf if rule.min is None else rule.min
-    upper_limit = np.inf if rule.max is None else rule.max
-    low, high = present.min(initial=upper_limit), present.max(initial=lower_limit)
-    is_within_limits = lower_limit <= low and high <= upper_limit
-    is_exact = low > -LARGEST_EXACT and high < LARGEST_EXACT
-    return values if is_within_limits and is_exact else None
+    is_inexact = ~(np.abs(_raw_doubles(doubles)) < LARGEST_EXACT)  # or NaN, or infinite
+    return Numbers(doubles, is_inexact)
+
+
+def _clean_numbers(
+    numbers: Numbers,
+    cells: Callable[[], pa.Array],
+    rule: Rule,
+    spelling: Spelling,
+    clean_others: Callable[[pa.Array, Rule, Spelling], Cleaned],
+) -> Cleaned:
+    """Keep the numbers that the rule would not touch, and clean only the other cells as text."""
+    is_other, values = numbers.is_other | _is_touched(numbers.values, rule), numbers.values
+    type, changes = ARROW_TYPES[rule.type], Counter[str]()
+    if rule.type == "special":
+        values = pa.nulls(len(values), type)
+    elif numbers.has_comma is not None:
+        changes[RESPELLED] = int(np.count_nonzero(numbers.has_comma & ~is_other))
+    if not is_other.any():
+        return Cleaned(values.cast(type), None, +changes)
+    mask = pa.array(is_other)
+    others = clean_others(cells().filter(mask), rule, spelling)
+    values = pc.replace_with_mask(values.cast(type, safe=False), mask, others.values)
+    if others.faults is None:
+        return Cleaned(values, None, changes + others.changes)
+    faults = pc.replace_with_mask(pa.nulls(len(mask), pa.string()), mask, others.faults)
+    return Cleaned(values, faults, changes + others.changes)
+
+
+def _is_touched(doubles: pa.Array, rule: Rule) -> np.ndarray:
+    """Mark every value that the rule would change or reject, and perhaps some nulls."""
+    values, is_touched = _raw_doubles(doubles), np.zeros(len(doubles), bool)
+    for sentinel in _sentinels(rule.allowed if rule.type == "special" else rule.missing):
+        is_touched |= values == sentinel
+    if rule.min is not None:
+        is_touched |= values < rule.min
+    if rule.max is not None:
+        is_touched |= values > rule.max
+    if rule.type in ("integer", "code"):
+        is_touched |= values != np.floor(values)
+    if rule.required and doubles.null_count:
+        is_touched |= np.asarray(doubles.is_null())
+    return is_touched
+
+
+def _raw_doubles(doubles: pa.Array) -> np.ndarray:
+    """Return the array's values without a copy. A null may stand for any."""
+    return np.frombuffer(doubles.buffers()[1], np.float64, len(doubles), 8 * doubles.offset)
+
+
+@cache
+def _sentinels(words: tuple[str, ...]) -> list[float]:
+    """Return the numbers that some of the words may mean, with either decimal mark."""
+    texts = pa.array(words, pa.string())
+    meanings = (to_doubles(plain_numbers(texts, mark)).drop_null() for mark in (".", ","))
+    return sorted({value for values in meanings for value in values.to_pylist()})

@@ -25,7 +25,7 @@ from .rule import (
 )
 from .tokens import tokens
 
-_RESPELLED = "respelled as plain numbers"
+RESPELLED = "respelled as plain numbers"
 _TWO_NUMBERS = "a number with either decimal mark (set source.decimal)"
 _TWO_DATES = "a date with either the day or the month first (set source.date_order)"
 _OTHER_MARK = "a number with the other decimal mark (see source.decimal)"
@@ -111,7 +111,7 @@ class DistinctCells:
         rule = self.rule
         if rule.type in NUMERIC_TYPES:
             self._count_change(
-                pc.and_(text.is_valid(), pc.not_equal(self.plain, self.written)), _RESPELLED
+                pc.and_(text.is_valid(), pc.not_equal(self.plain, self.written)), RESPELLED
             )
             return to_doubles(text) if rule.type == "number" else to_integers(text)
         if rule.type in TIME_TYPES:

@@ -2,7 +2,9 @@
 
 import json
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +12,8 @@ import pyarrow as pa
 
 from ..arrow import pc
 from ..masking import masked, shape
-from ..reading.source import Layout, Rows
-from .cells import clean
+from ..reading.source import Layout, LazyColumns, NumberColumns, Rows
+from .cells import clean, clean_parsed, takes_numbers
 from .hmda import without_unknown_tracts
 from .rule import Rule, Spelling
 from .tokens import equals_card_number, tokenise_card_numbers, tokenise_mentions
@@ -40,23 +42,48 @@ class CleaningPlan:
         """Map the name of each column that the file has to its position in the header."""
         return {rule.name: source for rule, source in self.inputs if isinstance(source, int)}
 
+    @property
+    def numbers(self) -> NumberColumns:
+        """Name the columns that need not be read as text."""
+        numeric = {at for rule, at in self.inputs if isinstance(at, int) and takes_numbers(rule)}
+        return NumberColumns(sorted(numeric), self.spelling.decimal)
+
+
+class Example(NamedTuple):
+    source_file: str
+    source_row: int
+    value: str | None
+
 
 @dataclass
 class Tally:
     """Counts of the rows read, the rejects and the changed cells, with an example of each fault."""
 
-    rows: int = 0
+    rows: Counter[str] = field(default_factory=Counter)  # by file
     rejects: Counter[tuple[str | None, str]] = field(default_factory=Counter)  # column, reason
-    # By column and reason: the row number and value of the first reject.
-    examples: dict[tuple[str | None, str], tuple[int, str | None]] = field(default_factory=dict)
+    examples: dict[tuple[str | None, str], Example] = field(default_factory=dict)  # the first
     changes: Counter[tuple[str, str]] = field(default_factory=Counter)  # column, change
+
+    def add(self, later: Tally) -> None:
+        self.rows.update(later.rows)
+        self.rejects.update(later.rejects)
+        self.changes.update(later.changes)
+        self.examples = later.examples | self.examples
+
+
+class Origin(NamedTuple):
+    """Where some consecutive rows of a block come from."""
+
+    source_file: str
+    first_row: int
+    rows: int
 
 
 class Block(NamedTuple):
     """The rows of a block that could be split into cells."""
 
     positions: np.ndarray  # among all of the block's rows
-    written: dict[str, pa.Array]  # the cells before cleaning
+    written: Mapping[str, pa.Array]  # the cells before cleaning
     values: dict[str, pa.Array]
 
 
@@ -66,42 +93,54 @@ class RowFault(NamedTuple):
 
 
 class RowSorter:
-    """Cleans the blocks of one file split. They must be given in order."""
+    """Cleans the blocks of one file split, in order, or one block of several whole files."""
 
-    def __init__(self, plan: CleaningPlan, first_row: int) -> None:
-        self.plan, self.first_row, self.tally = plan, first_row, Tally()
+    def __init__(self, plan: CleaningPlan) -> None:
+        self.plan, self.tally = plan, Tally()
         self.secrets = {rule.name: rule.secret for rule, _ in plan.inputs if rule.secret}
+        self.sources = {rule.name: source for rule, source in plan.inputs}
+        self.positions = plan.positions
         first = next((name for name, at in plan.positions.items() if at == 0), None)
         self.totals = TotalsFinder(plan.key, first)
 
-    def sort_out(self, rows: Rows) -> tuple[dict, dict]:
+    def sort_out(self, rows: Rows, origins: Sequence[Origin]) -> tuple[dict, dict]:
         """Return the columns of a block's records, and of its rejects with their first faults."""
-        block = Block(np.delete(np.arange(rows.count), list(rows.broken)), {}, {})
+        written = LazyColumns(self.sources, partial(self._cells, rows))
+        block = Block(np.delete(np.arange(rows.count), list(rows.broken)), written, {})
         faults = {position: RowFault(reason) for position, reason in rows.broken.items()}
         self._clean(rows, block, faults)
         self._hide_numbers(block, faults)
         if self.plan.layout.format == "delimited":
-            in_file = {name: block.values[name] for name in self.plan.positions}
+            in_file = {name: block.values[name] for name in self.positions}
             is_total = self.totals.find(rows.cells[0], block.written, in_file)
             faults |= dict.fromkeys(block.positions[is_total].tolist(), RowFault("a row of totals"))
-        rejects, records = self._rejects(rows, block, faults), block.values
+        origin = _origin_columns(origins)
+        rejects = self._rejects(rows, block, faults, origin)
+        records = {
+            name: values.take(block.positions) if rows.broken else values
+            for name, values in origin.items()
+        } | block.values
         is_good = ~np.isin(block.positions, list(faults))
         if not is_good.all():
             records = {name: values.filter(is_good) for name, values in records.items()}
-        row_numbers = self.first_row + self.tally.rows + block.positions[is_good]
-        self.tally.rows += rows.count
-        return {"source_row": row_numbers, **records}, rejects
+        self.tally.rows.update({part.source_file: part.rows for part in origins})
+        return records, rejects
+
+    def _cells(self, rows: Rows, name: str) -> pa.Array:
+        if isinstance(source := self.sources[name], int):
+            return rows.cells[source]
+        return pa.repeat(pa.scalar(source, pa.string()), rows.count - len(rows.broken))
 
     def _clean(self, rows: Rows, block: Block, faults: dict[int, RowFault]) -> None:
-        """Fill `block` with every column's cells and values, and add their faults to `faults`."""
-        for rule, source in self.plan.inputs:
-            if isinstance(source, int):
-                cells, is_typed = rows.cells[source], rows.is_typed.get(source)
+        """Fill `block` with every column's values, and add their faults to `faults`."""
+        for rule, _ in self.plan.inputs:
+            position, spelling = self.positions.get(rule.name, -1), self.plan.spelling
+            cells = partial(block.written.__getitem__, rule.name)
+            if position in rows.numbers and takes_numbers(rule):
+                cleaned = clean_parsed(rows.numbers[position], cells, rule, spelling)
             else:
-                cells = pa.repeat(pa.scalar(source, pa.string()), len(block.positions))
-                is_typed = None
-            cleaned = clean(cells, rule, self.plan.spelling, is_typed)
-            block.written[rule.name], block.values[rule.name] = cells, cleaned.values
+                cleaned = clean(cells(), rule, spelling, rows.is_typed.get(position))
+            block.values[rule.name] = cleaned.values
             self.tally.changes.update({(rule.name, how): n for how, n in cleaned.changes.items()})
             if cleaned.faults is not None:
                 at_fault = block.positions[np.asarray(cleaned.faults.is_valid())].tolist()
@@ -129,30 +168,35 @@ class RowSorter:
                     for position in block.positions[is_leak].tolist():
                         faults.setdefault(position, fault)
 
-    def _rejects(self, rows: Rows, block: Block, faults: dict[int, RowFault]) -> dict:
+    def _rejects(
+        self, rows: Rows, block: Block, faults: dict[int, RowFault], origin: dict[str, pa.Array]
+    ) -> dict:
         """Return the columns of the block's rejects, and count them in the tally."""
         positions = np.array(sorted(faults), np.int64)
         is_split = np.isin(positions, block.positions)
         in_block = pa.array(np.searchsorted(block.positions, positions), mask=~is_split)
         ordered = [faults[position] for position in positions.tolist()]
-        row_numbers = self.first_row + self.tally.rows + positions
+        origin = {name: values.take(positions) for name, values in origin.items()}
         cells = self._shown_cells(block, in_block) if faults else []
         values = [
             _truncated(row.get(fault.column or ""))
             for fault, row in zip(ordered, cells, strict=True)
         ]
-        for row_number, fault, value in zip(row_numbers.tolist(), ordered, values, strict=True):
+        examples = map(
+            Example, *(column.to_pylist() for column in origin.values()), values, strict=True
+        )
+        for fault, example in zip(ordered, examples, strict=True):
             self.tally.rejects[fault.column, fault.reason] += 1
-            self.tally.examples.setdefault((fault.column, fault.reason), (row_number, value))
+            self.tally.examples.setdefault((fault.column, fault.reason), example)
         raw = rows.raw(positions)
-        is_all_declared = {*self.plan.positions.values()} >= {*range(len(self.plan.layout.names))}
+        is_all_declared = {*self.positions.values()} >= {*range(len(self.plan.layout.names))}
         if self.secrets or self.plan.is_masked or not is_all_declared:
             raw = [
                 json.dumps(row, ensure_ascii=False) if has_cells else shape(text)
                 for text, row, has_cells in zip(raw, cells, is_split, strict=True)
             ]
         rejects = {
-            "source_row": row_numbers,
+            **origin,
             "reason": [fault.reason for fault in ordered],
             "column_name": [fault.column for fault in ordered],
             "value": values,
@@ -186,6 +230,12 @@ class RowSorter:
             {name: cell for name, cell in zip(shown, row, strict=True) if cell is not None}
             for row in zip(*shown.values(), strict=True)
         ]
+
+
+def _origin_columns(origins: Sequence[Origin]) -> dict[str, pa.Array]:
+    files = [pa.repeat(pa.scalar(part.source_file, pa.string()), part.rows) for part in origins]
+    numbers = [np.arange(part.first_row, part.first_row + part.rows) for part in origins]
+    return {"source_file": pa.concat_arrays(files), "source_row": pa.array(np.concatenate(numbers))}
 
 
 def _truncated(text: str | None) -> str | None:

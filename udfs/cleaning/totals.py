@@ -43,7 +43,7 @@ class TotalsFinder:
         self, first: pa.Array, written: Mapping[str, pa.Array], values: Mapping[str, pa.Array]
     ) -> np.ndarray:
         """Mark the rows that start with a word such as Total, and hold nothing else but sums."""
-        words = pc.utf8_trim_whitespace(pc.ascii_lower(first))
+        words = _as_words(first)
         is_candidate = _is_among(words, WORDS)
         if is_candidate.any():
             for name, column in values.items():
@@ -86,6 +86,15 @@ class TotalsFinder:
         is_confirmed = np.zeros(len(is_candidate), bool)
         is_confirmed[candidates] = is_certain | (has_figure & ~has_other_figure)
         return is_confirmed
+
+
+def may_hold_totals(first: pa.Array) -> bool:
+    """Tell whether any cell of a file's first column is a word such as Total."""
+    return bool(_is_among(_as_words(first), WORDS).any())
+
+
+def _as_words(cells: pa.Array) -> pa.Array:
+    return pc.utf8_trim_whitespace(pc.ascii_lower(cells))
 
 
 def _match_sums(

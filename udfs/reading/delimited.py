@@ -1,96 +1,125 @@
 """Reads CSV and other delimited text."""
 
-import codecs
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
-from pyarrow import csv
 
-from ..arrow import pc
+from ..arrow import empty_array, pc, validity
+from .cell_kernel import EMPTY, FRACTION, NO_SLOT, OTHER, copy_cells, split_cells
 from .row_ends import BLANK, STRAY_QUOTE, Block, blocks_of
-from .source import TYPED_MARK, FileSplit, Layout, Rows, not_text
+from .source import (
+    NO_NUMBERS,
+    TYPED_MARK,
+    FileSplit,
+    Layout,
+    LazyColumns,
+    NumberColumns,
+    Numbers,
+    Rows,
+    not_text,
+)
 from .text import text_chunks
 
 
-def read(split: FileSplit, layout: Layout, column_positions: Sequence[int]) -> Iterator[Rows]:
+def read(
+    split: FileSplit,
+    layout: Layout,
+    column_positions: Sequence[int],
+    numbers: NumberColumns = NO_NUMBERS,
+) -> Iterator[Rows]:
+    for block in read_blocks(split, layout):
+        yield parse_block(block, layout, column_positions, numbers)
+
+
+def read_blocks(split: FileSplit, layout: Layout) -> Iterator[Block]:
     start = max(split.start, layout.data_start)
-    chunks = text_chunks(split.location, layout.encoding, start, split.stop)
-    for block in blocks_of(chunks, layout):
-        yield _parse_block(block, layout, column_positions)
+    return blocks_of(text_chunks(split.location, layout.encoding, start, split.stop), layout)
 
 
-def row_texts(block: Block) -> pa.Array:
-    """Return each row's bytes as an Arrow array, without copying them."""
-    offsets = np.concatenate([[0], block.ends]).astype(np.int32)
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(block.text)]
-    return pa.Array.from_buffers(pa.binary(), len(block.ends), buffers)
-
-
-def _parse_block(block: Block, layout: Layout, column_positions: Sequence[int]) -> Rows:
+def parse_block(
+    block: Block,
+    layout: Layout,
+    column_positions: Sequence[int],
+    numbers: NumberColumns = NO_NUMBERS,
+) -> Rows:
     """Split the rows that fit the header into cells, and say what is wrong with the others."""
-    texts, widths, width = row_texts(block), block.widths, layout.width
-    if (widths == BLANK).any():
-        texts, widths = texts.filter(widths != BLANK), widths[widths != BLANK]
-    fits = widths == width
+    fits = block.widths == layout.width
     if layout.padding:
         empty_cells = (
             rf"(\x{{{ord(layout.separator):x}}} *(\x22\x22)? *){{{layout.padding}}}[\r\n]*$"
         )
-        fits &= np.asarray(pc.match_substring_regex(texts, empty_cells))
-    well_formed = texts if fits.all() else texts.filter(fits)
-    expected = f"the other rows have {width}" if layout.padding else f"the header has {width}"
-
-    def why_broken(row_width: int) -> str:
-        if row_width == STRAY_QUOTE:
-            return "a quote is not closed"
-        if row_width == width:
-            return "a value beyond the header's last column"
-        return f"{row_width} cells where {expected}"
-
-    broken = {position: why_broken(widths[position]) for position in np.flatnonzero(~fits).tolist()}
+        fits &= np.asarray(pc.match_substring_regex(block.row_texts(), empty_cells))
+    filled = np.flatnonzero(block.widths != BLANK)
+    broken = {
+        position: _why_broken(int(block.widths[filled[position]]), layout)
+        for position in np.flatnonzero(~fits[filled]).tolist()
+    }
 
     def raw(positions: np.ndarray) -> list[str]:
-        rows = texts.take(positions).to_pylist()
+        rows = block.row_texts().take(filled[positions]).to_pylist()
         return [row.decode(errors="replace").rstrip("\r\n").replace(TYPED_MARK, "") for row in rows]
 
-    cells, is_typed = _parse_cells(well_formed, layout, column_positions), {}
-    if layout.is_sheet:
-        for position, column in cells.items():
-            is_typed[position] = pc.fill_null(pc.starts_with(column, TYPED_MARK), False)
-            cells[position] = pc.utf8_ltrim(column, TYPED_MARK)
-    return Rows(len(texts), cells, raw, broken, is_typed)
-
-
-def _parse_cells(
-    texts: pa.Array, layout: Layout, column_positions: Sequence[int]
-) -> dict[int, pa.Array]:
-    """Parse well-formed rows into a string array for each of the given column positions."""
-    if not len(texts):
-        return dict.fromkeys(column_positions, pa.array([], pa.string()))
-    _, offsets, text = texts.buffers()
-    text = text[: np.frombuffer(offsets, np.int32)[len(texts)]]
-    if text[:3] == codecs.BOM_UTF8:  # pyarrow would drop it here, but not further into a block
-        text = pa.py_buffer(b"\n" + text.to_pybytes())
-    names = [str(position) for position in range(layout.width)]
-    used = [names[position] for position in column_positions]
-    table = csv.read_csv(
-        pa.BufferReader(text),
-        csv.ReadOptions(column_names=names, use_threads=False, block_size=len(text) + 1),
-        csv.ParseOptions(delimiter=layout.separator, newlines_in_values=True),
-        csv.ConvertOptions(
-            include_columns=used,
-            column_types=dict.fromkeys(used, pa.binary()),
-            null_values=[""],
-            strings_can_be_null=True,
-        ),
+    starts, parsed, has_quoted_separator = _split(
+        block, fits, layout, NO_NUMBERS if layout.is_sheet else numbers
     )
-    if len(table) != len(texts):
-        raise RuntimeError(f"{len(texts)} rows were counted, but {len(table)} were parsed.")
-    is_ascii = np.frombuffer(text, np.uint8).max() < 128
+    cells = LazyColumns(column_positions, partial(_column, block.text, starts, layout.encoding))
+    if not layout.is_sheet:
+        return Rows(len(filled), cells, raw, broken, {}, parsed, has_quoted_separator)
+    is_typed = {at: pc.fill_null(pc.starts_with(cells[at], TYPED_MARK), False) for at in cells}
+    unmarked = {at: pc.utf8_ltrim(cells[at], TYPED_MARK) for at in cells}
+    return Rows(len(filled), unmarked, raw, broken, is_typed)
+
+
+def _why_broken(width: int, layout: Layout) -> str:
+    if width == STRAY_QUOTE:
+        return "a quote is not closed"
+    if width == layout.width:
+        return "a value beyond the header's last column"
+    others = "the other rows have" if layout.padding else "the header has"
+    return f"{width} cells where {others} {layout.width}"
+
+
+def _split(
+    block: Block, fits: np.ndarray, layout: Layout, numbers: NumberColumns
+) -> tuple[np.ndarray, dict[int, Numbers], bool]:
+    """Return where each cell starts, the columns of numbers, and whether a cell has a separator."""
+    is_part_of_numbers = layout.separator in f"0123456789-{numbers.decimal or ''}"
+    positions = [] if is_part_of_numbers else [*numbers.positions]
+    slots, rows = np.full(layout.width, NO_SLOT), int(np.count_nonzero(fits))
+    slots[positions] = range(len(positions))
+    starts = empty_array((layout.width + 1, rows), np.int32)
+    values = empty_array((len(positions), rows), np.float64)
+    kinds = empty_array((len(positions), rows), np.uint8)
+    marks = ord(layout.separator), ord(numbers.decimal) if numbers.decimal else -1
+    has_separator = split_cells(
+        block.text, block.starts[fits], *marks, slots, starts, values, kinds
+    )
+
+    def column(slot: int) -> Numbers:
+        is_other = kinds[slot] == OTHER
+        buffers = [validity((kinds[slot] != EMPTY) & ~is_other), pa.py_buffer(values[slot])]
+        commas = kinds[slot] == FRACTION if numbers.decimal == "," else None
+        return Numbers(pa.Array.from_buffers(pa.float64(), rows, buffers), is_other, commas)
+
+    return (
+        starts,
+        {position: column(slot) for slot, position in enumerate(positions)},
+        has_separator,
+    )
+
+
+def _column(text: np.ndarray, starts: np.ndarray, encoding: str, position: int) -> pa.Array:
+    """Return a column's cells as text. An empty one is null."""
+    first, after = starts[position], starts[position + 1]
+    offsets = np.empty(len(first) + 1, np.int32)
+    data = empty_array((int((after - first).sum()) - len(first),), np.uint8)
+    copy_cells(text, first, after, offsets, data)
+    buffers = [validity(offsets[1:] > offsets[:-1]), pa.py_buffer(offsets), pa.py_buffer(data)]
+    is_ascii = data[: offsets[-1]].max(initial=0) < 128
+    cells = pa.Array.from_buffers(pa.string() if is_ascii else pa.binary(), len(first), buffers)
     try:
-        columns = [column.chunk(0) for column in table.combine_chunks().columns]
-        strings = [c.view(pa.string()) if is_ascii else c.cast(pa.string()) for c in columns]
+        return cells if is_ascii else cells.cast(pa.string())
     except pa.ArrowInvalid:
-        raise not_text(layout.encoding) from None
-    return dict(zip(column_positions, strings, strict=True))
+        raise not_text(encoding) from None

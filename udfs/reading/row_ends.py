@@ -1,16 +1,18 @@
 """Finds where the rows of delimited text end, so that a file can be cut and every row counted.
 
-pyarrow splits the cells. It cannot say where a row ends, and lets one stray quote swallow the
-rows after it; here such a quote spoils its own row only.
+The libraries' parsers cannot say where a row ends, and let one stray quote swallow the rows after
+it. Here such a quote spoils its own row only.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
-from ..compiled import compiled
+from ..arrow import empty_array
+from ..compiled import compiled, without_allocation
 from ..location import MIB
 from .source import MOST_CELL_BYTES, MOST_ROW_BYTES, Layout, too_long
 from .stray_quotes import holds_rows, line_end
@@ -18,6 +20,7 @@ from .stray_quotes import holds_rows, line_end
 LF, CR, TAB, SPACE, QUOTE = b'\n\r\t "'
 BLANK, STRAY_QUOTE, LONG_CELL, UNFINISHED = 0, -1, -2, -3
 FARTHEST_CLOSING_QUOTE = 8 * MIB
+STRIDE = 32  # bytes that are tested at once
 
 
 class Block(NamedTuple):
@@ -26,6 +29,24 @@ class Block(NamedTuple):
     text: np.ndarray
     ends: np.ndarray
     widths: np.ndarray  # or BLANK, or STRAY_QUOTE
+
+    @property
+    def starts(self) -> np.ndarray:
+        return np.append(np.int32(0), self.ends[:-1])
+
+    def row_texts(self) -> pa.Array:
+        """Return each row's bytes, without copying them."""
+        offsets = np.append(np.int32(0), self.ends)
+        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(self.text)]
+        return pa.Array.from_buffers(pa.binary(), len(self.ends), buffers)
+
+
+def joined(blocks: Sequence[Block]) -> Block:
+    sizes = np.cumsum([0, *(len(block.text) for block in blocks[:-1])], dtype=np.int32)
+    moved = (
+        block._replace(ends=block.ends + size) for block, size in zip(blocks, sizes, strict=True)
+    )
+    return Block(*map(np.concatenate, zip(*moved, strict=True)))
 
 
 def blocks_of(chunks: Iterable[bytes], layout: Layout) -> Iterator[Block]:
@@ -42,9 +63,11 @@ def blocks(chunks: Iterable[bytes], separator: str, row_width: int = 0) -> Itera
     `row_width` is the expected number of cells, which helps to spot rows between two stray quotes.
     """
     rest = np.empty(0, np.uint8)
-    for chunk in chain(filter(None, chunks), [b""]):
-        text = np.concatenate([rest, np.frombuffer(chunk, np.uint8)])
-        ends, widths = _scan(text, ord(separator), row_width, not chunk)
+    for given in chain(filter(None, chunks), [b""]):
+        chunk = b"\n" if len(rest) and not given else given  # so that the last row has an end too
+        text = empty_array((len(rest) + len(chunk),), np.uint8)
+        np.concatenate([rest, np.frombuffer(chunk, np.uint8)], out=text)
+        ends, widths = _scan(text, ord(separator), row_width, not given)
         used = ends[-1] if len(ends) else 0
         rest = text[used:]
         if len(rest) > MOST_ROW_BYTES:
@@ -79,10 +102,10 @@ def _scan(
             at += 1
         ends[rows], widths[rows] = at, width
         rows += 1
-    return ends[:rows], widths[:rows]
+    return ends[:rows].copy(), widths[:rows].copy()
 
 
-@compiled
+@without_allocation
 def _plain_row(text: np.ndarray, start: int, separator: int) -> tuple[int, int]:
     """Return the end and width of a row with no quote, or UNFINISHED for any other row.
 
@@ -90,7 +113,17 @@ def _plain_row(text: np.ndarray, start: int, separator: int) -> tuple[int, int]:
     """
     width = 1
     if text[start] > QUOTE and text[start] != separator:
-        for at in range(start, min(len(text), start + MOST_CELL_BYTES)):
+        passed, stop = start, min(len(text), start + MOST_CELL_BYTES)
+        while passed + STRIDE <= stop:
+            separators = specials = np.uint8(0)
+            for offset in range(STRIDE):
+                byte = text[np.uint64(passed + offset)]
+                separators = np.uint8(separators + (byte == separator))
+                specials = np.uint8(specials | (byte == QUOTE) | (byte == LF) | (byte == CR))
+            if specials:
+                break
+            passed, width = passed + STRIDE, width + separators
+        for at in range(passed, stop):
             byte = text[np.uint64(at)]
             width += byte == separator
             if byte <= QUOTE:
@@ -124,12 +157,12 @@ def _any_row(
             if closing == STRAY_QUOTE:
                 fault = STRAY_QUOTE
             else:
-                # pyarrow honours a quote only as a cell's first byte: move padding inside it.
+                # A quote counts later only as a cell's first byte: move padding inside it.
                 text[at], text[start] = text[start], QUOTE
                 content |= closing > at + 1
                 at = closing + 1
         unquoted = at
-        while at < size and not _ends_cell(text[np.uint64(at)], separator):
+        while at < size and not ends_cell(text[np.uint64(at)], separator):
             at += 1
         content |= at > unquoted and not _is_padding(text[unquoted], separator)
         if at - start > MOST_CELL_BYTES:
@@ -140,7 +173,7 @@ def _any_row(
 
 
 @compiled
-def _ends_cell(byte: int, separator: int) -> bool:
+def ends_cell(byte: int, separator: int) -> bool:
     return (byte == separator) | (byte == LF) | (byte == CR)
 
 
@@ -164,5 +197,5 @@ def _closing_quote(text: np.ndarray, start: int, separator: int, is_last: bool) 
                 after += 1
             if after == size:
                 return at if is_last else UNFINISHED
-            return at if _ends_cell(text[after], separator) else STRAY_QUOTE
+            return at if ends_cell(text[after], separator) else STRAY_QUOTE
     return STRAY_QUOTE if is_last else UNFINISHED

@@ -1,8 +1,9 @@
 """Defines what every reader takes and returns."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from functools import cache
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -48,15 +49,51 @@ class FileSplit:
     first_row: int = 1
 
 
+class NumberColumns(NamedTuple):
+    """The columns in which a reader may parse plain numbers, and the file's decimal mark."""
+
+    positions: Collection[int]
+    decimal: str | None
+
+
+NO_NUMBERS = NumberColumns((), None)
+
+
+class Numbers(NamedTuple):
+    """A column of a block as doubles, as far as its cells are plain numbers."""
+
+    values: pa.Array  # null where a cell is empty, or is anything else
+    is_other: np.ndarray
+    has_comma: np.ndarray | None = None  # as its decimal mark
+
+
+class LazyColumns[Key](Mapping[Key, pa.Array]):
+    """Makes each column when it is first asked for. Few columns of numbers are needed as text."""
+
+    def __init__(self, keys: Collection[Key], make: Callable[[Key], pa.Array]) -> None:
+        self._keys, self._make = keys, cache(make)
+
+    def __getitem__(self, key: Key) -> pa.Array:
+        return self._make(key)
+
+    def __iter__(self) -> Iterator[Key]:
+        return iter(self._keys)
+
+    def __len__(self) -> int:
+        return len(self._keys)
+
+
 @dataclass(frozen=True)
 class Rows:
     """A block of a file's rows, without the blank ones. Positions count from the block's start."""
 
     count: int
-    cells: dict[int, pa.Array]  # by position in the header, for the rows that could be split
+    cells: Mapping[int, pa.Array]  # by position in the header, for the rows that could be split
     raw: Callable[[np.ndarray], Sequence[str]]  # returns the text of the rows at these positions
     broken: dict[int, str] = field(default_factory=dict)  # the other rows, with the reason
     is_typed: dict[int, pa.Array] = field(default_factory=dict)  # cells that are held as numbers
+    numbers: dict[int, Numbers] = field(default_factory=dict)
+    may_have_separators: bool = True  # within its cells
 
 
 def not_text(encoding: str) -> UnreadableFile:

@@ -13,13 +13,23 @@ def is_seekable(location: Location, encoding: str) -> bool:
     return not location.is_packed and codecs.lookup(encoding).name == "utf-8"
 
 
+def read_head(location: Location, encoding: str, size: int) -> bytes:
+    """Return the file's first UTF-8 bytes, or all of them if it has fewer."""
+    head = b""
+    for chunk in text_chunks(location, encoding, 0, size) if size else ():
+        head += chunk
+        if len(head) >= size:
+            break
+    return head[:size]
+
+
 def text_chunks(
     location: Location, encoding: str, start: int = 0, stop: int | None = None
 ) -> Iterator[bytes]:
-    """Yield the file's UTF-8 bytes from `start` on. Only a seekable file can be given a `stop`."""
+    """Yield the file's UTF-8 bytes from `start` on. Only a seekable file heeds `stop`."""
     with location.open() as stream:
         if is_seekable(location, encoding):
-            stop = stream.size() if stop is None else stop
+            stop = stream.size() if stop is None else min(stop, stream.size())
             for offset in range(start, stop, BLOCK_BYTES):
                 yield stream.read_at(min(BLOCK_BYTES, stop - offset), offset)
             return

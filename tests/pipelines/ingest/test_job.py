@@ -172,7 +172,7 @@ def test_one_file_in_many_pieces_keeps_its_row_numbers(tmp_path):
     count, warehouse = 300_000, tmp_path / "an {odd} `place`*%20"
     lines = "".join(f'{n},"two\nlines, {"x" * 60}",0\n' for n in range(1, count + 1))
     task = task_of("{label: bad, columns: {n: integer, note: text}}")
-    with patch("nightscore.pipelines.ingest.files.SPLIT_BYTES", 1):
+    with patch("nightscore.pipelines.ingest.splitting.MOST_SPLIT_BYTES", 2**20):
         ingested(task, "n,note,bad\n" + lines, warehouse)
     records = table(warehouse, "records")
     assert len(records) == count
