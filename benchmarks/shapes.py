@@ -25,7 +25,6 @@ FOREST = """
 model:
   params: {n_estimators: 300, max_depth: 6, learning_rate: 0.1, early_stopping_rounds: 0, folds: 0}
 decision: {flag_rate: 0.02}
-reasons: {count: 0}
 """
 CARD_TASK = """
 kind: fraud
@@ -41,6 +40,18 @@ columns:
   sex: category
 protected: {sex: male}
 """
+# The model reads none of these columns, so that peers which lack them give the same scores.
+USUAL_TASK = (
+    CARD_TASK.replace(
+        "  amount: {type: number, min: 0}\n",
+        """  amount: {type: number, min: 0, bands: [10, 50, 200]}
+  v1_per_amount: {type: number, sql: "try_divide(v1, amount)"}
+  is_extreme: {type: boolean, sql: "greatest(abs(v2), abs(v3)) > 3"}
+""",
+    )
+    + "features: {exclude: [amount_band, v1_per_amount, is_extreme]}\n"
+)
+NO_REASONS = "reasons: {count: 0}\n"
 WIDE_TASK = """
 label: churned
 key: id
@@ -142,9 +153,10 @@ def _cells(name: str, column: Column, random: np.random.Generator) -> list[str]:
     return ["1", "3", "9"]
 
 
-CARDS = Shape("cards", CARD_TASK, cards)
+CARDS = Shape("cards", CARD_TASK + NO_REASONS, cards)
+USUAL_CARDS = Shape("cards", USUAL_TASK, cards)
 SHAPES = (
     CARDS,
-    Shape("hmda", (CONF / "hmda.yaml").read_text(), hmda),
-    Shape("wide", WIDE_TASK, wide),
+    Shape("hmda", (CONF / "hmda.yaml").read_text() + NO_REASONS, hmda),
+    Shape("wide", WIDE_TASK + NO_REASONS, wide),
 )

@@ -1,5 +1,6 @@
 """Times contenders in turn, so that a busy spell of the machine falls on all of them."""
 
+import os
 import subprocess
 import sys
 import time
@@ -15,11 +16,18 @@ PEER = sys.executable, "-m", "benchmarks.peers"
 Seconds = dict[str, float]
 
 
-def race(contenders: Mapping[str, Callable[[], object]], runs: int, title: str = "") -> Seconds:
+def race(
+    contenders: Mapping[str, Callable[[], object]],
+    runs: int,
+    title: str = "",
+    before_each: Callable[[str], object] = lambda name: None,
+) -> Seconds:
     """Print each one's median and range. The first is ours; the others are compared with it."""
     seconds: dict[str, list[float]] = {name: [] for name in contenders}
     for _ in range(runs):
         for name, contender in contenders.items():
+            before_each(name)
+            os.sync()  # so that none waits for the disk on another's behalf
             started = time.perf_counter()
             contender()
             seconds[name].append(time.perf_counter() - started)
