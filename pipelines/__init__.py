@@ -37,6 +37,8 @@ if TYPE_CHECKING:
 
 # Where a core is busy with other work, threads that spin while they wait slow fitting many times.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+# Arrow would hand each block's memory back to the system, and pay for new pages with the next.
+os.environ.setdefault("MIMALLOC_PURGE_DELAY", "5000")
 
 _MODULES = {
     "IngestOptions": "ingest.options",

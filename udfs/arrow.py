@@ -20,3 +20,8 @@ def empty_array(shape: tuple[int, ...], dtype: type[np.generic]) -> np.ndarray:
 def validity(is_valid: np.ndarray) -> pyarrow.Buffer | None:
     """Return the bitmap by which an Arrow array marks its nulls."""
     return None if is_valid.all() else pyarrow.py_buffer(np.packbits(is_valid, bitorder="little"))
+
+
+def raw_doubles(doubles: pyarrow.Array) -> np.ndarray:
+    """Return the array's values without a copy. A null may stand for any."""
+    return np.frombuffer(doubles.buffers()[1], np.float64, len(doubles), 8 * doubles.offset)

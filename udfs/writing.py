@@ -11,13 +11,14 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import parquet
 
-from .arrow import pc
+from .extremes import extremes_of
 from .joins import key_numbers
 from .location import MIB, Location
 from .scans import Batches
 
 ROW_GROUP_BYTES = 48 * MIB
 ROWS_PER_FILE = 600_000  # after which the next is begun, so that one task can read it
+JUDGED_ROWS, MOST_DISTINCT_SHARE = 8192, 0.95
 UNSORTED_BYTES = 256 * MIB  # of rows for many partitions, held to make fewer files
 
 
@@ -70,12 +71,14 @@ class PartitionWriter:
         self.schema = destination.file_schema
         self.files: list[DataFile] = []
         self._waiting: list[pa.Table] = []
+        self._waiting_bytes = 0
         self._open: _OpenFile | None = None
 
     def add(self, rows: pa.RecordBatch | pa.Table) -> None:
         if len(rows):
             self._waiting.append(pa.table([rows[name] for name in self.schema.names], self.schema))
-        if sum(table.nbytes for table in self._waiting) >= ROW_GROUP_BYTES:
+            self._waiting_bytes += self._waiting[-1].nbytes
+        if self._waiting_bytes >= ROW_GROUP_BYTES:
             self._write_row_group()
 
     def finish(self) -> list[DataFile]:
@@ -89,9 +92,10 @@ class PartitionWriter:
             return
         if self._open and self._open.rows >= ROWS_PER_FILE and not self.footer:
             self._close_file()
-        self._open = self._open or _OpenFile(self.destination, self.partition, self.footer)
-        self._open.write(pa.concat_tables(self._waiting))
-        self._waiting = []
+        rows = pa.concat_tables(self._waiting)
+        self._open = self._open or _OpenFile(self.destination, self.partition, self.footer, rows)
+        self._open.write(rows)
+        self._waiting, self._waiting_bytes = [], 0
 
     def _close_file(self) -> None:
         if self._open:
@@ -135,6 +139,7 @@ class _OpenFile:
         destination: Destination,
         partition: Mapping[str, object],
         footer: Mapping[str, str] | None,
+        first_rows: pa.Table,
     ) -> None:
         self.location, self.partition, self.rows = destination.new_file(partition), partition, 0
         self.extremes = {name: [] for name in destination.statistics_columns}
@@ -143,7 +148,8 @@ class _OpenFile:
         self.writer = parquet.ParquetWriter(
             self.stream,
             schema.with_metadata(footer or {}),
-            use_dictionary=_repetitive_columns(schema),
+            use_dictionary=_repetitive_columns(first_rows),
+            write_batch_size=16_384,
             write_statistics=False,
         )
 
@@ -152,7 +158,7 @@ class _OpenFile:
         self.rows += len(rows)
         for name, extremes in self.extremes.items():
             self.nulls[name] += rows[name].null_count
-            extremes += _extremes(rows[name])
+            extremes += extremes_of(rows[name])
 
     def close(self) -> DataFile:
         self.writer.close()
@@ -171,21 +177,16 @@ class _OpenFile:
         return DataFile(self.location, self.partition, self.rows, size, statistics)
 
 
-def _repetitive_columns(schema: pa.Schema) -> Any:
-    """List the Parquet columns that are worth a dictionary."""
+def _repetitive_columns(rows: pa.Table) -> Any:
+    """List the Parquet columns that are worth a dictionary, as keys and doubles seldom are."""
     words = [f"reasons.list.element.{part}" for part in ("feature", "wording")]
-    plain = [f.name for f in schema if f.type != pa.float64() and f.name != "source_row"]
-    return plain + words
-
-
-def _extremes(column: pa.ChunkedArray) -> list[Any]:
-    if column.null_count == len(column):
-        return []
-    if pa.types.is_floating(column.type) and pc.any(pc.is_nan(column)).as_py():
-        return [math.nan]  # which Spark takes for the largest
-    if pa.types.is_timestamp(column.type):
-        column = column.cast(pa.timestamp("us"))
-    return list(pc.min_max(column).as_py().values())
+    head = rows.slice(0, JUDGED_ROWS)
+    return words + [
+        column.name
+        for column in rows.schema
+        if column.type != pa.float64() and not pa.types.is_nested(column.type)
+        if len(head[column.name].unique()) <= MOST_DISTINCT_SHARE * len(head)
+    ]
 
 
 def _logged(value: Any, microseconds: int) -> Any:

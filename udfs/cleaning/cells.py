@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 import pyarrow as pa
 
-from ..arrow import NO_TEXT, pc
+from ..arrow import NO_TEXT, pc, raw_doubles
 from ..reading.source import Numbers
 from .distinct import RESPELLED, DistinctCells
 from .numbers import LARGEST_EXACT, plain_numbers, to_doubles
@@ -88,7 +88,7 @@ def _as_numbers(cells: pa.Array) -> Numbers | None:
         doubles = cells.cast(pa.float64())
     except pa.ArrowInvalid:
         return None
-    is_inexact = ~(np.abs(_raw_doubles(doubles)) < LARGEST_EXACT)  # or NaN, or infinite
+    is_inexact = ~(np.abs(raw_doubles(doubles)) < LARGEST_EXACT)  # or NaN, or infinite
     return Numbers(doubles, is_inexact)
 
 
@@ -119,7 +119,7 @@ def _clean_numbers(
 
 def _is_touched(doubles: pa.Array, rule: Rule) -> np.ndarray:
     """Mark every value that the rule would change or reject, and perhaps some nulls."""
-    values, is_touched = _raw_doubles(doubles), np.zeros(len(doubles), bool)
+    values, is_touched = raw_doubles(doubles), np.zeros(len(doubles), bool)
     for sentinel in _sentinels(rule.allowed if rule.type == "special" else rule.missing):
         is_touched |= values == sentinel
     if rule.min is not None:
@@ -131,11 +131,6 @@ def _is_touched(doubles: pa.Array, rule: Rule) -> np.ndarray:
     if rule.required and doubles.null_count:
         is_touched |= np.asarray(doubles.is_null())
     return is_touched
-
-
-def _raw_doubles(doubles: pa.Array) -> np.ndarray:
-    """Return the array's values without a copy. A null may stand for any."""
-    return np.frombuffer(doubles.buffers()[1], np.float64, len(doubles), 8 * doubles.offset)
 
 
 @cache

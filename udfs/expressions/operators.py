@@ -74,15 +74,19 @@ def to_whole(rounding: str, type: pa.DataType, numbers: pa.Array) -> pa.Array:
 # NaN equals itself, and is larger than any other number.
 
 
+def _is_nan(values: pa.Array) -> pa.Array:
+    return pc.not_equal(values, values)  # several times sooner than pyarrow's is_nan
+
+
 def equal(left: pa.Array, right: pa.Array) -> pa.Array:
     if pa.types.is_floating(left.type):
-        return pc.or_(pc.equal(left, right), pc.and_(pc.is_nan(left), pc.is_nan(right)))
+        return pc.or_(pc.equal(left, right), pc.and_(_is_nan(left), _is_nan(right)))
     return pc.equal(left, right)
 
 
 def less(left: pa.Array, right: pa.Array) -> pa.Array:
     if pa.types.is_floating(left.type):
-        return pc.or_(pc.less(left, right), pc.and_not(pc.is_nan(right), pc.is_nan(left)))
+        return pc.invert(pc.or_(pc.greater_equal(left, right), _is_nan(left)))
     return pc.less(left, right)
 
 

@@ -11,6 +11,7 @@ from ..arrow import pc
 from ..errors import ExpressionFault
 
 type Expression = Column | Literal | Call | Case
+type Mask = pa.Array | None  # booleans with no null, or None for every row
 
 
 @dataclass(frozen=True)
@@ -57,10 +58,10 @@ class Call:
         return set().union(*(argument.columns for argument in self.arguments))
 
     def evaluate(self, rows: pa.RecordBatch) -> pa.Array:
-        values, is_needed = [], np.ones(len(rows), bool)
+        values, is_needed = [], None
         for argument in self.arguments:
             if values and self.continues:
-                is_needed = is_needed & _is_true(self.continues(values[-1]))
+                is_needed = _both(is_needed, self.continues(values[-1]))
             values.append(_where_needed(argument, rows, is_needed))
         return self.function(*values)
 
@@ -83,10 +84,10 @@ class Case:
         return set().union(*(part.columns for part in parts))
 
     def evaluate(self, rows: pa.RecordBatch) -> pa.Array:
-        is_undecided, masks = np.ones(len(rows), bool), []
+        is_undecided, masks = None, []
         for condition in self.conditions:
-            masks.append(is_undecided & _is_true(_where_needed(condition, rows, is_undecided)))
-            is_undecided = is_undecided & ~masks[-1]
+            masks.append(_both(is_undecided, _where_needed(condition, rows, is_undecided)))
+            is_undecided = _both(is_undecided, pc.invert(masks[-1]))
         branches = zip((*self.values, self.otherwise), (*masks, is_undecided), strict=True)
         values = [
             pa.scalar(value.value, value.type)
@@ -97,18 +98,20 @@ class Case:
         return pc.case_when(pc.make_struct(*masks), *values)
 
 
-def _where_needed(expression: Expression, rows: pa.RecordBatch, is_needed: np.ndarray) -> pa.Array:
+def _where_needed(expression: Expression, rows: pa.RecordBatch, is_needed: Mask) -> pa.Array:
     """Evaluate an expression so that it fails only if it does on a row that needs it."""
-    if not is_needed.any():
+    if not (len(rows) if is_needed is None else is_needed.true_count):
         return pa.nulls(len(rows), expression.type)
     try:
         return expression.evaluate(rows)
     except ExpressionFault:
-        if is_needed.all():
+        if is_needed is None or not is_needed.false_count:
             raise
-    values = expression.evaluate(rows.filter(pa.array(is_needed)))
-    return values.take(pa.array(np.cumsum(is_needed) - 1, mask=~is_needed))
+    values, mask = expression.evaluate(rows.filter(is_needed)), np.asarray(is_needed)
+    return values.take(pa.array(np.cumsum(mask) - 1, mask=~mask))
 
 
-def _is_true(condition: pa.Array) -> np.ndarray:
-    return condition.fill_null(False).to_numpy(zero_copy_only=False)
+def _both(mask: Mask, condition: pa.Array) -> pa.Array:
+    """Narrow a mask to the rows on which a condition is true."""
+    is_true = pc.and_kleene(condition, condition.is_valid()) if condition.null_count else condition
+    return is_true if mask is None else pc.and_(mask, is_true)
