@@ -14,6 +14,7 @@ NAMES = (
     "udfs",
     "scoring",
     "night",
+    "files",
     "history",
     "audit",
     "cluster",

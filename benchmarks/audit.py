@@ -101,7 +101,8 @@ def stored(task: Task, warehouse: Path, rows: int) -> Callable[[], DataFrame]:
         }
         income = random.random(size)
         label = (random.random(size) < income**3).astype(np.int32)
-        return pa.table({"lei": lenders.take(lender), **groups, "income": income, "label": label})
+        outcome = {"action_taken": 1 + 2 * label.astype(np.int64), "label": label}
+        return pa.table({"lei": lenders.take(lender), **groups, "income": income, **outcome})
 
     generate(task, warehouse, DAY, rows, applications)
     sample = applications(0, 10_000).to_pandas()

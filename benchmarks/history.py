@@ -1,14 +1,17 @@
-"""A night's history features over 30 such nights, beside range windows, in a warm session."""
+"""A night's history features over 30 such nights, beside range windows, in a warm process."""
 
+import os
 import shutil
 from datetime import date, timedelta
 from functools import partial
 from itertools import count
 from pathlib import Path
 
+import duckdb
 import numpy as np
 import polars
 import pyarrow as pa
+from deltalake import DeltaTable, write_deltalake
 from pyarrow import csv
 from pyspark.sql import SparkSession, Window
 from pyspark.sql import functions as F
@@ -49,30 +52,36 @@ def run(rows: int, runs: int, folder: Path) -> None:
 
     calls = count(1)
 
-    def ours() -> None:
+    def ours(engine: str = "local") -> None:
+        os.environ["NIGHTSCORE_ENGINE"] = engine
         with night.open("a") as text:
             text.write("\n" * next(calls))  # or the file would be known, and nothing done
         pipelines.ingest_files(task, [night], folder, IngestOptions(TONIGHT, replace=True))
 
     spark = spark_session()
     store(range(1, 31))
-    race(
-        {"nightscore ingest": ours, "range windows": partial(_windows, spark, task, folder)},
-        runs,
-    )
-    first, second = (
+    contenders = {
+        "nightscore ingest": ours,
+        "nightscore ingest --engine spark": partial(ours, "spark"),
+        "Spark's range windows": partial(_windows, spark, task, folder),
+        "DuckDB's range windows": partial(_duckdb_windows, task, folder),
+    }
+    race(contenders, runs)
+    stored, *of_peers = (
         polars.scan_delta(str(folder / name))
         .filter(batch_date=TONIGHT)
         .sort("id")
         .select(*task.history_columns)
         .collect()
-        for name in ("payments/records", "peer")
+        for name in ("payments/records", "peer", "duckdb")
     )
-    np.testing.assert_allclose(first.to_numpy(), second.to_numpy(), rtol=1e-9)
+    for of_peer in of_peers:
+        np.testing.assert_allclose(stored.to_numpy(), of_peer.to_numpy(), rtol=1e-9)
     store(range(31, 61))
     race({"nightscore ingest, 60 nights stored": ours}, 1)
     store(range(1, 31), busiest=0.1)
     race({"the same, one merchant with a tenth": ours}, 1)
+    del os.environ["NIGHTSCORE_ENGINE"]
 
 
 def payments(day: date, nightly: int, busiest: float, first: int, rows: int) -> pa.Table:
@@ -114,3 +123,35 @@ def _windows(spark: SparkSession, task: Task, folder: Path) -> None:
     result = rows.withColumn("second", F.unix_seconds("time")).withColumns(features)
     shutil.rmtree(folder / "peer", ignore_errors=True)
     peers.write(result.where(F.col("batch_date") == TONIGHT), str(folder / "peer"), TONIGHT)
+
+
+def _duckdb_windows(task: Task, folder: Path) -> None:
+    """Of the past, it takes only the rows of tonight's entities."""
+    earlier = [
+        ("batch_date", ">=", str(TONIGHT - timedelta(30))),
+        ("batch_date", "<", str(TONIGHT)),
+    ]
+    files = DeltaTable(folder / "payments/records").file_uris(earlier)
+    with duckdb.connect() as engine:
+        texts = {"card": "VARCHAR", "merchant": "VARCHAR"}
+        engine.read_csv(str(folder / "night.csv"), dtype=texts).create("night")
+        engine.read_parquet(files).create_view("past")
+        for entity in task.history:
+            features = (
+                f"{'count' if column.measure == 'count' else 'avg'}(amount) OVER (PARTITION BY "
+                f"{entity} ORDER BY second RANGE {column.seconds - 1} PRECEDING) AS {name}"
+                for name, column in task.history_columns.items()
+                if column.entity == entity
+            )
+            used = f"{entity}, epoch_ms(time) // 1000 AS second, amount"
+            engine.execute(
+                f"CREATE TABLE of_{entity} AS SELECT id, {', '.join(features)} FROM (SELECT id, "
+                f"{used} FROM night UNION ALL SELECT NULL, {used} FROM past WHERE {entity} IN "
+                f"(SELECT {entity} FROM night)) QUALIFY id IS NOT NULL"
+            )
+        joins = " ".join(f"JOIN of_{entity} USING (id)" for entity in task.history)
+        rows = engine.sql(f"SELECT *, DATE '{TONIGHT}' AS batch_date FROM night {joins}")
+        engine.execute("SET TimeZone = 'UTC'")
+        write_deltalake(
+            folder / "duckdb", rows.to_arrow_table(), partition_by=["batch_date"], mode="overwrite"
+        )

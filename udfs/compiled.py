@@ -1,11 +1,34 @@
 """Numba compilation, cached on disk wherever that is possible."""
 
+import logging
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, cast
 
 import numba
+from numba.core import event
+
+log = logging.getLogger(__name__)
+
+
+class _Notice(event.Listener):
+    """Says once why a first run is slow. Loading a kernel from the cache is no such event."""
+
+    is_given = False
+
+    def on_start(self, event: event.Event) -> None:
+        if not self.is_given and event.data["dispatcher"].py_func.__module__.startswith(
+            __package__
+        ):
+            self.is_given = True
+            log.info("Compiling kernels, which only a first run needs")
+
+    def on_end(self, event: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _Notice())
 
 
 def compiled[Function: Callable[..., Any]](function: Function) -> Function:

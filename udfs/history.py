@@ -125,7 +125,7 @@ class Past:
         if window.of not in self._totals:
             self._totals[window.of] = _running_totals(self._numbers(window.of))
         totals = self._totals[window.of]
-        within = totals[stop] - totals[self._ago(window.length)]
+        within = totals.take(stop, axis=0) - totals.take(self._ago(window.length), axis=0)
         return sum(within[:, at] * DIGITS[at] for at in (3, 2, 1, 0)), within[:, -1]  # pyright: ignore
 
     def _labels(self, delay: int) -> Sequence[np.ndarray]:
@@ -193,8 +193,9 @@ def _running_totals(values: np.ndarray) -> np.ndarray:
     for row, rest in enumerate(values):
         is_known = not np.isnan(rest)
         totals[row + 1, -1] = totals[row, -1] + is_known
-        for at, place in enumerate(DIGITS):
-            digit = np.trunc(rest / place) if is_known else 0.0
+        for at in range(len(DIGITS)):
+            place = DIGITS[at]
+            digit = np.trunc(rest * (1 / place)) if is_known else 0.0
             rest -= digit * place
             totals[row + 1, at] = totals[row, at] + np.int64(digit)
     return totals

@@ -1,11 +1,12 @@
 """The work of a scan in one task: read a split, filter and compute, then collect or aggregate."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
 import pyarrow as pa
 
+from .aggregation import Aggregation
 from .errors import ExpressionFault
 from .expressions.tree import Expression
 from .splits import Split
@@ -27,7 +28,7 @@ class Step:
         except ExpressionFault as fault:
             raise ExpressionFault(f"{self.setting} fails on some row: {fault}") from None
         if self.column is None:
-            return rows.filter(values)
+            return rows if values.true_count == len(rows) else rows.filter(values)
         if (position := rows.schema.get_field_index(self.column)) < 0:
             return rows.append_column(self.column, values)
         return rows.set_column(position, self.column, values)
@@ -54,11 +55,6 @@ class Reader:
         return pa.Table.from_batches(batches, self.schema)
 
 
-class Aggregate(NamedTuple):
-    function: Literal["sum", "count", "min", "max"]
-    column: str
-
-
 def over_batches(work: tuple[Reader, Callable[[Any, Batches], Any], Any], split: Split) -> Any:
     """Give a split's batches to a function, after the value that all tasks share."""
     reader, function, shared = work
@@ -79,33 +75,9 @@ def distinct_up_to(most: int, batches: Batches) -> set[Any]:
     return values
 
 
-@dataclass(frozen=True)
-class Aggregation:
-    """A GROUP BY whose partial results add up. Threads would change how sums are rounded."""
-
-    keys: Sequence[str]
-    results: dict[str, Aggregate]
-
-    def of_split(self, reader: Reader, split: Split) -> pa.Table:
-        parts = [self.of_rows(pa.table(rows)) for rows in reader.read_batches(split)]
-        return self.merged([self.of_rows(reader.schema.empty_table()), *parts])
-
-    def of_rows(self, rows: pa.Table) -> pa.Table:
-        return self._grouped(rows, list(self.results.values()))
-
-    def merged(self, parts: Sequence[pa.Table]) -> pa.Table:
-        again = [
-            Aggregate("sum" if result.function == "count" else result.function, name)
-            for name, result in self.results.items()
-        ]
-        return self._grouped(pa.concat_tables(parts), again)
-
-    def _grouped(self, rows: pa.Table, aggregates: list[Aggregate]) -> pa.Table:
-        groups = rows.group_by(self.keys, use_threads=False)
-        table = groups.aggregate([(column, function) for function, column in aggregates])
-        return table.rename_columns([*self.keys, *self.results])
-
-
 def aggregate_split(work: tuple[Reader, Aggregation], split: Split) -> pa.Table:
     reader, aggregation = work
-    return aggregation.of_split(reader, split)
+    empty = reader.schema.empty_table()
+    return aggregation.of_rows(
+        pa.concat_tables([pa.table(rows) for rows in reader.read_batches(split)] or [empty])
+    )

@@ -63,12 +63,14 @@ def write_parts(rows: pa.Table, part: np.ndarray, folder: Location) -> dict[int,
     """Write one Arrow file, with a batch for each distinct number in `part`."""
     if not len(rows):
         return {}
-    file, order = folder / f"{uuid.uuid4().hex}.arrow", np.argsort(part, kind="stable")
-    numbers, starts = np.unique(part[order], return_index=True)
-    rows = rows.combine_chunks()
+    file, sizes = folder / f"{uuid.uuid4().hex}.arrow", np.bincount(part)
+    numbers = np.flatnonzero(sizes)
+    # NumPy sorts short integers by their digits, in linear time.
+    order = np.argsort(part.astype(np.min_scalar_type(len(sizes))), kind="stable")
+    rows = rows.take(order)
     with file.create() as stream, pa.ipc.new_file(stream, rows.schema) as writer:
-        for positions in np.split(order, starts[1:]):
-            writer.write_batch(pa.concat_batches(rows.take(positions).to_batches()))
+        for stop, size in zip(np.cumsum(sizes)[numbers], sizes[numbers], strict=True):
+            writer.write_batch(rows.slice(stop - size, size).combine_chunks().to_batches()[0])
     return {int(number): (file, at) for at, number in enumerate(numbers)}
 
 

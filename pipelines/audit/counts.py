@@ -3,13 +3,15 @@
 The counts have a row for each `segment`, `model_version`, `attribute` and `group_name`.
 """
 
+import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import duckdb
 import pandas as pd
 import pyarrow as pa
 
-from ...udfs.scans import Aggregate
+from ...udfs.aggregation import Aggregate, Aggregation, decoded
 from ..engine.scan import Scan
 from ..errors import InputError
 from ..task import Task
@@ -27,13 +29,25 @@ def count_groups(rows: Scan, task: Task, by: Sequence[str] = ()) -> pd.DataFrame
     segments = {f"_segment_{at}": name for at, name in enumerate(by)}
     # A segment's groups are too small to tell anything by band, and it would multiply the cells.
     cell = CELL | {"band": f"CASE WHEN {CELL['is_holdout']} THEN 1 END"} if by else CELL
-    texts = {alias: f"cast(`{name}` AS string)" for alias, name in (groups | segments).items()}
+    # A stored text is grouped under its own name, so that it is read as a dictionary.
+    named = groups | segments
+    texts = {
+        alias: f"cast(`{name}` AS string)"
+        for alias, name in named.items()
+        if rows.types[name] != pa.string()
+    }
+    grouped = {alias: alias if alias in texts else name for alias, name in named.items()}
     # Under other names at first, since a task may have a column called `band` or `n`.
     terms = {f"_{name}": sql for name, sql in (cell | IN_CELL).items()}
-    keys = ["model_version", *texts, *(f"_{name}" for name in cell)]
-    sums = {name: Aggregate("sum", f"_{name}") for name in IN_CELL}
-    cells = rows.with_columns(texts | terms).aggregate(keys, **sums)
-    cells = cells.rename_columns({f"_{name}": name for name in cell})
+    keys = {"model_version": "model_version", **grouped, **{name: f"_{name}" for name in cell}}
+    sums = {f"_{name}": Aggregate("sum", f"_{name}") for name in IN_CELL}
+    totals = rows.with_columns(texts | terms).aggregate_coded(
+        [*dict.fromkeys(keys.values())], **sums
+    )
+    cells = pa.table(
+        {alias: totals[name] for alias, name in keys.items()}
+        | {name: totals[f"_{name}"] for name in IN_CELL}
+    )
     if len(cells) > MOST_CELLS:
         raise _too_many()
     parts = [f"{quoted(f'{name}=')} || {_text(alias)}" for alias, name in segments.items()]
@@ -48,23 +62,33 @@ def count_sample(records: pd.DataFrame, scored: pd.DataFrame, task: Task) -> pd.
     }
     with duckdb.connect() as engine:
         rows = engine.from_df(scored.assign(**groups))
-        sums = {name: f"sum({term})" for name, term in IN_CELL.items()}
+        sums = {name: f"cast(sum({term}) AS double)" for name, term in IN_CELL.items()}
         cells = rows.aggregate(f"0 AS model_version, {', '.join(groups)}, {_listed(CELL | sums)}")
         return _summed(cells.to_arrow_table(), task, "'all'")
 
 
 def _summed(cells: pa.Table, task: Task, segment: str) -> pd.DataFrame:
-    position, counts = {name: at for at, name in enumerate(task.protected)}, []
-    with duckdb.connect(config={"threads": 1}) as engine:  # so that sums round the same way
-        for attribute, names in audited_attributes(task).items():
-            group = f" || '{AND}' || ".join(_text(f"_group_{position[name]}") for name in names)
-            keys = f"{segment} AS segment, model_version, {group} AS group_name"
-            sums = (
-                engine.from_arrow(cells).aggregate(f"{keys}, {_listed(IN_GROUP)}").to_arrow_table()
-            )
-            counts.append(sums.append_column("attribute", pa.repeat(attribute, len(sums))))
-            if sum(map(len, counts)) > MOST_COUNTS:
+    position = {name: at for at, name in enumerate(task.protected)}
+
+    def of_attribute(attribute: str) -> pa.Table:
+        names = audited_attributes(task)[attribute]
+        group = f" || '{AND}' || ".join(_text(f"_group_{position[name]}") for name in names)
+        keys = f"{segment} AS segment, model_version, {group} AS group_name"
+        others = {f"_group_{at}" for name, at in position.items() if name not in names}
+        apart = [name for name in cells.column_names if name not in {*others, *IN_CELL}]
+        fewer = Aggregation(apart, {name: Aggregate("sum", name) for name in IN_CELL}).merged(
+            [cells]
+        )
+        with duckdb.connect(config={"threads": 1}) as engine:  # so that sums round the same way
+            sums = engine.from_arrow(decoded(fewer)).aggregate(f"{keys}, {_listed(IN_GROUP)}")
+            if len(table := sums.limit(MOST_COUNTS + 1).to_arrow_table()) > MOST_COUNTS:
                 raise _too_many()
+        return table.append_column("attribute", pa.repeat(attribute, len(table)))
+
+    with ThreadPoolExecutor(os.process_cpu_count()) as pool:
+        counts = list(pool.map(of_attribute, audited_attributes(task)))
+    if sum(map(len, counts)) > MOST_COUNTS:
+        raise _too_many()
     return in_one_spelling(pa.concat_tables(counts).to_pandas(), "audited", APART)
 
 

@@ -20,7 +20,10 @@ def in_one_spelling(counts: Any, size: str, apart: Sequence[str]) -> pd.DataFram
     """
     for column, within in ("group_name", ["attribute"]), ("segment", []):
         if column in counts:
-            keys = [*(counts[name] for name in within), counts[column].map(category_key)]
+            merged = {spelling: category_key(spelling) for spelling in counts[column].unique()}
+            if len(set(merged.values())) == len(merged):
+                continue
+            keys = [*(counts[name] for name in within), counts[column].map(merged)]
             totals = counts[size].groupby([*keys, counts[column]]).transform("sum")
             counts[column] = counts[column].to_numpy()[totals.groupby(keys).transform("idxmax")]
     if counts.groupby("attribute")["group_name"].nunique().max() > MOST_GROUPS:

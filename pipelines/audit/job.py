@@ -1,7 +1,6 @@
 """The audit job."""
 
 import logging
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date
@@ -90,10 +89,15 @@ def audit_batch(
             segmenting,
             sorted(set(versions.values())),
             list(task.protected if lender else audited_attributes(task)),
-            dict(Counter(measured["status"].drop_null().to_pylist())),
+            _statuses(measured),
             flagged,
             run.breaches,
         )
+
+
+def _statuses(measured: pa.Table) -> dict[str, int]:
+    counts = measured["status"].drop_null().value_counts().to_pylist()
+    return {count["values"]: count["counts"] for count in counts}
 
 
 def _segment_columns(task: Task, by: Sequence[str], lender: str | None) -> Sequence[str]:

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from ...udfs.aggregation import Aggregate
 from ...udfs.arrow import pc
 from ...udfs.expressions.tree import Call
-from ...udfs.scans import Aggregate
 from ..engine.scan import Scan
 from ..errors import InputError
 from ..stats.intervals import Estimate, share

@@ -61,6 +61,7 @@ def _ask_executors(spark: SparkSession) -> list[dict[str, Any]]:
     def answer(_: Iterable[Any]) -> Iterator[Any]:
         from importlib.metadata import distributions
         from importlib.util import find_spec
+        from itertools import islice
 
         import pyarrow
 
@@ -68,7 +69,7 @@ def _ask_executors(spark: SparkSession) -> list[dict[str, Any]]:
         spec = find_spec("nightscore") and find_spec("nightscore.udfs")
         if not was_imported:  # or it would hide the code that is sent
             sys.modules.pop("nightscore", None)
-        installed = {d.name.lower(): d.version for d in distributions() if d.name.lower() in names}
+        installed = {name: d.version for name in names for d in islice(distributions(name=name), 1)}
         code = digest(Path(spec.origin).parent) if spec and spec.origin else None
         facts = {"libraries": installed, "code": code, "drivers_code": drivers_code}
         yield pyarrow.record_batch({"answer": [json.dumps(facts)]})

@@ -8,9 +8,10 @@ from typing import Any, Self
 import pyarrow as pa
 
 from ...udfs import scans
+from ...udfs.aggregation import Aggregate, Aggregation, decoded
 from ...udfs.expressions.operators import is_in_set
 from ...udfs.expressions.tree import Call, Column, Expression
-from ...udfs.scans import Aggregate, Aggregation, Batches, Reader, Step
+from ...udfs.scans import Batches, Reader, Step
 from ...udfs.shuffle import BatchOfFile
 from ...udfs.splits import POSITION, Annotations, Split
 from ...udfs.writing import DataFile, Destination, write_batches
@@ -121,8 +122,13 @@ class Scan:
 
     def aggregate(self, keys: Sequence[str], **results: Aggregate) -> pa.Table:
         """Group the rows, into few enough groups for the driver to hold."""
-        aggregation = Aggregation(keys, results)
-        reader = self.reader([*keys, *(result.column for result in results.values())])
+        return decoded(self.aggregate_coded(keys, **results))
+
+    def aggregate_coded(self, keys: Sequence[str], **results: Aggregate) -> pa.Table:
+        """Do the same, and leave the keys as dictionaries."""
+        aggregation, summed = Aggregation(keys, results), [r.column for r in results.values()]
+        texts = {key for key in keys if self.types[key] == pa.string()} - {*summed, *self.checked}
+        reader = self.reader([*keys, *summed], texts)
         work = reader, aggregation
         parts = self.engine.map(scans.aggregate_split, self.splits, work, self.most_rows)
         return aggregation.merged([aggregation.of_rows(reader.schema.empty_table()), *parts])

@@ -12,7 +12,7 @@ from ...udfs.joins import left_join
 from ...udfs.splits import POSITION
 from .scan import AnnotationFiles, Scan
 
-ROWS_PER_BUCKET = 2_000_000
+ROWS_PER_BUCKET = 1_000_000
 FEW_ROWS = 200_000  # for which one task is quicker than a shuffle
 
 

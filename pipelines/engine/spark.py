@@ -16,7 +16,7 @@ from .base import Engine, as_input_error
 from .cluster import is_connect, ready_executors
 from .session import spark_session
 
-ROWS_PER_TASK = 300_000  # below which a task's start costs more than its rows do
+ROWS_PER_TASK = 2_500_000  # a task takes a tenth of a second to start, and these some seconds
 
 
 class SparkEngine(Engine):
@@ -56,7 +56,7 @@ class SparkEngine(Engine):
         spark, cores = spark_session(self.settings), self.cores
         tasks = len(work.items)
         if rows is not None:
-            tasks = min(tasks, max(cores, math.ceil(rows / ROWS_PER_TASK)))
+            tasks = min(tasks, cores * max(1, math.ceil(rows / ROWS_PER_TASK / cores)))
         # The items may hold the key for tokens, and a broadcast goes through a file.
         sent = broadcast(spark, work.shared)
         try:

@@ -38,9 +38,9 @@ def with_history(run: Run, records: Scan, batches: Sequence[Batch], kept: Sequen
         for group in _groups(targets, spans):
             days = {source.date for span in group for source in sources(span, spans, back)}
             earliest = max(min(span.times[0] for span in group) - back, -FAR)
-            seen = [
-                rows.where_in("batch_date", days).where(f"{TIME} > {earliest}") for rows in scans
-            ]
+            seen = [scans[0].where_in("batch_date", days)]
+            seen += [stored.in_partitions("batch_date", days) for stored in scans[1:]]
+            seen = [rows.where(f"{TIME} > {earliest}") for rows in seen]
             files += _of_entity(task, entity, seen, {span.date for span in group}, clock)
         names = [name for name, column in task.history_columns.items() if column.entity == entity]
         records = records.with_annotations(files, {f"_{name}": pa.float64() for name in names})

@@ -6,9 +6,9 @@ from functools import partial
 
 import pyarrow as pa
 
+from ...udfs.aggregation import Aggregate
 from ...udfs.expressions.tree import Call, Expression
 from ...udfs.labels import MICROS, in_microseconds
-from ...udfs.scans import Aggregate
 from ..engine.scan import Scan
 from ..records.batches import Batch
 from ..records.history_spans import NEVER, Times, label_clock

@@ -8,9 +8,9 @@ from functools import partial
 
 import pyarrow as pa
 
+from ...udfs.aggregation import Aggregate
 from ...udfs.expressions.times import period_start
 from ...udfs.expressions.tree import Call, Case, Literal
-from ...udfs.scans import Aggregate
 from ..engine.scan import Scan
 from ..errors import InputError
 from ..task import Task

@@ -7,10 +7,10 @@ from functools import partial
 
 import pyarrow as pa
 
+from ...udfs.aggregation import Aggregate
 from ...udfs.expressions.tree import Call, Literal
 from ...udfs.key_hashes import HashRange, any_hash_repeats
 from ...udfs.repeats import FILE_NUMBER, IS_REPEAT, as_json, repeated_keys
-from ...udfs.scans import Aggregate
 from ..engine.scan import Scan
 from ..engine.shuffle import Selection, annotate
 from ..records.expressions import key_text_sql

@@ -8,13 +8,13 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from ...udfs.aggregation import Aggregate
 from ...udfs.cleaning.rule import Rule
 from ...udfs.expressions.tree import Call, Literal
 from ...udfs.labels import is_review
 from ...udfs.masking import masked
 from ...udfs.names import NameIndex
 from ...udfs.repeats import FILE_NUMBER
-from ...udfs.scans import Aggregate
 from ..engine.scan import Scan
 from ..errors import InputError
 from ..history.moments import label_known_at, times_by_date

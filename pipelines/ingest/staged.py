@@ -158,11 +158,10 @@ def stage_files(
 
 def _shares(files: Sequence[File], tasks: Sequence[Sequence[InputSplit]]) -> list[Share]:
     """A large file is hashed by a task of its own, which starts first, while others clean it."""
-    unhashed = {file.name: file for file in files if not file.checksum}
-    large = {name for name, file in unhashed.items() if file.size > LEAST_SPLIT_BYTES}
-    shares = [Share([], [file.unhashed]) for name, file in unhashed.items() if name in large]
+    unhashed, shares = {file.name: file for file in files if not file.checksum}, []
     for splits in tasks:
         names = dict.fromkeys(split.plan.source_file for split in splits)
-        small = [unhashed.pop(n).unhashed for n in names if n in unhashed and n not in large]
-        shares.append(Share(splits, small))
+        begun = [unhashed.pop(name) for name in names if name in unhashed]
+        shares += [Share([], [file.unhashed]) for file in begun if file.size > LEAST_SPLIT_BYTES]
+        shares.append(Share(splits, [f.unhashed for f in begun if f.size <= LEAST_SPLIT_BYTES]))
     return shares

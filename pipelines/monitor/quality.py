@@ -9,8 +9,8 @@ import pandas as pd
 import pyarrow as pa
 from scipy.special import ndtr
 
+from ...udfs.aggregation import Aggregate
 from ...udfs.expressions.tree import Call
-from ...udfs.scans import Aggregate
 from ...udfs.scoring import coarse_score
 from ..engine.scan import Scan
 from ..records.batches import Batch, stored_batches

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import date
 
-from ...udfs.scans import Aggregate
+from ...udfs.aggregation import Aggregate
 from ..engine.scan import Scan
 from ..queue.entries import entry_sql
 from ..runs.run import Run

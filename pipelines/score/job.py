@@ -8,8 +8,8 @@ from datetime import date
 
 import pyarrow as pa
 
+from ...udfs.aggregation import Aggregate
 from ...udfs.expressions.tree import Literal
-from ...udfs.scans import Aggregate
 from ...udfs.scorer import NEITHER, side_of
 from ...udfs.splits import ROW
 from ..errors import InputError, NightscoreError, listed

@@ -8,8 +8,9 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
+from ...udfs.aggregation import Aggregate
 from ...udfs.encoding import Feature
-from ...udfs.scans import Aggregate, distinct_up_to
+from ...udfs.scans import distinct_up_to
 from ...udfs.scorer import DECISION_DRAW
 from ..engine.scan import Scan
 from ..errors import InputError

@@ -4,8 +4,8 @@ import logging
 from dataclasses import dataclass
 from datetime import date
 
+from ...udfs.aggregation import Aggregate
 from ...udfs.encoding import Feature
-from ...udfs.scans import Aggregate
 from ..engine.scan import Scan
 from ..errors import InputError, listed
 from ..records.batches import Batch, finished_batches, label_feeds

@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 from deltalake import DeltaTable, QueryBuilder, Schema, write_deltalake
 
-from ...udfs.location import Location
+from ...udfs.location import MIB, Location
 from ...udfs.splits import Split
 from ..errors import InputError
 from ..task import Task
@@ -20,6 +20,7 @@ from .paths import Warehouse, storage_options, warehouse_root
 from .tables import ALL_TABLES, Table
 
 Row = dict[str, Any]
+MOST_SMALL_FILES, MERGED_FILE_BYTES = 32, 4 * MIB
 
 
 def open_table(location: Location) -> DeltaTable | None:
@@ -53,6 +54,7 @@ class Store:
     check_lock: Callable[[], None] = lambda: None  # raises if another run may be writing
     opened: dict[str, DeltaTable] = field(default_factory=dict)
     listed: dict[tuple[str, int], list[LiveFile]] = field(default_factory=dict)  # by version
+    answers: dict[tuple[str, int, str], pa.Table] = field(default_factory=dict)  # by version
     offered: set[str] = field(default_factory=set)  # the files that were given to a commit
 
     def path(self, table: Table) -> Location:
@@ -80,10 +82,12 @@ class Store:
         """The table is `t`. If there is none, there are no rows."""
         if not (delta := self.open(table)):
             return []
-        nulls = "".join(f", NULL AS {column['name']}" for column in absent_columns(delta, table))
-        engine = QueryBuilder().register("stored", delta)
-        result = engine.execute(f"WITH t AS (SELECT *{nulls} FROM stored) {sql}")
-        return pa.table(result.read_all()).to_pylist()
+        if (key := (table.name, delta.version(), sql)) not in self.answers:
+            nulls = "".join(f", NULL AS {c['name']}" for c in absent_columns(delta, table))
+            engine = QueryBuilder().register("stored", delta)
+            result = engine.execute(f"WITH t AS (SELECT *{nulls} FROM stored) {sql}")
+            self.answers[key] = pa.table(result.read_all())
+        return self.answers[key].to_pylist()
 
     def schema(self, table: Table) -> pa.Schema:
         """It is empty if there is no table."""
@@ -117,6 +121,7 @@ class Store:
         if unstated := sorted(set(given) - table.columns.keys()):
             raise ValueError(f'The table {table.name} has no column "{unstated[0]}".')
         delta = self.writable(table, table.fields)
+        self._merge_small_files(table, delta)
         schema = pa.schema(delta.schema().to_arrow())
         if isinstance(rows, Sequence):
             data = pa.Table.from_pylist(rows, schema)
@@ -127,6 +132,13 @@ class Store:
         else:
             write_deltalake(delta, data, mode="append")
         self.note_written(table)
+
+    def _merge_small_files(self, table: Table, delta: DeltaTable) -> None:
+        """Each write adds a file, and each query opens them all."""
+        if len(delta.file_uris()) > MOST_SMALL_FILES:
+            sizes = (file.size for file in live_files(delta, self.path(table)))
+            if sum(size < MERGED_FILE_BYTES // 8 for size in sizes) > MOST_SMALL_FILES:
+                delta.optimize.compact(target_size=MERGED_FILE_BYTES)
 
     def note_written(self, table: Table) -> None:
         if delta := self.latest(table):

@@ -140,7 +140,7 @@ def test_a_missing_java_gets_one_line(folder, tmp_path):
     assert result.returncode == 1
     *progress, message = result.stderr.splitlines()
     assert message.startswith("Java 25 or later is needed: install it with")
-    assert all(line.endswith("loans.csv") for line in progress)
+    assert all(line.split()[1] == "s" for line in progress)  # such as "1 s  Cleaning loans.csv"
 
 
 def test_the_demo_in_its_own_process_prints_one_object_and_no_chatter(demo):

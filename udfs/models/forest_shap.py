@@ -22,6 +22,7 @@ from .forest_plan import Columns, Splits, Trees
 
 BLOCK = 2048
 LEFT, RIGHT, UNMET = range(3)
+BOTH = 2  # beside the two sides, for a split whose children are leaves
 
 
 class Path(NamedTuple):
@@ -32,6 +33,8 @@ class Path(NamedTuple):
     feature: np.ndarray
     kept: np.ndarray  # z, above the split
     state: np.ndarray  # for each row
+    factors: np.ndarray  # by point, side and state: what the product is multiplied by going down
+    gains: np.ndarray  # the same: the part of the sum coming up that the feature is credited with
     carried: np.ndarray  # by side, point and row: the product going down, the sum coming up
 
 
@@ -45,7 +48,8 @@ def new_path(depth: int, points: int) -> Path:
     positions = (np.zeros(depth + 1, np.int64) for _ in range(3))
     state = np.full((depth + 1, BLOCK), LEFT, np.uint8)
     carried = np.ones((depth + 1, 2, points, BLOCK), np.float32)
-    return Path(*positions, kept=np.ones(depth + 1), state=state, carried=carried)
+    factors, gains = np.zeros((2, depth + 1, points, 3, 3), np.float32)
+    return Path(*positions, np.ones(depth + 1), state, factors, gains, carried)
 
 
 @compiled
@@ -85,29 +89,29 @@ def _add_tree(
     rows: int,
 ) -> None:
     depth, path.split[1] = 1, root
+    for point in range(len(points)):
+        for row in range(rows):
+            path.carried[0, LEFT, point, row] = 1
     while depth:
         split = path.split[depth]
         _enter(block, columns, splits, path, depth, rows)
-        left, right = splits.children[split, LEFT], splits.children[split, RIGHT]
-        values = _leaf_value(leaf_values, left), _leaf_value(leaf_values, right)
-        if left < 0 and right < 0:
-            _credit_leaves(splits, values, points, path, depth, totals, rows)
+        _weigh(splits, leaf_values, points, path, depth)
+        if splits.children[split, LEFT] < 0 and splits.children[split, RIGHT] < 0:
+            _credit_leaves(path, depth, totals, rows)
             depth -= 1
         else:
-            _descend(splits, values, points, path, depth, rows)
+            _descend(path, depth, rows)
             path.side[depth] = -1
-        depth = _next_split(splits, points, path, depth, totals, rows)
+        depth = _next_split(splits, path, depth, totals, rows)
 
 
 @without_allocation
-def _next_split(
-    splits: Splits, points: np.ndarray, path: Path, depth: int, totals: np.ndarray, rows: int
-) -> int:
+def _next_split(splits: Splits, path: Path, depth: int, totals: np.ndarray, rows: int) -> int:
     """Go to the next inner child, crediting each split that is done with. Return its depth."""
     while depth:
         path.side[depth] += 1
         if path.side[depth] > RIGHT:
-            _ascend(splits, points, path, depth, totals, rows)
+            _ascend(path, depth, totals, rows)
             depth -= 1
             continue
         child = splits.children[path.split[depth], path.side[depth]]
@@ -115,11 +119,6 @@ def _next_split(
             path.split[depth + 1] = child
             return depth + 1
     return 0
-
-
-@without_allocation
-def _leaf_value(leaf_values: np.ndarray, child: int) -> float:
-    return float(leaf_values[~child]) if child < 0 else 1.0
 
 
 @without_allocation
@@ -143,14 +142,39 @@ def _enter(
 
 
 @without_allocation
-def _descend(
-    splits: Splits, values: tuple, points: np.ndarray, path: Path, depth: int, rows: int
+def _weigh(
+    splits: Splits, leaf_values: np.ndarray, points: np.ndarray, path: Path, depth: int
 ) -> None:
-    """Carry the product to both children: the feature's g there replaces its earlier one."""
-    kept, shares, state = path.kept[depth], splits.shares[path.split[depth]], path.state[depth]
+    """Work out the split's factors and gains.
+
+    A factor replaces the feature's g, and has a leaf's value in it. A gain is the change in
+    `(o - z) / g`, since the earlier split on the feature credits these leaves for the rest.
+    """
+    split, kept = path.split[depth], path.kept[depth]
     for point in range(len(points)):
-        to_left = _singles(_factors(kept, shares[LEFT], points[point, 0], LEFT), values[LEFT])
-        to_right = _singles(_factors(kept, shares[RIGHT], points[point, 0], RIGHT), values[RIGHT])
+        t, weight = points[point, 0], points[point, 1]
+        factors, gains = path.factors[depth, point], path.gains[depth, point]
+        before = 1 / (t + kept * (1 - t))
+        for side in range(2):
+            child, share = splits.children[split, side], splits.shares[split, side]
+            value, unmet = leaf_values[~child] if child < 0 else 1.0, kept * share * (1 - t)
+            factors[side, side] = value * (t + unmet) * before
+            factors[side, 1 - side] = value * unmet * before
+            factors[side, UNMET] = value * share
+            gains[side, side] = weight * ((1 - kept * share) / (t + unmet) - (1 - kept) * before)
+            gains[side, 1 - side] = weight * (-1 / (1 - t) - (1 - kept) * before)
+        for state in range(3):
+            left, right = factors[LEFT, state], factors[RIGHT, state]
+            factors[BOTH, state] = left + right
+            gains[BOTH, state] = left * gains[LEFT, state] + right * gains[RIGHT, state]
+
+
+@without_allocation
+def _descend(path: Path, depth: int, rows: int) -> None:
+    """Carry the product down to both children."""
+    state = path.state[depth]
+    for point, factors in enumerate(path.factors[depth]):
+        to_left, to_right = _of_side(factors, LEFT), _of_side(factors, RIGHT)
         above = path.carried[depth - 1, path.side[depth - 1], point]
         left, right = path.carried[depth, LEFT, point], path.carried[depth, RIGHT, point]
         for row in range(rows):
@@ -160,93 +184,39 @@ def _descend(
 
 
 @without_allocation
-def _ascend(
-    splits: Splits, points: np.ndarray, path: Path, depth: int, totals: np.ndarray, rows: int
-) -> None:
+def _ascend(path: Path, depth: int, totals: np.ndarray, rows: int) -> None:
     """Credit the split's feature for the leaves under both children, and carry their sum up."""
-    kept, shares, state = path.kept[depth], splits.shares[path.split[depth]], path.state[depth]
-    credited = totals[path.feature[depth]]
-    for point in range(len(points)):
-        t, weight = points[point, 0], points[point, 1]
-        of_left = _singles(_gains(kept, shares[LEFT], t, LEFT), weight)
-        of_right = _singles(_gains(kept, shares[RIGHT], t, RIGHT), weight)
+    state, credited = path.state[depth], totals[path.feature[depth]]
+    for point, gains in enumerate(path.gains[depth]):
+        of_left, of_right = _of_side(gains, LEFT), _of_side(gains, RIGHT)
         above = path.carried[depth - 1, path.side[depth - 1], point]
         left, right = path.carried[depth, LEFT, point], path.carried[depth, RIGHT, point]
         for row in range(rows):
             of_row, on_left, on_right = state[row], left[row], right[row]
-            credited[row] += on_left * _by_state(of_left, of_row) + on_right * _by_state(
-                of_right, of_row
-            )
-            if depth > 1:
-                above[row] = on_left + on_right
+            credit = on_left * _by_state(of_left, of_row) + on_right * _by_state(of_right, of_row)
+            credited[row] += credit
+            above[row] = on_left + on_right
 
 
 @without_allocation
-def _credit_leaves(
-    splits: Splits,
-    values: tuple,
-    points: np.ndarray,
-    path: Path,
-    depth: int,
-    totals: np.ndarray,
-    rows: int,
-) -> None:
+def _credit_leaves(path: Path, depth: int, totals: np.ndarray, rows: int) -> None:
     """Descend and ascend in one pass, where both children are leaves, as for half of all splits."""
-    kept, shares, state = path.kept[depth], splits.shares[path.split[depth]], path.state[depth]
-    credited = totals[path.feature[depth]]
-    for point in range(len(points)):
-        t, weight = points[point, 0], points[point, 1]
-        sums = credits = 0.0, 0.0, 0.0
-        for side in LEFT, RIGHT:
-            factors, gains = (
-                _factors(kept, shares[side], t, side),
-                _gains(kept, shares[side], t, side),
-            )
-            sums = _plus(sums, factors, (1.0, 1.0, 1.0), values[side])
-            credits = _plus(credits, factors, gains, values[side])
-        to_sum, to_credit = _singles(sums, 1.0), _singles(credits, weight)
+    state, credited = path.state[depth], totals[path.feature[depth]]
+    for point, factors in enumerate(path.factors[depth]):
+        to_sum, to_credit = _of_side(factors, BOTH), _of_side(path.gains[depth, point], BOTH)
         above = path.carried[depth - 1, path.side[depth - 1], point]
         for row in range(rows):
             product, of_row = above[row], state[row]
             credited[row] += product * _by_state(to_credit, of_row)
-            if depth > 1:
-                above[row] = product * _by_state(to_sum, of_row)
+            above[row] = product * _by_state(to_sum, of_row)
 
 
 @without_allocation
-def _factors(kept: float, share: float, t: float, side: int) -> tuple[float, float, float]:
-    """Return a child's g over its parent's, for each state."""
-    before, unmet = t + kept * (1 - t), kept * share * (1 - t)
-    toward, away = (t + unmet) / before, unmet / before
-    return (toward, away, share) if side == LEFT else (away, toward, share)
+def _of_side(table: np.ndarray, side: int) -> tuple[float, float, float]:
+    return table[side, LEFT], table[side, RIGHT], table[side, UNMET]
 
 
 @without_allocation
-def _gains(kept: float, share: float, t: float, side: int) -> tuple[float, float, float]:
-    """Return the change in `(o - z) / g`. The earlier split credits these leaves for the rest."""
-    before = (1 - kept) / (t + kept * (1 - t))
-    toward = (1 - kept * share) / (t + kept * share * (1 - t)) - before
-    away = -1 / (1 - t) - before
-    return (toward, away, 0.0) if side == LEFT else (away, toward, 0.0)
-
-
-@without_allocation
-def _plus(sums: tuple, first: tuple, second: tuple, scale: float) -> tuple[float, float, float]:
-    return (
-        sums[0] + scale * first[0] * second[0],
-        sums[1] + scale * first[1] * second[1],
-        sums[2] + scale * first[2] * second[2],
-    )
-
-
-@without_allocation
-def _singles(by_state: tuple, scale: float) -> tuple:
-    left, right, unmet = by_state
-    return np.float32(scale * left), np.float32(scale * right), np.float32(scale * unmet)
-
-
-@without_allocation
-def _by_state(choices: tuple, state: int) -> float:
-    return (
-        choices[LEFT] if state == LEFT else (choices[RIGHT] if state == RIGHT else choices[UNMET])
-    )
+def _by_state(choices: tuple[float, float, float], state: int) -> float:
+    left, right, unmet = choices
+    return left if state == LEFT else (right if state == RIGHT else unmet)
