@@ -21,6 +21,7 @@ from ..task.columns import Source
 
 SEPARATORS = (",", ";", "\t", "|", " ")
 TOP_ROWS = 60
+LONGEST_NAME = 2000
 HEAD_BYTES = 4 * MIB
 
 
@@ -86,7 +87,9 @@ def delimited_layout(top: list[TopRow], source: Source, column_names: Sequence[s
 
     def score(row: TopRow) -> _HeaderScore:
         return _HeaderScore(
-            matching_names=len(sought.intersection(map(bare, row.cells))),
+            matching_names=len(
+                sought & {bare(cell) for cell in row.cells if len(cell) < LONGEST_NAME}
+            ),
             has_usual_width=row.has_usual_width,
             is_mostly_filled=2 * sum(map(bool, row.cells)) > len(row.cells),
             width=len(row.cells),

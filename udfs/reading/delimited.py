@@ -35,7 +35,8 @@ def read(
 
 def read_blocks(split: FileSplit, layout: Layout) -> Iterator[Block]:
     start = max(split.start, layout.data_start)
-    return blocks_of(text_chunks(split.location, layout.encoding, start, split.stop), layout)
+    chunks = text_chunks(split.location, layout.encoding, start, split.stop, layout.width)
+    return blocks_of(chunks, layout)
 
 
 def parse_block(

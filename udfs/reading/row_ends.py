@@ -78,7 +78,7 @@ def blocks(chunks: Iterable[bytes], separator: str, row_width: int = 0) -> Itera
             yield Block(text[:used], ends, widths)
 
 
-@compiled
+@without_allocation
 def _is_padding(byte: int, separator: int) -> bool:
     return ((byte == SPACE) | (byte == TAB)) & (byte != separator)
 
@@ -134,7 +134,7 @@ def _plain_row(text: np.ndarray, start: int, separator: int) -> tuple[int, int]:
     return start, UNFINISHED
 
 
-@compiled
+@without_allocation
 def _any_row(
     text: np.ndarray, at: int, separator: int, row_width: int, is_last: bool
 ) -> tuple[int, int]:
@@ -172,12 +172,12 @@ def _any_row(
         at += 1
 
 
-@compiled
+@without_allocation
 def ends_cell(byte: int, separator: int) -> bool:
     return (byte == separator) | (byte == LF) | (byte == CR)
 
 
-@compiled
+@without_allocation
 def _closing_quote(text: np.ndarray, start: int, separator: int, is_last: bool) -> int:
     """Return the offset of the quote that closes a cell, or STRAY_QUOTE, or UNFINISHED.
 
