@@ -9,8 +9,6 @@ import pyarrow as pa
 
 from .arrow import pc
 
-CODE = "_code"
-
 
 class Aggregate(NamedTuple):
     function: Literal["sum", "count", "min", "max"]
@@ -51,9 +49,10 @@ class Aggregation:
                 + pc.fill_null(key.indices, size - 1).to_numpy()
             )
             count *= size
-        coded = rows.append_column(CODE, pa.array(codes))
-        coded = coded.append_column("_first", pa.array(np.arange(len(rows))))
-        totals = coded.group_by(CODE, use_threads=False).aggregate([("_first", "min"), *functions])
+        values = {f"of {column}": rows[column] for column, _ in functions}
+        coded = pa.table({"code": codes, "row": np.arange(len(rows)), **values})
+        functions = [("row", "min"), *((f"of {column}", name) for column, name in functions)]
+        totals = coded.group_by("code", use_threads=False).aggregate(functions)
         first = totals.column(1).combine_chunks()
         columns = [*(key.take(first) for key in keys), *totals.columns[2:]]
         return pa.table(columns, [*self.keys, *self.results])

@@ -18,9 +18,8 @@ class _Notice(event.Listener):
     is_given = False
 
     def on_start(self, event: event.Event) -> None:
-        if not self.is_given and event.data["dispatcher"].py_func.__module__.startswith(
-            __package__
-        ):
+        module = (event.data or {})["dispatcher"].py_func.__module__
+        if module.startswith(__package__) and not self.is_given:
             self.is_given = True
             log.info("Compiling kernels, which only a first run needs")
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import pandas as pd
 import pyarrow as pa
 
+from .aggregation import Aggregate, Aggregation, decoded
 from .arrow import pc
-from .scans import Aggregate, Aggregation
 
 ENTRY = "_entry"
 RISKS = "expected_loss", "probability", "anomaly_score"
@@ -42,9 +42,8 @@ def top_entries(ranking: Ranking, rows: pa.Table, *confirmed: pa.Table) -> Top:
     rows = rows.filter(pc.invert(pc.is_in(rows[ENTRY], pa.concat_arrays(reviewed))))
     # In decimals, so that no order of adding changes a rank. A refund lowers no risk.
     loss = pc.max_element_wise(rows["expected_loss"], 0.0, skip_nulls=False)
-    totals = TOTALS.of_rows(
-        rows.append_column("_loss", loss.cast(pa.decimal128(38, 8), safe=False))
-    )
+    exact = rows.append_column("_loss", loss.cast(pa.decimal128(38, 8), safe=False))
+    totals = decoded(TOTALS.of_rows(exact))
     totals = totals.set_column(1, "expected_loss", totals["expected_loss"].cast(pa.float64()))
     entries = by_risk(totals, [ENTRY])[: ranking.entries]
     records = by_risk(rows.filter(pc.is_in(rows[ENTRY], entries[ENTRY])), ranking.key)

@@ -45,11 +45,11 @@ def quadrature(longest_path: int) -> np.ndarray:
 
 
 def new_path(depth: int, points: int) -> Path:
-    positions = (np.zeros(depth + 1, np.int64) for _ in range(3))
+    split, side, feature = np.zeros((3, depth + 1), np.int64)
     state = np.full((depth + 1, BLOCK), LEFT, np.uint8)
     carried = np.ones((depth + 1, 2, points, BLOCK), np.float32)
     factors, gains = np.zeros((2, depth + 1, points, 3, 3), np.float32)
-    return Path(*positions, np.ones(depth + 1), state, factors, gains, carried)
+    return Path(split, side, feature, np.ones(depth + 1), state, factors, gains, carried)
 
 
 @compiled

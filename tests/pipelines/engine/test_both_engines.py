@@ -11,7 +11,7 @@ from nightscore import pipelines
 from nightscore.pipelines import IngestOptions, InputError
 from nightscore.pipelines.engine import choice, session, shuffle
 from nightscore.pipelines.engine.choice import engine_name, using_engine
-from nightscore.pipelines.ingest import files
+from nightscore.pipelines.ingest import splitting
 
 
 def loan_nights(warehouse):
@@ -54,7 +54,7 @@ def spark_jobs(spark):
 
 @pytest.mark.parametrize("flow", [loan_nights, card_nights])
 def test_both_engines_write_the_same_rows(flow, spark, tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "SPLIT_BYTES", 20_000)
+    monkeypatch.setattr(splitting, "MOST_SPLIT_BYTES", 20_000)
     monkeypatch.setattr("nightscore.udfs.reading.text.BLOCK_BYTES", 20_000)
     monkeypatch.setattr(shuffle, "FEW_ROWS", 0)
     jobs = {}
@@ -71,7 +71,7 @@ def test_both_engines_write_the_same_rows(flow, spark, tmp_path, monkeypatch):
 @pytest.mark.parametrize("flow", [loan_nights, card_nights])
 def test_splits_and_buckets_change_no_row(flow, tmp_path, monkeypatch):
     flow(tmp_path / "whole")
-    monkeypatch.setattr(files, "SPLIT_BYTES", 3000)
+    monkeypatch.setattr(splitting, "MOST_SPLIT_BYTES", 3000)
     monkeypatch.setattr("nightscore.udfs.reading.text.BLOCK_BYTES", 3000)
     monkeypatch.setattr(shuffle, "FEW_ROWS", 0)
     monkeypatch.setattr(shuffle, "ROWS_PER_BUCKET", 100)
