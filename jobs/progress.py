@@ -21,10 +21,13 @@ class _Progress(logging.Handler):
 
     def __init__(self) -> None:
         super().__init__()
-        self.stage, self.started = "", time.monotonic()
+        self.stage, self.interrupted, self.started = "", "", time.monotonic()
 
     def emit(self, record: logging.LogRecord) -> None:
-        self.stage = printable(record.getMessage())
+        if getattr(record, "resumes", False):  # an aside has ended, such as the start of Spark
+            self.stage = self.interrupted
+            return
+        self.stage, self.interrupted = printable(record.getMessage()), self.stage
         if not sys.stderr.isatty():
             typer.echo(f"{time.monotonic() - self.started:5.0f} s  {self.stage}", err=True)
 

@@ -13,18 +13,19 @@ log = logging.getLogger(__name__)
 
 
 class _Notice(event.Listener):
-    """Says once why a first run is slow. Loading a kernel from the cache is no such event."""
+    """Says why a first run is slow. Loading a kernel from the cache is no such event."""
 
-    is_given = False
+    depth = 0  # one kernel's compilation includes that of those which it calls
 
     def on_start(self, event: event.Event) -> None:
-        module = (event.data or {})["dispatcher"].py_func.__module__
-        if module.startswith(__package__) and not self.is_given:
-            self.is_given = True
-            log.info("Compiling kernels, which only a first run needs")
+        self.depth += 1
+        if self.depth == 1:
+            log.info("Compiling a kernel, which only a first run needs")
 
     def on_end(self, event: event.Event) -> None:
-        pass
+        self.depth -= 1
+        if not self.depth:
+            log.info("The kernel is compiled", extra={"resumes": True})
 
 
 event.register("numba:compile", _Notice())

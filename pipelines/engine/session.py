@@ -33,6 +33,7 @@ def spark_session(settings: Mapping[str, str] = {}, needs_delta: bool = False) -
     if not (spark := _active()):
         spark = _start(settings, needs_delta)
         _started[:] = [spark]
+        log.info("Spark has started", extra={"resumes": True})
     return spark
 
 

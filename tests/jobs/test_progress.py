@@ -29,5 +29,19 @@ def test_a_terminal_is_shown_each_stage_after_spark_has_started(tmp_path):
                 shown += chunk
     os.close(screen)
     assert process.returncode == 0
-    assert b"Checking loans.csv" in shown
+    assert b"Cleaning loans.csv" in shown.rpartition(b"Starting Spark")[2]
     assert b"1,500 records, 0 rejects" in shown
+
+
+def test_only_a_first_run_says_that_it_compiles(tmp_path):
+    task, file = saved(LOANS, tmp_path / "loans.yaml"), saved(loans(), tmp_path / "loans.csv")
+    command = [Path(sys.executable).with_name("nightscore"), "ingest", task, file, "--warehouse"]
+    environment = {**os.environ, "NUMBA_CACHE_DIR": str(tmp_path / "kernels")}
+    first, second = (
+        subprocess.run(
+            [*command, tmp_path / name], capture_output=True, env=environment, check=True
+        )
+        for name in ("first", "second")
+    )
+    assert b"Compiling a kernel" in first.stderr
+    assert b"Compiling" not in second.stderr
