@@ -1,6 +1,6 @@
 """The work of a scan in one task: read a split, filter and compute, then collect or aggregate."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -75,9 +75,11 @@ def distinct_up_to(most: int, batches: Batches) -> set[Any]:
     return values
 
 
-def aggregate_split(work: tuple[Reader, Aggregation], split: Split) -> pa.Table:
+def aggregate_splits(work: tuple[Reader, Aggregation], splits: Sequence[Split]) -> pa.Table:
     reader, aggregation = work
-    empty = reader.schema.empty_table()
-    return aggregation.of_rows(
-        pa.concat_tables([pa.table(rows) for rows in reader.read_batches(split)] or [empty])
-    )
+    total = aggregation.of_rows(reader.schema.empty_table())
+    for split in splits:
+        if batches := list(reader.read_batches(split)):
+            part = aggregation.of_rows(pa.Table.from_batches(batches))
+            total = aggregation.merged([total, part]) if len(total) else part
+    return total

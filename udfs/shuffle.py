@@ -27,6 +27,7 @@ class Shuffle:
     buckets: int
     folder: Location
     annotates: bool  # whether the function returns columns for the first reader's rows
+    is_wanted: np.ndarray | None = None  # by a key's hash, modulo its length; None keeps all keys
 
 
 class Source(NamedTuple):
@@ -37,8 +38,20 @@ class Source(NamedTuple):
 def scatter(shuffle: Shuffle, source: Source) -> dict[int, BatchOfFile]:
     """Write a split's rows by bucket."""
     rows = shuffle.readers[source.reader].read_table(source.split)
-    hashes = xxhash64(*(rows[name] for name in shuffle.key)).to_numpy()
+    hashes = _hashes(shuffle, rows)
+    if shuffle.is_wanted is not None:
+        is_kept = shuffle.is_wanted[hashes % len(shuffle.is_wanted)]
+        rows, hashes = rows.filter(pa.array(is_kept)), hashes[is_kept]
     return write_parts(rows, hashes % shuffle.buckets, shuffle.folder)
+
+
+def key_hashes(shuffle: Shuffle, split: Split) -> np.ndarray:
+    """Hash the keys of a split of the first reader."""
+    return _hashes(shuffle, shuffle.readers[0].read_table(split))
+
+
+def _hashes(shuffle: Shuffle, rows: pa.Table) -> np.ndarray:
+    return xxhash64(*(rows[name] for name in shuffle.key)).to_numpy()
 
 
 def gather(shuffle: Shuffle, parts: Sequence[Sequence[BatchOfFile]]) -> Any:

@@ -19,6 +19,7 @@ from .base import Engine
 
 type Value = Expression | str  # a text is a column, or SQL of the subset that tasks evaluate
 type AnnotationFiles = Sequence[Mapping[int, BatchOfFile]]  # each by the index of a split
+MOST_PARTS = 256  # of an aggregate, so that the driver's memory does not grow with the splits
 
 
 @dataclass(frozen=True)
@@ -129,8 +130,10 @@ class Scan:
         aggregation, summed = Aggregation(keys, results), [r.column for r in results.values()]
         texts = {key for key in keys if self.types[key] == pa.string()} - {*summed, *self.checked}
         reader = self.reader([*keys, *summed], texts)
-        work = reader, aggregation
-        parts = self.engine.map(scans.aggregate_split, self.splits, work, self.most_rows)
+        shares = [self.splits[at::MOST_PARTS] for at in range(min(len(self.splits), MOST_PARTS))]
+        parts = self.engine.map(
+            scans.aggregate_splits, shares, (reader, aggregation), self.most_rows
+        )
         return aggregation.merged([aggregation.of_rows(reader.schema.empty_table()), *parts])
 
     def map[Result](

@@ -3,8 +3,10 @@
 import math
 import uuid
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from ...udfs import shuffle
@@ -14,6 +16,7 @@ from .scan import AnnotationFiles, Scan
 
 ROWS_PER_BUCKET = 1_000_000
 FEW_ROWS = 200_000  # for which one task is quicker than a shuffle
+MOST_FILTERING_ROWS, FILTER_SLOTS_PER_ROW = 1_000_000, 16
 
 
 class Selection(NamedTuple):
@@ -36,6 +39,7 @@ def annotate(
     """Group as `group` does, for a function that makes columns for the first input's rows.
 
     It returns them beside the rows' positions, and `Scan.with_annotations` takes the result.
+    The other inputs may lack rows whose key the first does not have.
     """
     first = Selection(inputs[0].scan, [*POSITION.names, *inputs[0].columns])
     return _shuffled(function, key, [first, *inputs[1:]], shared, annotates=True)
@@ -61,6 +65,9 @@ def _shuffled(
     work = shuffle.Shuffle(function, shared, readers, key, buckets, folder, annotates)
     if buckets == 1:
         return engine.map(shuffle.gather_all, [[scan.splits for scan, _ in inputs]], work)
+    first = inputs[0].scan
+    if annotates and first.most_rows <= min(MOST_FILTERING_ROWS, rows // 10):
+        work = replace(work, is_wanted=_key_filter(first, work))
     sources = [
         shuffle.Source(number, split)
         for number, (scan, _) in enumerate(inputs)
@@ -72,3 +79,11 @@ def _shuffled(
         for bucket, part in parts.items():
             by_bucket[bucket][source.reader].append(part)
     return engine.map(shuffle.gather, by_bucket, work)
+
+
+def _key_filter(few: Scan, work: shuffle.Shuffle) -> np.ndarray:
+    """Mark a few rows' keys, so that a year of records need not be shuffled to meet them."""
+    is_wanted = np.zeros(FILTER_SLOTS_PER_ROW * few.most_rows + 1, bool)
+    for hashes in few.engine.map(shuffle.key_hashes, few.splits, work, few.most_rows):
+        is_wanted[hashes % len(is_wanted)] = True
+    return is_wanted
