@@ -84,7 +84,7 @@ def test_a_write_that_finds_no_room(engine, night, warehouse):
     assert_finished_by_a_rerun(night, warehouse)
     header, *rows = night.input.read_text().splitlines()
     large = warehouse.parent / "large.csv"
-    copies = (f"{n},{n / 7},{row.split(',', 2)[2]}" for n, row in enumerate(rows * 100))
+    copies = (f"{n},{n / 7},{row.split(',', 2)[2]}" for n, row in enumerate(rows * 200))
     large.write_text("\n".join([header, *copies]))
     command = [BIN / "nightscore", "nightly", night.task, large, "--warehouse", warehouse]
     command += ["--date", str(day := JAN + timedelta(1))]
@@ -94,4 +94,4 @@ def test_a_write_that_finds_no_room(engine, night, warehouse):
     assert "failed" in set(table(warehouse, "runs").status)
     night.assert_equalled_by(warehouse)
     summary = run_night(load_task(night.task), [large], warehouse, IngestOptions(day))
-    assert summary.score.scores == len(rows) * 100
+    assert summary.score.scores == len(rows) * 200
