@@ -15,7 +15,7 @@ demo: $(INSTALLED)
 	$(BIN)/nightscore demo
 
 test: java lint
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 test-slow: java $(INSTALLED)
 	$(BIN)/pytest -m slow

@@ -66,6 +66,7 @@ setup(
             "polars",
             "pyright[nodejs]",
             "pytest",
+            "pytest-xdist",
             "ruff",
         ],
     },

@@ -1,5 +1,6 @@
 import os
 import subprocess
+import sys
 
 import boto3
 import pytest
@@ -7,10 +8,18 @@ from botocore.config import Config
 from hypothesis import settings
 from tables import BIN, free_port
 
+from nightscore.pipelines.engine.jars import delta_jars_folder
 from nightscore.pipelines.engine.session import spark_session, with_required_settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_sessionstart(session):
+    """Fetch Delta's jars before the test processes start, or they would race for Ivy's cache."""
+    if session.config.getoption("numprocesses") and not delta_jars_folder().is_dir():
+        start = f"from {spark_session.__module__} import spark_session; spark_session()"
+        subprocess.run([sys.executable, "-c", start], check=True)
 
 
 @pytest.fixture(scope="session", autouse=True)
