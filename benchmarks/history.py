@@ -55,7 +55,7 @@ def run(rows: int, runs: int, folder: Path) -> None:
     def ours(engine: str = "local") -> None:
         os.environ["NIGHTSCORE_ENGINE"] = engine
         with night.open("a") as text:
-            text.write("\n" * next(calls))  # or the file would be known, and nothing done
+            text.write("\n" * 2 ** next(calls))  # or the file would be known, and nothing done
         pipelines.ingest_files(task, [night], folder, IngestOptions(TONIGHT, replace=True))
 
     spark = spark_session()
