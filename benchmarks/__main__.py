@@ -15,6 +15,8 @@ NAMES = (
     "scoring",
     "night",
     "files",
+    "inputs",
+    "year",
     "history",
     "audit",
     "cluster",

@@ -12,6 +12,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from nightscore.pipelines import Task, audit_batch, import_model, load_task, score_batch
+from nightscore.pipelines.engine.choice import using_engine
 from nightscore.pipelines.engine.session import spark_session
 from nightscore.pipelines.warehouse.store import task_store
 from nightscore.pipelines.warehouse.tables import AUDITS
@@ -42,10 +43,16 @@ def run(rows: int, runs: int, folder: Path) -> None:
         groups = joined().groupBy("lei", *attributes)
         assert groups.agg(F.count("*"), F.sum("flag"), F.sum("label")).toArrow().num_rows
 
+    def ours(engine: str) -> None:
+        with using_engine(engine):
+            audit_batch(task, folder / "national", by=["lei"])
+
+    group_by(*SHARES)  # Spark's first query compiles, and is not timed
     contenders = {
-        "nightscore audit --by lei": lambda: audit_batch(task, folder / "national", by=["lei"]),
+        "nightscore audit --by lei": lambda: ours("local"),
+        "the same on the Spark engine": lambda: ours("spark"),
         "one groupBy of the join, by all four": lambda: group_by(*SHARES),
-        "the same by race alone": lambda: group_by("derived_race"),
+        "that groupBy by race alone": lambda: group_by("derived_race"),
     }
     race(contenders, runs)
     written = task_store(task, folder / "national").rows(AUDITS, columns=["count(*) AS n"])

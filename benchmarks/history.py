@@ -1,6 +1,5 @@
 """A night's history features over 30 such nights, beside range windows, in a warm process."""
 
-import os
 import shutil
 from datetime import date, timedelta
 from functools import partial
@@ -18,6 +17,7 @@ from pyspark.sql import functions as F
 
 from nightscore import pipelines
 from nightscore.pipelines import IngestOptions, Task
+from nightscore.pipelines.engine.choice import using_engine
 from nightscore.pipelines.engine.session import spark_session
 
 from . import peers
@@ -53,10 +53,10 @@ def run(rows: int, runs: int, folder: Path) -> None:
     calls = count(1)
 
     def ours(engine: str = "local") -> None:
-        os.environ["NIGHTSCORE_ENGINE"] = engine
         with night.open("a") as text:
             text.write("\n" * 2 ** next(calls))  # or the file would be known, and nothing done
-        pipelines.ingest_files(task, [night], folder, IngestOptions(TONIGHT, replace=True))
+        with using_engine(engine):
+            pipelines.ingest_files(task, [night], folder, IngestOptions(TONIGHT, replace=True))
 
     spark = spark_session()
     store(range(1, 31))
@@ -81,7 +81,6 @@ def run(rows: int, runs: int, folder: Path) -> None:
     race({"nightscore ingest, 60 nights stored": ours}, 1)
     store(range(1, 31), busiest=0.1)
     race({"the same, one merchant with a tenth": ours}, 1)
-    del os.environ["NIGHTSCORE_ENGINE"]
 
 
 def payments(day: date, nightly: int, busiest: float, first: int, rows: int) -> pa.Table:

@@ -34,9 +34,8 @@ def run(rows: int, runs: int, folder: Path) -> None:
     where = "--warehouse", tonight.folder
 
     def reset(contender: str) -> None:
-        tables = [name for name in SCRIPTS if name in contender] or [
-            table.name for table in tonight.table("").iterdir() if table.name not in SCRIPTS
-        ]
+        ours = [table.name for table in tonight.table("").iterdir() if table.name not in SCRIPTS]
+        tables = [contender] if contender in SCRIPTS else ours
         for table in tables:
             shutil.rmtree(tonight.table(table))
             if bench.table(table).exists():
@@ -55,7 +54,7 @@ def run(rows: int, runs: int, folder: Path) -> None:
         }
         for name, script in SCRIPTS.items():
             given = bench.model, LARGE_DAY, files, SCHEMA, tonight.table(name)
-            contenders[f"the {name} script"] = partial(process, *script, *given)
+            contenders[name] = partial(process, *script, *given)
         race(contenders, runs, f"{size:,} rows", before_each=reset)
         for name in SCRIPTS:
             tonight.require_same("scores", f"{name}/scores", LARGE_DAY)

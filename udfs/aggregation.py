@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from .arrow import pc
+from .joins import combined_codes
 
 
 class Aggregate(NamedTuple):
@@ -39,16 +39,8 @@ class Aggregation:
         if not self.keys:
             totals = rows.group_by([], use_threads=False).aggregate(functions)
             return totals.rename_columns([*self.results])
-        keys, codes, count = [_encoded(rows[name]) for name in self.keys], 0, 1
-        for key in keys:
-            size = len(key.dictionary) + 1
-            if count * size > np.iinfo(np.int64).max:
-                codes, count = np.unique(codes, return_inverse=True)[1], len(rows)
-            codes = (
-                np.multiply(codes, size, dtype=np.int64)
-                + pc.fill_null(key.indices, size - 1).to_numpy()
-            )
-            count *= size
+        keys = [rows[name].combine_chunks().dictionary_encode() for name in self.keys]
+        codes = combined_codes(keys, len(rows))
         values = {f"of {column}": rows[column] for column, _ in functions}
         coded = pa.table({"code": codes, "row": np.arange(len(rows)), **values})
         functions = [("row", "min"), *((f"of {column}", name) for column, name in functions)]
@@ -64,7 +56,3 @@ def decoded(rows: pa.Table) -> pa.Table:
         for column in rows.columns
     ]
     return pa.table(columns, rows.column_names)
-
-
-def _encoded(column: pa.ChunkedArray) -> pa.DictionaryArray:
-    return column.combine_chunks().dictionary_encode()

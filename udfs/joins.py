@@ -6,17 +6,30 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from .arrow import pc
 from .splits import POSITION
 
 
+def combined_codes(keys: Sequence[pa.DictionaryArray], rows: int) -> np.ndarray:
+    """Give each row one number for its values in all the keys. Null is a value too."""
+    codes, count = np.zeros(rows, np.int64), 1
+    for key in keys:
+        size = len(key.dictionary) + 1
+        if count * size > np.iinfo(np.int64).max:
+            codes, count = pd.factorize(codes)[0], rows
+        codes = codes * size + pc.fill_null(key.indices, size - 1).to_numpy()
+        count *= size
+    return codes
+
+
 def key_numbers(key: Sequence[str], *tables: pa.Table) -> list[np.ndarray]:
-    """Number each table's rows, so that equal keys have equal numbers in all of them."""
-    numbers = np.zeros(sum(map(len, tables)), np.int64)
-    for name in key:
+    """Number each table's rows from 0, so that equal keys have equal numbers in all of them."""
+
+    def encoded(name: str) -> pa.DictionaryArray:
         chunks = [chunk for table in tables for chunk in table[name].chunks]
-        coded = pa.chunked_array(chunks, tables[0][name].type).dictionary_encode("encode")
-        codes = coded.combine_chunks().indices.to_numpy()
-        numbers = pd.factorize(numbers * (int(codes.max(initial=0)) + 1) + codes)[0]
+        return pa.chunked_array(chunks, tables[0][name].type).dictionary_encode().combine_chunks()
+
+    numbers = pd.factorize(combined_codes([*map(encoded, key)], sum(map(len, tables))))[0]
     return np.split(numbers, np.cumsum([len(table) for table in tables[:-1]]))
 
 

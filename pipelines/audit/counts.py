@@ -3,15 +3,14 @@
 The counts have a row for each `segment`, `model_version`, `attribute` and `group_name`.
 """
 
-import os
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 
 import duckdb
 import pandas as pd
 import pyarrow as pa
 
 from ...udfs.aggregation import Aggregate, Aggregation, decoded
+from ..engine.local import map_in_threads
 from ..engine.scan import Scan
 from ..errors import InputError
 from ..task import Task
@@ -29,25 +28,13 @@ def count_groups(rows: Scan, task: Task, by: Sequence[str] = ()) -> pd.DataFrame
     segments = {f"_segment_{at}": name for at, name in enumerate(by)}
     # A segment's groups are too small to tell anything by band, and it would multiply the cells.
     cell = CELL | {"band": f"CASE WHEN {CELL['is_holdout']} THEN 1 END"} if by else CELL
-    # A stored text is grouped under its own name, so that it is read as a dictionary.
-    named = groups | segments
-    texts = {
-        alias: f"cast(`{name}` AS string)"
-        for alias, name in named.items()
-        if rows.types[name] != pa.string()
-    }
-    grouped = {alias: alias if alias in texts else name for alias, name in named.items()}
+    texts = {alias: f"cast(`{name}` AS string)" for alias, name in (groups | segments).items()}
     # Under other names at first, since a task may have a column called `band` or `n`.
     terms = {f"_{name}": sql for name, sql in (cell | IN_CELL).items()}
-    keys = {"model_version": "model_version", **grouped, **{name: f"_{name}" for name in cell}}
+    keys = ["model_version", *texts, *(f"_{name}" for name in cell)]
     sums = {f"_{name}": Aggregate("sum", f"_{name}") for name in IN_CELL}
-    totals = rows.with_columns(texts | terms).aggregate_coded(
-        [*dict.fromkeys(keys.values())], **sums
-    )
-    cells = pa.table(
-        {alias: totals[name] for alias, name in keys.items()}
-        | {name: totals[f"_{name}"] for name in IN_CELL}
-    )
+    cells = rows.with_columns(texts | terms).aggregate_coded(keys, **sums)
+    cells = cells.rename_columns({f"_{name}": name for name in cell | IN_CELL})
     if len(cells) > MOST_CELLS:
         raise _too_many()
     parts = [f"{quoted(f'{name}=')} || {_text(alias)}" for alias, name in segments.items()]
@@ -70,7 +57,7 @@ def count_sample(records: pd.DataFrame, scored: pd.DataFrame, task: Task) -> pd.
 def _summed(cells: pa.Table, task: Task, segment: str) -> pd.DataFrame:
     position = {name: at for at, name in enumerate(task.protected)}
 
-    def of_attribute(attribute: str) -> pa.Table:
+    def of_attribute(cells: pa.Table, attribute: str) -> pa.Table:
         names = audited_attributes(task)[attribute]
         group = f" || '{AND}' || ".join(_text(f"_group_{position[name]}") for name in names)
         keys = f"{segment} AS segment, model_version, {group} AS group_name"
@@ -81,12 +68,10 @@ def _summed(cells: pa.Table, task: Task, segment: str) -> pd.DataFrame:
         )
         with duckdb.connect(config={"threads": 1}) as engine:  # so that sums round the same way
             sums = engine.from_arrow(decoded(fewer)).aggregate(f"{keys}, {_listed(IN_GROUP)}")
-            if len(table := sums.limit(MOST_COUNTS + 1).to_arrow_table()) > MOST_COUNTS:
-                raise _too_many()
+            table = sums.limit(MOST_COUNTS + 1).to_arrow_table()
         return table.append_column("attribute", pa.repeat(attribute, len(table)))
 
-    with ThreadPoolExecutor(os.process_cpu_count()) as pool:
-        counts = list(pool.map(of_attribute, audited_attributes(task)))
+    counts = map_in_threads(of_attribute, audited_attributes(task), cells)
     if sum(map(len, counts)) > MOST_COUNTS:
         raise _too_many()
     return in_one_spelling(pa.concat_tables(counts).to_pandas(), "audited", APART)

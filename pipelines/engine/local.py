@@ -1,7 +1,7 @@
 """The engine for one machine: a pool of threads, since Arrow and the kernels release the GIL."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
@@ -25,15 +25,22 @@ class LocalEngine(Engine):
         shared: Any = None,
         rows: int | None = None,
     ) -> list[Result]:
-        pool = ThreadPoolExecutor(self.cores)
-        try:
-            _running[:] = tasks = [pool.submit(function, shared, item) for item in items]
-            return [task.result() for task in tasks]
-        except DataError as fault:
-            raise as_input_error(fault) from None
-        finally:
-            pool.shutdown(cancel_futures=True)
-            _running.clear()
+        return map_in_threads(function, items, shared)
+
+
+def map_in_threads[Item, Result](
+    function: Callable[[Any, Item], Result], items: Iterable[Item], shared: Any = None
+) -> list[Result]:
+    """Map on this machine. The driver's own work, such as reading footers, uses it too."""
+    pool = ThreadPoolExecutor(os.process_cpu_count())
+    try:
+        _running[:] = tasks = [pool.submit(function, shared, item) for item in items]
+        return [task.result() for task in tasks]
+    except DataError as fault:
+        raise as_input_error(fault) from None
+    finally:
+        pool.shutdown(cancel_futures=True)
+        _running.clear()
 
 
 def task_progress() -> tuple[int, int]:

@@ -101,14 +101,17 @@ class Scan:
         """Plan the least reading and computing that gives some columns."""
         schema = pa.schema({name: self.types[name] for name in columns})
         needed, steps = set(schema.names), []
+        plain = needed - set(dictionary_columns)
         for step in reversed(self.steps):
             if step.column is None or step.column in needed:
                 needed = (needed - {step.column}) | step.expression.columns
+                is_alias = step.column is not None and isinstance(step.expression, Column)
+                if step.column in plain or not is_alias:
+                    plain = (plain - {step.column}) | step.expression.columns
                 steps.append(step)
-        needed |= set(self.checked)
+        needed, plain = needed | set(self.checked), plain | set(self.checked)
         stored = pa.schema({name: type for name, type in self.stored.items() if name in needed})
-        in_steps = set().union(*(step.expression.columns for step in steps))
-        coded = tuple(name for name in dictionary_columns if name not in in_steps)
+        coded = tuple(name for name in stored.names if name not in plain)
         return Reader(stored, tuple(reversed(steps)), schema, coded)
 
     def collect(self, columns: Iterable[str]) -> pa.Table:
@@ -128,7 +131,7 @@ class Scan:
     def aggregate_coded(self, keys: Sequence[str], **results: Aggregate) -> pa.Table:
         """Do the same, and leave the keys as dictionaries."""
         aggregation, summed = Aggregation(keys, results), [r.column for r in results.values()]
-        texts = {key for key in keys if self.types[key] == pa.string()} - {*summed, *self.checked}
+        texts = {key for key in keys if self.types[key] == pa.string()} - set(summed)
         reader = self.reader([*keys, *summed], texts)
         shares = [self.splits[at::MOST_PARTS] for at in range(min(len(self.splits), MOST_PARTS))]
         parts = self.engine.map(

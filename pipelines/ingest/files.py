@@ -7,7 +7,7 @@ from typing import Any
 
 from ...udfs.masking import masked
 from ...udfs.staging import hash_file
-from ..engine.local import LocalEngine
+from ..engine.local import LocalEngine, map_in_threads
 from ..errors import InputError, listed
 from ..runs.run import Run
 from ..task.columns import Source
@@ -37,7 +37,7 @@ def open_files(
         return open_file(input, source, columns, like)
 
     first = opened(None, inputs[0])
-    every = [first, *LocalEngine(run.engine.scratch).map(opened, inputs[1:], first)]
+    every = [first, *map_in_threads(opened, inputs[1:], first)]
     files = [file for file in every if file]
     empty = [input.name for input, file in zip(inputs, every, strict=True) if not file]
     if not files and not may_be_empty:

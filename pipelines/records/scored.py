@@ -9,7 +9,7 @@ import pyarrow as pa
 from ...udfs.expressions.tree import Literal
 from ...udfs.file_scoring import scored_split
 from ...udfs.splits import Split
-from ..engine.local import LocalEngine
+from ..engine.local import map_in_threads
 from ..engine.scan import Scan
 from ..engine.shuffle import joined
 from ..warehouse.tables import RECORDS, SCORES
@@ -53,7 +53,7 @@ def _paired(records: Scan, scores: Scan) -> list[Split] | None:
     if any(split.deleted is not None for split in (*records.splits, *scores.splits)):
         return None
     files = [split for split in scores.splits if split.number == 0]
-    names = LocalEngine(scores.engine.scratch).map(scored_split, [split.file for split in files])
+    names = map_in_threads(scored_split, [split.file for split in files])
     by_name = dict(zip(names, files, strict=True))
     if not all(split.name in by_name for split in records.splits):
         return None

@@ -20,7 +20,7 @@ from .paths import Warehouse, storage_options, warehouse_root
 from .tables import ALL_TABLES, Table
 
 Row = dict[str, Any]
-MOST_SMALL_FILES, MERGED_FILE_BYTES = 32, 4 * MIB
+MOST_SMALL_FILES, SMALL_TABLE_FILE_BYTES = 32, 4 * MIB
 
 
 def open_table(location: Location) -> DeltaTable | None:
@@ -95,8 +95,10 @@ class Store:
         return arrow_schema(delta) if delta else pa.schema([])
 
     def files(self, table: Table) -> list[LiveFile]:
-        if not (delta := self.open(table)):
-            return []
+        delta = self.open(table)
+        return self._files_of(table, delta) if delta else []
+
+    def _files_of(self, table: Table, delta: DeltaTable) -> list[LiveFile]:
         if (key := (table.name, delta.version())) not in self.listed:
             self.listed[key] = live_files(delta, self.path(table))
         return self.listed[key]
@@ -136,9 +138,9 @@ class Store:
     def _merge_small_files(self, table: Table, delta: DeltaTable) -> None:
         """Each write adds a file, and each query opens them all."""
         if len(delta.file_uris()) > MOST_SMALL_FILES:
-            sizes = (file.size for file in live_files(delta, self.path(table)))
-            if sum(size < MERGED_FILE_BYTES // 8 for size in sizes) > MOST_SMALL_FILES:
-                delta.optimize.compact(target_size=MERGED_FILE_BYTES)
+            sizes = (file.size for file in self._files_of(table, delta))
+            if sum(size < SMALL_TABLE_FILE_BYTES // 8 for size in sizes) > MOST_SMALL_FILES:
+                delta.optimize.compact(target_size=SMALL_TABLE_FILE_BYTES)
 
     def note_written(self, table: Table) -> None:
         if delta := self.latest(table):

@@ -11,7 +11,7 @@ import pyarrow as pa
 from ..arrow import NO_TEXT, pc, raw_doubles
 from ..reading.source import Numbers
 from .distinct import RESPELLED, DistinctCells
-from .numbers import LARGEST_EXACT, PLAIN, plain_numbers, to_doubles
+from .numbers import LARGEST_EXACT, plain_numbers, to_doubles
 from .rule import ARROW_TYPES, NUMERIC_TYPES, Rule, Spelling
 
 
@@ -82,19 +82,13 @@ def _clean_mixed(cells: pa.Array, rule: Rule, spelling: Spelling, is_typed: pa.A
 
 
 def _as_numbers(cells: pa.Array) -> Numbers | None:
-    """Cast a column's plain numbers to doubles, unless few of its cells are distinct."""
-    head, is_word = cells[:256], False
+    """Cast a column to doubles, if all its cells are plain numbers."""
     try:
-        head.cast(pa.float64())  # a cast that fails on many cells is slow
+        cells[:256].cast(pa.float64())  # a cast that fails on many cells is slow
         doubles = cells.cast(pa.float64())
     except pa.ArrowInvalid:
-        if cells.type != pa.string() or 2 * len(head.unique()) < len(head):
-            return None
-        is_plain = pc.match_substring_regex(cells, PLAIN)
-        doubles = pc.if_else(is_plain, cells, NO_TEXT).cast(pa.float64())
-        is_word = np.asarray(pc.invert(is_plain).fill_null(False))
-    is_inexact = ~(np.abs(raw_doubles(doubles)) < LARGEST_EXACT)  # or NaN, or infinite
-    return Numbers(doubles, is_inexact | is_word)
+        return None
+    return Numbers(doubles, ~(np.abs(raw_doubles(doubles)) < LARGEST_EXACT))  # or NaN, or infinite
 
 
 def _clean_numbers(
