@@ -20,6 +20,7 @@ setup(
         "pyspark[connect]==4.3.0",
         "delta-spark==4.5.0",
         "aif360>=0.6.1,<0.7",
+        "apprise>=2.5,<3",
         "deltalake>=1.8,<2",
         "duckdb>=2.0,<3",
         "fairlearn>=0.15,<0.16",

@@ -14,6 +14,7 @@ NAMES = (
     "udfs",
     "scoring",
     "night",
+    "tables",
     "files",
     "inputs",
     "year",

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 import xgboost
-from deltalake import write_deltalake
+from deltalake import DeltaTable, write_deltalake
 
 TYPES = {"bigint": pl.Int64, "int": pl.Int32, "double": pl.Float64, "string": pl.String}
 
@@ -22,10 +22,16 @@ def night(model_file: str, day: str, files: str, columns: str, folder: str) -> N
     booster, scored = xgboost.Booster(model_file=model_file), []
     schema = {name: TYPES[type] for name, type in map(str.split, columns.split(", "))}
 
+    def read() -> Iterator[pl.DataFrame]:
+        if DeltaTable.is_deltatable(files):
+            of_day = DeltaTable(files).file_uris(file_pruning_predicate=f"day = '{day}'")
+            return map(pl.read_parquet, of_day)
+        texts = sorted(Path(files).iterdir())
+        return (pl.read_csv(file, schema=schema, ignore_errors=True) for file in texts)
+
     def records() -> Iterator[pa.RecordBatch]:
-        for file in sorted(Path(files).iterdir()):
-            rows = pl.read_csv(file, schema=schema, ignore_errors=True).drop_nulls(about["key"])
-            rows = rows.with_columns(batch_date=date.fromisoformat(day))
+        for rows in read():
+            rows = rows.drop_nulls(about["key"]).with_columns(batch_date=date.fromisoformat(day))
             scored.append(scores_of(rows, booster, about))
             yield from rows.to_arrow().to_batches()
 

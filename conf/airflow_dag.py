@@ -6,8 +6,9 @@
 import glob
 import json
 import os
+import re
 import subprocess
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from itertools import pairwise
 from pathlib import Path
 
@@ -17,11 +18,22 @@ from airflow.sdk import DAG, task
 PYTHON = Path(os.environ.get("NIGHTSCORE_PYTHON", "/opt/nightscore/.venv/bin/python"))
 SUBMIT = os.environ.get("NIGHTSCORE_SUBMIT", "/opt/nightscore/jobs/submit.py")
 TASK = Path(os.environ.get("NIGHTSCORE_TASK", "/opt/nightscore/loans.yaml"))
+# With {date} or such as {date:%Y%m}. It is empty for a task with a table or query.
 INPUT = os.environ.get("NIGHTSCORE_INPUT", "/data/loans/{date}.csv")
 WAREHOUSE = os.environ.get("NIGHTSCORE_WAREHOUSE", "/data/warehouse")
 # A manual run may have no logical date.
 DATE = "{{ (dag_run.logical_date or dag_run.run_after) | ds }}"
-FILES = INPUT.replace("{date}", DATE)
+
+
+def packages() -> str | None:
+    """List the jars with which Spark reads a catalog's tables, and S3."""
+    settings = TASK.read_text("utf-8") if TASK.is_file() else ""
+    jars = os.environ.get("NIGHTSCORE_PACKAGES", "").replace(",", " ").split()  # as for JDBC
+    if re.search(r"\b(table|query):", settings):
+        jars.append("io.delta:delta-spark_4.3_2.13:4.5.0")
+    if re.search(r"s3a?://", f"{INPUT} {WAREHOUSE} {settings}"):
+        jars.append("org.apache.hadoop:hadoop-aws:3.5.0")
+    return ",".join(jars) or None
 
 
 def stage(name: str, command: str, *arguments: str) -> SparkSubmitOperator:
@@ -34,6 +46,7 @@ def stage(name: str, command: str, *arguments: str) -> SparkSubmitOperator:
         application_args=["--ignore-gates", command, TASK.name, *arguments, *shared],
         files=str(TASK),
         conf={"spark.pyspark.driver.python": str(PYTHON), "spark.pyspark.python": str(PYTHON)},
+        packages=packages(),
         driver_memory="4g",
         retries=2,
         retry_delay=timedelta(minutes=10),
@@ -41,7 +54,12 @@ def stage(name: str, command: str, *arguments: str) -> SparkSubmitOperator:
 
 
 @task.sensor(poke_interval=300, timeout=6 * 3600, mode="reschedule")
-def wait_for_input(pattern: str) -> bool:
+def wait_for_input(day: str) -> bool:
+    """Only a folder is watched. For a table or S3, `ingest` fails and is tried again."""
+    if not INPUT or "://" in INPUT:
+        return True
+    fill = date.fromisoformat(day).strftime
+    pattern = re.sub(r"\{date(?::([^{}]+))?\}", lambda form: fill(form[1] or "%Y-%m-%d"), INPUT)
     return bool(glob.glob(pattern))  # noqa: PTH207
 
 
@@ -62,12 +80,12 @@ with DAG(
     max_active_runs=1,
 ):
     steps = [
-        wait_for_input(FILES),
-        stage("ingest", "ingest", FILES),
+        wait_for_input(DATE),
+        stage("ingest", "ingest", *filter(None, [INPUT])),
         stage("first_model", "train", "--when", "no-model"),
         stage("score", "score"),
         stage("audit", "audit"),
-        # A task with a review queue adds stage("queue", "queue") here.
+        stage("queue", "queue", "--if-nightly"),
         stage("monitor", "monitor"),
         stage("retrain", "train", "--when", "due"),
         stage("report", "report"),

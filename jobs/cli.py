@@ -12,7 +12,9 @@ from . import options
 from .audit import audit
 from .compare import compare
 from .demo import demo
+from .erase import erase
 from .explain import explain
+from .export_model import export_model
 from .import_model import import_model
 from .ingest import ingest
 from .init import init
@@ -56,6 +58,7 @@ app = typer.Typer(
 )
 for job in (
     *(demo, init, nightly, ingest, train, compare, score, audit, queue, monitor, report),
-    *(status, explain, models, promote, import_model, rebuild, maintain, sql, register, token),
+    *(status, explain, models, promote, import_model, export_model),
+    *(rebuild, maintain, erase, sql, register, token),
 ):
     app.command()(with_engine_option(job))

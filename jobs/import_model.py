@@ -12,7 +12,12 @@ from .train import train_lines
 
 def import_model(
     task: options.TaskName,
-    file: Annotated[str, typer.Argument(metavar="FILE", help="XGBoost's own JSON or UBJSON.")],
+    file: Annotated[
+        str,
+        typer.Argument(
+            metavar="FILE", help="A .zip from export-model, or XGBoost's JSON or UBJSON."
+        ),
+    ],
     promote: options.Promote = False,
     class_weight: Annotated[
         Literal["undo", "keep"] | None,
@@ -22,7 +27,7 @@ def import_model(
     overrides: options.Overrides = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Register an XGBoost model that was trained elsewhere. A task's first is its champion."""
+    """Register a model that was trained elsewhere. A task's first is its champion."""
     with task_command("import-model", task, warehouse, overrides, as_json) as (loaded, outcome):
         summary = pipelines.import_model(loaded, file, warehouse, promote, class_weight)
         outcome.tell(summary, train_lines(summary))

@@ -1,25 +1,28 @@
 """`nightscore ingest`"""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from .. import pipelines
 from . import options
-from .terminal import details, task_command
+from .terminal import details, task_command, tell_nights
 
 if TYPE_CHECKING:
     from ..pipelines.ingest.job import IngestSummary
     from ..pipelines.ingest.late_labels import LabelSummary
+    from ..pipelines.workflows.ingest_night import NightIngest
 
 SHOWN = 5
 
 
 def ingest(
     task: options.TaskName,
-    paths: options.Paths,
+    paths: options.Paths = None,
     date: options.NewDate = None,
+    first: options.FirstDate = None,
+    last: options.LastDate = None,
     replace: options.Replace = False,
     append: options.Append = False,
     allow_repeat: options.AllowRepeat = False,
@@ -33,18 +36,33 @@ def ingest(
     overrides: options.Overrides = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Clean files into `records`, or store outcomes that came later."""
+    """Clean files or the task's source into `records`, or store outcomes that came later."""
+    options.check_range(date, first, last)
     with task_command("ingest", task, warehouse, overrides, as_json) as (loaded, outcome):
         ingest_options = pipelines.IngestOptions(date, replace, append, allow_repeat, by_time)
-        if labels:
-            label_summary = pipelines.ingest_labels(loaded, paths, warehouse, ingest_options)
-            outcome.tell(label_summary, _label_lines(label_summary))
-        else:
-            summary = pipelines.ingest_files(loaded, paths, warehouse, ingest_options)
-            outcome.tell(summary, ingest_lines(summary))
+        job: Any = pipelines.ingest_labels if labels else pipelines.ingest_night
+        lines_of: Any = _label_lines if labels else ingest_lines
+        if first:
+            nights = pipelines.each_night(
+                job, loaded, paths, first, last, warehouse, ingest_options
+            )
+            tell_nights(outcome, nights, lines_of)
+            return
+        summary = job(loaded, paths, warehouse, ingest_options)
+        outcome.tell(summary, lines_of(summary))
+        outcome.breaches += getattr(summary, "breaches", [])
 
 
-def ingest_lines(summary: IngestSummary) -> Iterator[str]:
+def ingest_lines(summary: NightIngest) -> Iterator[str]:
+    for batch in *summary.earlier, summary:
+        yield from _batch_lines(batch)
+    if summary.labels:
+        yield from _label_lines(summary.labels)
+    if summary.rescored:
+        yield f"Redone    {', '.join(map(str, summary.rescored))}: scored again after late rows"
+
+
+def _batch_lines(summary: IngestSummary) -> Iterator[str]:
     first, *later = summary.batch_dates
     dates = f"{len(later) + 1:,} batches, {first} to {later[-1]}" if later else first
     if summary.ingest_id:

@@ -20,11 +20,16 @@ def _column(help: str, metavar: str = "COL") -> typer.models.OptionInfo:
 
 
 def init(
-    file: Annotated[str, typer.Argument(help="A table, or a folder or glob of them.")],
-    label: Annotated[str, _column("The outcome. In a file with no header, its number.")],
+    file: Annotated[
+        str,
+        typer.Argument(help="A file, a folder or glob of them, a Delta table or a catalog name."),
+    ],
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="NAME.yaml", help="The task file to write.")
     ],
+    label: Annotated[
+        str | None, _column("The outcome. In a file with no header, its number.")
+    ] = None,
     adverse: Annotated[list[str] | None, _column("The label's adverse value.", "VALUE")] = None,
     kind: Annotated[
         Literal["fraud", "default", "denial", "churn"] | None,
@@ -61,6 +66,7 @@ def init(
         ]
         if draft.tokens:
             lines.append(f"Tokens    {KEY_ADVICE}")
-        next_command = ["nightscore", "nightly", str(output), file, *warehouse_option]
+        paths = [] if draft.reads_table else [file]
+        next_command = ["nightscore", "nightly", str(output), *paths, *warehouse_option]
         lines.append(f"Next      {shlex.join(next_command)}")
         outcome.tell(draft, lines)

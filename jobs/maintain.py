@@ -9,7 +9,14 @@ from . import options
 from .columns import aligned
 from .terminal import task_command
 
-HEADINGS = ["table", "files before", "files after", "old files deleted", "bytes freed"]
+HEADINGS = [
+    "table",
+    "files before",
+    "files after",
+    "old files deleted",
+    "bytes freed",
+    "expired rows",
+]
 
 
 def maintain(
@@ -23,8 +30,9 @@ def maintain(
     overrides: options.Overrides = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Compact small files, and delete old ones that lineage does not need."""
+    """Apply retention, compact small files, and delete old ones that lineage does not need."""
     with task_command("maintain", task, warehouse, overrides, as_json) as (loaded, outcome):
         tables = pipelines.maintain_tables(loaded, warehouse, keep_days, unpin)
-        rows = [list(vars(table).values()) for table in tables]
-        outcome.tell({"maintained": tables}, aligned(HEADINGS, rows))
+        rows = [list(vars(table).values())[: len(HEADINGS)] for table in tables]
+        notes = [note for table in tables for note in table.notes]
+        outcome.tell({"maintained": tables}, [*aligned(HEADINGS, rows), *notes])

@@ -11,7 +11,7 @@ from .monitor import monitor_lines
 from .report import report_lines
 from .review_queue import queue_lines
 from .score import score_lines
-from .terminal import task_command
+from .terminal import task_command, tell_nights
 from .train import train_lines
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 def nightly(
     task: options.TaskName,
-    paths: options.Paths,
+    paths: options.Paths = None,
     date: options.NewDate = None,
     first: options.FirstDate = None,
     last: options.LastDate = None,
@@ -40,12 +40,8 @@ def nightly(
             outcome.tell(summary, night_lines(summary))
             outcome.breaches += summary.breaches
             return
-        nights = dict(pipelines.run_nights(loaded, paths, first, last, warehouse, ingest_options))
-        for day, night in nights.items():
-            outcome.lines += night_lines(night) if night else [f"No input  {day}"]
-            outcome.breaches += night.breaches if night else []
-        skipped = [day for day, night in nights.items() if not night]
-        outcome.tell({"nights": [*filter(None, nights.values())], "no_input": skipped}, [])
+        nights = pipelines.run_nights(loaded, paths, first, last, warehouse, ingest_options)
+        tell_nights(outcome, nights, night_lines)
 
 
 def night_lines(summary: NightSummary) -> Iterator[str]:

@@ -21,7 +21,11 @@ TaskName = Annotated[
     str, typer.Argument(metavar="TASK", help="A task file, or the name of one that is shipped.")
 ]
 Paths = Annotated[
-    list[str], typer.Argument(metavar="PATH...", help="Files, folders, globs or a Delta table.")
+    list[str] | None,
+    typer.Argument(
+        metavar="[PATH...]",
+        help="Files, folders, globs or a Delta table. Default: the task's table or query.",
+    ),
 ]
 WarehouseFolder = Annotated[
     str | None,

@@ -21,9 +21,12 @@ def queue(
     output: Annotated[
         Path | None,
         typer.Option(
-            "--output", "-o", metavar="FILE", help="A sheet for the verdicts, such as a .csv."
+            "--output", "-o", metavar="FILE", help="A sheet for the verdicts, as .csv or .xlsx."
         ),
     ] = None,
+    if_nightly: Annotated[
+        bool, typer.Option("--if-nightly", help="Do nothing for a task whose nights have no queue.")
+    ] = False,
     warehouse: options.WarehouseFolder = None,
     overrides: options.Overrides = None,
     as_json: options.AsJson = False,
@@ -32,6 +35,8 @@ def queue(
     with task_command("queue", task, warehouse, overrides, as_json) as (loaded, outcome):
         from ..pipelines.queue.sheet import write_sheet
 
+        if if_nightly and not loaded.has_nightly_queue:
+            return
         summary = pipelines.review_queue(loaded, warehouse, date)
         outcome.tell(summary, queue_lines(summary, 0 if output else len(summary.entries)))
         if output:

@@ -19,7 +19,7 @@ def sql(
     output: Annotated[
         Path | None,
         typer.Option(
-            "--output", "-o", metavar="FILE", help="A .csv, .parquet, .json or .jsonl file."
+            "--output", "-o", metavar="FILE", help="A .csv, .xlsx, .parquet, .json or .jsonl file."
         ),
     ] = None,
     warehouse: options.WarehouseFolder = None,

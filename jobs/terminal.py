@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, is_dataclass
 from datetime import date
@@ -72,14 +72,30 @@ def task_command(
     with command(job, as_json) as outcome:
         from ..pipelines import load_task
         from ..pipelines.engine.choice import sent_path, start_if_submitted
+        from ..pipelines.runs.alerts import alerting
         from ..pipelines.warehouse.store import task_store
 
-        task = load_task(sent_path(name), overrides or ())
-        if job != "register":  # which starts Spark itself, with a catalog
-            start_if_submitted(task.spark)
-        folder = task_store(task, warehouse).folder
-        yield task, outcome
+        with alerting(job, Path(name).stem):
+            task = load_task(sent_path(name), overrides or ())
+            if job != "register":  # which starts Spark itself, with Delta
+                start_if_submitted(task.session_settings)
+            folder = task_store(task, warehouse).folder
+            yield task, outcome
         outcome.tell({"task": task.name, "tables": str(folder)}, [f"Tables    {folder}"])
+
+
+def tell_nights(
+    outcome: Outcome,
+    nights: Iterable[tuple[date, Any]],
+    lines_of: Callable[[Any], Iterable[str]],
+) -> None:
+    """Report a range of nights, of which those with no input have no summary."""
+    by_date = dict(nights)
+    for day, night in by_date.items():
+        outcome.lines += lines_of(night) if night else [f"No input  {day}"]
+        outcome.breaches += getattr(night, "breaches", [])
+    skipped = [day for day, night in by_date.items() if not night]
+    outcome.tell({"nights": [*filter(None, by_date.values())], "no_input": skipped}, [])
 
 
 def details(lines: Iterable[str]) -> list[str]:

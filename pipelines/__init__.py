@@ -26,11 +26,15 @@ if TYPE_CHECKING:
     from .score.frame import score_frame
     from .score.job import batch_dates, score_batch
     from .task import Task, load_task
+    from .train.archive import export_model
     from .train.importing import import_model
     from .train.job import train_model
     from .train.schedule import train_when
     from .train.versions import list_models, promote_model
+    from .workflows.backfill import each_night
     from .workflows.demo.job import run_demo
+    from .workflows.erase import erase_person
+    from .workflows.ingest_night import ingest_night
     from .workflows.nightly import run_night, run_nights
     from .workflows.rebuild import rebuild_history
     from .workflows.study import compare_recipes
@@ -49,10 +53,14 @@ _MODULES = {
     "batch_status": "queries.status",
     "compare_recipes": "workflows.study",
     "draft_task": "draft.job",
+    "each_night": "workflows.backfill",
+    "erase_person": "workflows.erase",
     "explain_decision": "queries.explain",
+    "export_model": "train.archive",
     "import_model": "train.importing",
     "ingest_files": "ingest.job",
     "ingest_labels": "ingest.late_labels",
+    "ingest_night": "workflows.ingest_night",
     "list_models": "train.versions",
     "load_task": "task",
     "maintain_tables": "maintain.job",
@@ -86,10 +94,14 @@ __all__ = [
     "batch_status",
     "compare_recipes",
     "draft_task",
+    "each_night",
+    "erase_person",
     "explain_decision",
+    "export_model",
     "import_model",
     "ingest_files",
     "ingest_labels",
+    "ingest_night",
     "list_models",
     "load_task",
     "maintain_tables",

@@ -23,6 +23,10 @@ class NoSuchInput(InputError):
     """A path names nothing."""
 
 
+class NoRows(InputError):
+    """The task's source has no rows for a date."""
+
+
 class NoJava(NightscoreError):
     """A step needs Spark, and the machine has no Java that it runs on."""
 

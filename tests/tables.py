@@ -123,7 +123,7 @@ def assert_equal_tables(warehouse, other, task="loans"):
         {log.parent.name for log in w.glob(f"{task}/*/_delta_log")} for w in (warehouse, other)
     )
     assert names == others >= {"records", "scores"}
-    for name in names - {"runs", "ingests"}:
+    for name in names - {"runs", "ingests", "erasures"}:
         ours, theirs = (table(w, name, task) for w in (warehouse, other))
         kept = list(ours.columns[~ours.columns.str.contains(DIFFERS_BY_RUN)])
         order = ORDERS.get(name) or kept[: kept.index("probability")]

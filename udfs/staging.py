@@ -21,30 +21,18 @@ from .reading.parquet import rows_of
 from .reading.readers import read_rows
 from .reading.row_ends import BLANK, joined
 from .reading.source import FileSplit, Layout, Rows
+from .reading.tables import FramePartition, TableSplit, content_hash
 from .scans import Step
-from .splits import Split
 from .writing import DataFile, Destination, PartitionWriter
 
 ORIGIN = {"source_file": pa.string(), "source_row": pa.int64()}
 
 
-class TableSplit(NamedTuple):
-    """One file of a Delta table that is given as input."""
-
-    split: Split
-    schema: pa.Schema
-    first_row: int
-
-    @property
-    def size(self) -> int:
-        """A guess, in bytes."""
-        return 8 * len(self.schema) * self.split.rows
-
-
 class InputSplit(NamedTuple):
     plan: CleaningPlan
-    source: FileSplit | TableSplit
-    size: int  # in bytes, about
+    source: FileSplit | TableSplit | FramePartition
+    size: int = 0  # in bytes, about
+    is_hashed_by_rows: bool = False
 
     @property
     def is_in_memory(self) -> bool:
@@ -91,6 +79,18 @@ class StagedShare(NamedTuple):
 def hash_file(_: None, file: Unhashed) -> Checksum:
     with _naming(file.name):
         return checksum(file.location, file.layout)
+
+
+def hash_rows(_: None, input: InputSplit) -> int:
+    with _naming(input.plan.source_file):
+        return sum(
+            content_hash(rows, input.plan.positions.values()) for rows in _read_blocks(input)
+        )
+
+
+def count_rows(name: str, split: TableSplit) -> int:
+    with _naming(name):
+        return sum(map(len, split.read_batches([0])))
 
 
 def cleaned_schema(plan: CleaningPlan) -> pa.Schema:
@@ -172,6 +172,8 @@ def _cleaned_in_turn(splits: Sequence[InputSplit], tally: Tally) -> Iterator[tup
             for rows in _read_blocks(split):
                 yield sorter.sort_out(rows, [Origin(name, row, rows.count)])
                 row += rows.count
+                if split.is_hashed_by_rows:
+                    tally.summed_hashes[name] += content_hash(rows, split.plan.positions.values())
         tally.add(sorter.tally)
 
 
@@ -180,9 +182,8 @@ def _read_blocks(input: InputSplit) -> Iterator[Rows]:
     if isinstance(source, FileSplit):
         yield from read_rows(source, plan.layout, positions, plan.numbers)
         return
-    schema = pa.schema(source.schema.field(position) for position in positions)
-    for batch in source.split.read_batches(schema):
-        yield rows_of(batch.select(schema.names), positions)
+    for batch in source.read_batches(positions):
+        yield rows_of(batch, positions)
 
 
 def _positions(plan: CleaningPlan) -> list[int]:

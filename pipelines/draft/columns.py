@@ -46,7 +46,9 @@ class DraftColumn:
         return self.guess.settings | {"from": self.header}
 
 
-def draft_columns(sample: TableSample, label: int, key: Iterable[int]) -> dict[int, DraftColumn]:
+def draft_columns(
+    sample: TableSample, label: int | None, key: Iterable[int]
+) -> dict[int, DraftColumn]:
     """Return a draft of every column but the label, by position in the header."""
     columns, taken, key = {}, set(RESERVED), set(key)
     for position, (header, cells) in enumerate(zip(sample.names, sample.columns, strict=True)):

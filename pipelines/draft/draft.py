@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from typing import Any
 
 from ...udfs.cleaning.rule import TIME_TYPES, Spelling
@@ -12,11 +13,12 @@ from ..task.columns import BIRTH
 from .columns import DraftColumn, draft_columns, sample_spelling
 from .guess import Guess
 from .history import draft_history
-from .label import guess_kind, guess_label
+from .label import guess_kind, guess_label, later_label
 from .protected import AGE_BANDS, as_groups, looks_protected
 from .proxies import proxy_kind
 from .sample import TableSample
 from .special_codes import special_codes
+from .tables import Table, source_settings
 from .types import as_number
 
 _CLOCK = re.compile(r"^(time|timestamp|step|epoch|unix_?time)$|_(timestamp|epoch)$")
@@ -26,7 +28,7 @@ _CLOCK = re.compile(r"^(time|timestamp|step|epoch|unix_?time)$|_(timestamp|epoch
 class Roles:
     """The roles that the user gives columns. Each `protect` is `COLUMN` or `COLUMN=REFERENCE`."""
 
-    label: str
+    label: str | None = None
     adverse: Sequence[str] = ()
     kind: str | None = None
     key: Sequence[str] = ()
@@ -41,16 +43,39 @@ class Roles:
 
     @property
     def named(self) -> list[str]:
-        single = filter(None, [self.time, self.amount])
-        return [self.label, *self.key, *self.entity, *single, *self.references]
+        names = self.label, *self.key, *self.entity, self.time, self.amount, *self.references
+        return [name for name in names if name]
+
+
+def _label_position(
+    sample: TableSample, name: str | None, given: Mapping[str, Any], table: Table | None
+) -> int | None:
+    """The label may be in another table. Otherwise, a name that is not found is a mistake."""
+    if not name:
+        return None
+    stated = given.get("label")
+    is_elsewhere = isinstance(stated, dict) and bool(stated.keys() & {"table", "query"})
+    is_near_one = get_close_matches(name.lower(), [other.lower() for other in sample.names], 1, 0.8)
+    if (is_elsewhere or (table and not is_near_one)) and not NameIndex(sample.names).find(name):
+        return None
+    return sample.position(name)
 
 
 class Draft:
-    def __init__(self, sample: TableSample, roles: Roles, given: Mapping[str, Any]) -> None:
+    def __init__(
+        self,
+        sample: TableSample,
+        roles: Roles,
+        given: Mapping[str, Any],
+        table: Table | None = None,
+    ) -> None:
         """Guess the label and columns. `given` holds the `--set` settings, which beat any guess."""
         self.sample, self.roles, self.time_unit = sample, roles, given.get("time_unit")
-        label = sample.position(roles.label)
-        self.label = guess_label(sample, label, roles.adverse)
+        self.table, label = table, _label_position(sample, roles.label, given, table)
+        if label is None:
+            self.label = later_label(roles.label, roles.adverse)
+        else:
+            self.label = guess_label(sample, label, roles.adverse)
         self.columns = draft_columns(sample, label, map(sample.position, roles.key))
         self.derived: dict[str, Guess] = {}
         stated = given.get("columns")
@@ -88,7 +113,7 @@ class Draft:
             "time_unit": history.get("time_unit"),
             "amount": amount.name if amount else None,
             "label": self.label.settings,
-            "source": self._source(spelling),
+            "source": self._source(spelling, time),
             "columns": columns | {name: guess.settings for name, guess in self.derived.items()},
             "protected": protected,
             "history": history.get("history"),
@@ -154,10 +179,11 @@ class Draft:
             column.guess = number
         return column
 
-    def _source(self, spelling: Spelling) -> dict[str, Any]:
+    def _source(self, spelling: Spelling, time: DraftColumn | None) -> dict[str, Any]:
         """Return `source` with the spelling stated, as a later file may be too short to show it."""
         is_usual = spelling.decimal == "." and self.sample.layout.separator == ","
         source = {
+            **(source_settings(self.table, self.columns.values(), time) if self.table else {}),
             "names": list(self.sample.source.names),
             "decimal": None if is_usual else spelling.decimal,
             "date_order": spelling.date_order,

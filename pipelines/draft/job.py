@@ -7,12 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
-from ..ingest.inputs import find_inputs
+from ..ingest.delta_source import snapshot
+from ..ingest.inputs import Input, kind_of
+from ..ingest.sources import Given, given_inputs, listed_inputs, table_input
+from ..records.batches import today
 from ..records.tokens import numbers_masked
-from ..task.columns import Source
+from ..task.columns import Source, is_catalog_name
 from ..task.load import apply_override, parse_task, validated
 from .draft import Draft, Roles
 from .sample import sample_table
+from .tables import Table
 from .writing import task_text
 
 log = logging.getLogger(__name__)
@@ -27,21 +31,26 @@ class DraftSummary:
     protected: dict[str, str | None]
     tokens: list[str]
     guesses: list[str]
+    reads_table: bool = False  # whether its nights need no path
 
 
 def draft_task(
-    path: str | Path, roles: Roles, to: Path, overrides: Sequence[str] = (), force: bool = False
+    path: str | Path | Given,
+    roles: Roles,
+    to: Path,
+    overrides: Sequence[str] = (),
+    force: bool = False,
 ) -> DraftSummary:
-    """Write a ready-to-run task file for the table at a path, or the first table in a folder."""
+    """Write a ready-to-run task file for a table, a DataFrame or a folder's first file."""
     given: dict[str, Any] = {}
     for override in overrides:
         apply_override(given, override)
     source = validated(Source, given.get("source"), "--set source")
     with numbers_masked():
-        first = find_inputs([path], [])[0]
+        first, table = _first_input(path, given.get("spark") or {})
         log.info("Reading a sample of %s", first.name)
         sample = sample_table(first, source, roles.named)
-        draft = Draft(sample, roles, given)
+        draft = Draft(sample, roles, given, table)
         settings = draft.settings()
     for override in overrides:
         apply_override(settings, override)
@@ -53,8 +62,29 @@ def draft_task(
     task = parse_task(text, to)
     _save(text, to, force)
     return DraftSummary(
-        task.name, to, rows, [*task.feature_names], task.protected, task.tokens, draft.guesses()
+        task.name,
+        to,
+        rows,
+        [*task.feature_names],
+        task.protected,
+        task.tokens,
+        draft.guesses(),
+        bool(task.source.table),
     )
+
+
+def _first_input(path: Any, spark_settings: dict[str, str]) -> tuple[Input, Table | None]:
+    """A name is the catalog's if it is no file's, and does not look like one."""
+    is_name = isinstance(path, str) and "." in path and is_catalog_name(path)
+    if is_name and not (Path(path).exists() or kind_of(path)):
+        first, name = table_input(path, spark_settings), path
+    else:
+        first = given_inputs(listed_inputs(path), today(), [])[0]
+        if first.kind != "delta" or first.partition:
+            return first, None
+        name = first.path
+    partitions = snapshot(first).delta.metadata().partition_columns if first.kind == "delta" else []
+    return first, Table(name, partitions)
 
 
 def _save(text: str, to: Path, force: bool) -> None:

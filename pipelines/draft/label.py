@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from ...udfs.cleaning.rule import FALSE_WORDS, NEVER_A_NUMBER, TRUE_WORDS
 from ...udfs.names import snake_case
 from ..errors import InputError, listed, nearest
+from ..task.columns import NO
 from .guess import Guess, value_counts
 from .sample import TableSample
 
@@ -49,8 +50,18 @@ def guess_label(sample: TableSample, position: int, asked: Sequence[str]) -> Gue
     return Guess(settings, [why])
 
 
+def later_label(name: str | None, adverse: Sequence[str]) -> Guess:
+    """Draft the label of records that come without it."""
+    settings: dict[str, object] = {"column": name or "label"}
+    if adverse:
+        settings["adverse"] = list(adverse)
+        settings["favourable"] = [value for value in NO if value not in map(str.lower, adverse)]
+    why = "not among these columns, so set label.table or use `ingest --labels` before training"
+    return Guess(settings, [why])
+
+
 def guess_kind(label: Guess) -> str:
-    words = snake_case(" ".join([label.settings["column"], *label.settings["adverse"]]))
+    words = snake_case(" ".join([label.settings["column"], *label.settings.get("adverse", ())]))
     return next((kind for kind, signs in KINDS.items() if re.search(signs, words)), "default")
 
 

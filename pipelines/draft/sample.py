@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import pyarrow as pa
-from deltalake import DeltaTable, QueryBuilder
+from deltalake import QueryBuilder
 
 from ...udfs.arrow import NO_TEXT, pc
 from ...udfs.cleaning.matching import unwrapped
@@ -15,6 +15,7 @@ from ...udfs.names import NameIndex
 from ...udfs.reading.readers import read_rows
 from ...udfs.reading.source import FileSplit, Layout, Rows
 from ..errors import InputError, nearest
+from ..ingest.delta_source import snapshot
 from ..ingest.inputs import Input, reading
 from ..ingest.layout import top_rows, widest_row
 from ..ingest.opening import laid_out
@@ -50,10 +51,10 @@ class TableSample:
 
 def sample_table(input: Input, source: Source, named: Sequence[str]) -> TableSample:
     """Sample a table. `named` lists the user's columns, label first, by number if headerless."""
-    if input.kind == "delta":
-        input = _head_of_delta(input)
+    if input.kind in ("delta", "frame"):
+        input = input.with_rows(_first_rows(input))
     opened, layout = laid_out(input, source, named)
-    is_numbered = re.fullmatch(r"(column_)?\d+", named[0])
+    is_numbered = named and re.fullmatch(r"(column_)?\d+", named[0])
     if is_numbered and layout.format == "delimited" and named[0] not in layout.names:
         width = len(widest_row(top_rows(opened.location, source)).cells)
         names = tuple(f"column_{number}" for number in range(1, width + 1))
@@ -87,12 +88,16 @@ def _is_typed(rows: Rows, position: int) -> pa.Array:
     return rows.is_typed.get(position, pa.repeat(cells.type != pa.string(), len(cells)))
 
 
-def _head_of_delta(table: Input) -> Input:
+def _first_rows(table: Input) -> pa.Table:
+    if table.kind == "frame":
+        from ..ingest.frames import head
+
+        return head(table, min(MOST_ROWS, MOST_CELLS // len(table.frame.columns)))
     conditions = []
     for name, value in table.partition.items():
         identifier = '"' + name.replace('"', '""') + '"'
         test = "IS NULL" if value is None else f"= {quoted(value)}"
         conditions.append(f"{identifier} {test}")
     sql = f"SELECT * FROM t WHERE {' AND '.join(conditions) or 'true'} LIMIT {MOST_ROWS}"
-    engine = QueryBuilder().register("t", DeltaTable(table.table_path))
-    return table.with_rows(pa.table(engine.execute(sql).read_all()))
+    engine = QueryBuilder().register("t", snapshot(table).delta)
+    return pa.table(engine.execute(sql).read_all())

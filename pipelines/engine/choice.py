@@ -13,6 +13,7 @@ from .java import is_submitted
 
 if TYPE_CHECKING:
     from ...udfs.location import Location
+    from ..task import Task
     from .base import Engine
 
 VARIABLE = "NIGHTSCORE_ENGINE"
@@ -46,11 +47,11 @@ def engine_name(spark_settings: Mapping[str, str]) -> str:
     return "spark" if has_spark else "local"
 
 
-def new_engine(scratch: Location, spark_settings: Mapping[str, str]) -> Engine:
-    if engine_name(spark_settings) == "spark":
+def new_engine(scratch: Location, task: Task) -> Engine:
+    if engine_name(task.spark) == "spark":
         from .spark import SparkEngine
 
-        return SparkEngine(scratch, spark_settings)
+        return SparkEngine(scratch, task.session_settings)
     from .local import LocalEngine
 
     return LocalEngine(scratch)

@@ -16,7 +16,7 @@ from pyspark.sql import SparkSession
 from ..errors import NightscoreError, NoJava
 from ..task.load import CONF
 from .cluster import is_connect, is_local
-from .jars import DELTA_PACKAGE, cache_delta_jars, jar_settings
+from .jars import DELTA_PACKAGE, JAR_SETTINGS, cache_delta_jars, jar_settings
 from .java import INSTALL_JAVA, has_java, is_submitted
 from .logs import children_write_to_log
 
@@ -121,7 +121,8 @@ def _with_defaults(settings: Mapping[str, str], needs_delta: bool) -> dict[str, 
         chosen["spark.sql.shuffle.partitions"] = str(2 * (os.cpu_count() or 1))
     if submitted:
         # Its JVM is running, with or without Delta's jars, and whatever the submitter set stands.
-        defaults = {key: v for key, v in chosen.items() if needs_delta or key not in OF_DELTA}
+        has_delta = needs_delta or any("delta-spark" in submitted.get(k, "") for k in JAR_SETTINGS)
+        defaults = {key: v for key, v in chosen.items() if has_delta or key not in OF_DELTA}
         taken = {*submitted, *OF_THE_JVM}
         return {key: value for key, value in {**defaults, **settings}.items() if key not in taken}
     if is_this_machine:

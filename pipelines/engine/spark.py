@@ -1,7 +1,6 @@
 """The engine for any Spark: a caller's session, spark-submit's, or one over Spark Connect."""
 
 import math
-import pickle
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -11,7 +10,7 @@ from pyspark.sql import DataFrame, SparkSession
 
 from ...udfs.errors import DataError
 from ...udfs.location import Location
-from ...udfs.tasks import RESULTS, InClosure, Work, run_items
+from ...udfs.tasks import RESULTS, InClosure, Work, from_result, run_items
 from .base import Engine, as_input_error
 from .cluster import is_connect, ready_executors
 from .session import spark_session
@@ -41,7 +40,9 @@ class SparkEngine(Engine):
     ) -> list[Result]:
         if not items:
             return []
-        with self.frame(run_items, Work(function, shared, items), RESULTS, rows) as frame:
+        with self.frame(
+            run_items, Work(function, shared, items, self.scratch), RESULTS, rows
+        ) as frame:
             results = unpickled(frame)
         for result in results:
             if isinstance(result, DataError):
@@ -73,4 +74,4 @@ def broadcast(spark: SparkSession, value: Any) -> Any:
 
 
 def unpickled(results: DataFrame) -> list[Any]:
-    return [pickle.loads(result.as_buffer()) for result in results.toArrow()["result"]]
+    return [from_result(result.as_buffer()) for result in results.toArrow()["result"]]

@@ -83,7 +83,10 @@ def log_rows(run: Run, content: str, day: date, files: Sequence[File]) -> list[R
         "rebuilt_from": None,
     }
     return [
-        shared | {"source_file": file.name, "path": file.input.path, "sha256": file.sha256}
+        shared
+        | {"source_file": file.name, "path": file.input.path, "sha256": file.sha256}
+        | {"setting": file.input.setting, "table_version": file.table_version}
+        | {"data_files": json.dumps(file.data_files) if file.data_files else None}
         for file in files
     ]
 

@@ -1,6 +1,7 @@
 """Decides what an ingest may do to dates that already have records."""
 
 import hashlib
+import json
 from collections.abc import Mapping, Sequence
 from datetime import date
 
@@ -14,7 +15,11 @@ from .options import IngestOptions
 
 def cleaning(task: Task) -> str:
     """Return a hash of every setting that could change which records a file gives."""
-    settings = task.model_dump_json(include={"source", "columns", "label", "key"})
+    where_from = {"table", "query", "date_column", "late_days", "known_on"}
+    settings = task.model_dump_json(
+        include={"source", "columns", "label", "key"},
+        exclude={"source": where_from, "label": where_from},
+    )
     return hashlib.sha256(settings.encode()).hexdigest()[:16]
 
 
@@ -30,6 +35,22 @@ def refuse_repeats(files: Sequence[File], elsewhere: Sequence[Row], options: Ing
                 "If that is meant, give --allow-repeat."
             )
         seen[file.sha256] = file.input.path
+
+
+def refuse_grown_table(
+    files: Sequence[File], elsewhere: Sequence[Row], options: IngestOptions
+) -> None:
+    """Refuse to take a table whole again after rows were added to it."""
+    tables = [file for file in files if file.data_files]
+    for row in (row for row in elsewhere if row["data_files"] and tables):
+        stored = json.loads(row["data_files"]).keys()
+        for table in tables:
+            if stored & table.data_files.keys() and not options.allow_repeat:
+                raise InputError(
+                    f"{table.name} has data files whose rows are stored under {row['batch_date']}. "
+                    "For a table that grows, set source.table and source.date_column in the task, "
+                    "and give no path. If those rows are meant again, give --allow-repeat."
+                )
 
 
 def refuse_stragglers(rows_by_date: Mapping[date, int], batches: Mapping[date, Batch]) -> None:
@@ -56,6 +77,8 @@ def dates_to_write(
         if options.replace:
             changed_history = batch.defined_otherwise(task.definitions(task.history_columns))
             return given != stored or batch.cleaning != {cleaning(task)} or bool(changed_history)
+        if batch.follows_source and files[0].input.setting:
+            return given != stored
         if given <= stored or options.append:
             return not given <= stored
         raise InputError(

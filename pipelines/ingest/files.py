@@ -6,9 +6,10 @@ from dataclasses import replace
 from typing import Any
 
 from ...udfs.masking import masked
-from ...udfs.staging import hash_file
+from ...udfs.reading.checksum import Checksum, rows_checksum
+from ...udfs.staging import InputSplit, hash_file, hash_rows
 from ..engine.local import LocalEngine, map_in_threads
-from ..errors import InputError, listed
+from ..errors import InputError, NoRows, listed
 from ..runs.run import Run
 from ..task.columns import Source
 from .delta_source import open_table
@@ -33,7 +34,11 @@ def open_files(
 
     def opened(like: File | None, input: Input) -> File | None:
         if input.kind == "delta":
-            return open_table(input, source, columns)
+            return open_table(run.engine, input, source, columns, notes)
+        if input.kind == "frame":
+            from .frames import open_frame
+
+            return open_frame(input, source, columns)
         return open_file(input, source, columns, like)
 
     first = opened(None, inputs[0])
@@ -41,8 +46,13 @@ def open_files(
     files = [file for file in every if file]
     empty = [input.name for input, file in zip(inputs, every, strict=True) if not file]
     if not files and not may_be_empty:
+        if inputs[0].setting:
+            raise NoRows(
+                f"{inputs[0].name} has no rows for {run.batch_date}. Check --date, or run "
+                "this again once they are there."
+            )
         raise InputError(f"{listed(empty)}: empty, with a header but no rows.")
-    if empty:
+    if empty and not inputs[0].setting:
         notes.append(f"A header but no rows: {listed(empty)}.")
     if unused := dict.fromkeys(name for file in files for name in file.unused):
         names = map(masked, unused) if run.task.tokens else unused
@@ -54,6 +64,8 @@ def open_files(
 def hashed(run: Run, files: Sequence[File]) -> list[File]:
     """Hash the files now, to tell whether they are stored. Cleaning would hash them on the way."""
     log.info("Checking %s", counted_files(files))
+    if files[0].input.is_known_by_rows:
+        return [replace(file, checksum=file.checksum or _of_rows(run, file)) for file in files]
     unhashed = [file for file in files if not file.checksum]
     is_here = [file.input.location.content is not None for file in unhashed]
     size = sum(file.size for file in unhashed)
@@ -61,6 +73,15 @@ def hashed(run: Run, files: Sequence[File]) -> list[File]:
     checksums = iter(map_over_inputs(run, hash_file, items, is_here, None, size))
     refuse_changed(file.input for file in files)
     return [file if file.checksum else replace(file, checksum=next(checksums)) for file in files]
+
+
+def _of_rows(run: Run, table: File) -> Checksum:
+    if table.input.kind == "frame":
+        from .frames import map_partitions
+
+        return rows_checksum(sum(map_partitions(hash_rows, table).values()))
+    splits = [InputSplit(table.plan, split) for split in table.table_splits]
+    return rows_checksum(sum(run.engine.map(hash_rows, splits, None, table.size // BYTES_PER_ROW)))
 
 
 def cut_short_notes(files: Iterable[File]) -> list[str]:

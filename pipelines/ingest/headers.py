@@ -18,6 +18,7 @@ class InputColumn:
     optional: bool = False
     default: str | None = None
     has_exact_names: bool = False  # the task spells the names as the file does, as in `from`
+    advice: str = ""  # for where it is missing
 
 
 class _Candidate(NamedTuple):
@@ -63,16 +64,25 @@ def match_header(
 
     positions = list(map(position, columns, matches, strict=True))
     missing = [
-        column.names[0]
+        column
         for column, at in zip(columns, positions, strict=True)
         if at is None and not column.optional
     ]
     if missing:
-        others = f", as are {len(missing) - 1} more" if len(missing) > 1 else ""
+        name, more = missing[0].names[0], len({column.names for column in missing}) - 1
+        others = f", as are {more} more" if more else ""
         unused = [name for at, name in enumerate(header) if at not in positions]
-        advice = nearest(missing[0], unused) or "If it may be absent, mark it optional in the task."
-        raise InputError(f'{file}: column "{missing[0]}" is missing{others}. {advice}')
+        advice = f"{nearest(name, unused)} {missing[0].advice}".strip()
+        advice = advice or "If it may be absent, mark it optional in the task."
+        raise InputError(f'{file}: column "{name}" is missing{others}. {advice}')
     return positions
+
+
+def date_column(table: str, name: str, header: Sequence[str]) -> str:
+    """Find `source.date_column` as the table spells it."""
+    if positions := NameIndex(header).find(name):
+        return header[positions[0]]
+    raise InputError(f'source.date_column: {table} has no column "{name}". {nearest(name, header)}')
 
 
 def _is_same_source(first: _Candidate, second: _Candidate) -> bool:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
-from typing import Literal
+from typing import Any, Literal
 from urllib.parse import unquote, urlsplit
 
 import pyarrow as pa
@@ -17,10 +17,11 @@ from pyarrow import fs, parquet
 from ...udfs.errors import UnreadableFile
 from ...udfs.location import CODECS, Location
 from ...udfs.reading.source import Format
+from ...udfs.reading.tables import OnDate
 from ..errors import InputError, NoSuchInput, listed, nearest
 from ..warehouse.paths import local_path
 
-Kind = Format | Literal["workbook", "delta", "zip"]
+Kind = Format | Literal["workbook", "delta", "frame", "zip"]
 KINDS: dict[str, Kind] = {
     **dict.fromkeys([".csv", ".tsv", ".tab", ".psv", ".txt", ".dat", ".data"], "delimited"),
     **dict.fromkeys([".jsonl", ".ndjson", ".json"], "json_lines"),
@@ -42,10 +43,18 @@ class Input:
     partition: dict[str, str | None] = field(default_factory=dict)  # of a Delta table, if only one
     file_info: fs.FileInfo | None = field(default=None, compare=False)  # size and time when listed
     filesystem: fs.FileSystem | None = field(default=None, compare=False)
+    setting: str | None = None  # that names it in the task, such as `source.table`
+    on_date: OnDate | None = None  # if only one date's rows of a table are meant
+    frame: Any = field(default=None, compare=False)  # Spark's DataFrame
 
     @property
     def name(self) -> str:
         return PurePosixPath(self.path).name
+
+    @property
+    def is_known_by_rows(self) -> bool:
+        """Tell whether its hash is that of its rows, as it has no bytes of its own."""
+        return bool(self.setting) or self.kind == "frame"
 
     @property
     def has_changed(self) -> bool:
@@ -131,7 +140,7 @@ def _in_delta_table(prefix: str, filesystem: fs.FileSystem, info: fs.FileInfo) -
 
     A partition's folder also holds deleted rows, so it is read through its table's log.
     """
-    if info.is_file and _kind(info.base_name) != "parquet":
+    if info.is_file and kind_of(info.base_name) != "parquet":
         return None
     if not info.is_file and "=" not in info.base_name:
         return None
@@ -196,7 +205,7 @@ def _in_folder(prefix: str, folder: Location, notes: list[str]) -> Iterator[Inpu
     skipped = []
     for file in _listing(filesystem, folder.path):
         location = Location(filesystem, file.path)
-        if file.is_file and _kind(file.base_name):
+        if file.is_file and kind_of(file.base_name):
             yield _file_input(prefix + file.path, location)
         elif not file.is_file and "=" in file.base_name:
             constant = dict([_name_and_value(file.base_name)])
@@ -214,7 +223,7 @@ def _unzipped(input: Input, notes: list[str]) -> list[Input]:
     with reading(input), input.location.open() as stream, zipfile.ZipFile(stream) as archive:
         members = [PurePosixPath(m.filename) for m in archive.infolist() if not m.is_dir()]
     members = sorted(m for m in members if not any(p.startswith(_NOT_DATA) for p in m.parts))
-    tables = [m for m in members if _kind(m.name) not in (None, "zip") or len(members) == 1]
+    tables = [m for m in members if kind_of(m.name) not in (None, "zip") or len(members) == 1]
     if others := [member for member in members if member not in tables]:
         notes.append(f"Not taken as tables in {input.name}: {listed(others)}.")
     locations = [replace(input.location, member=str(member)) for member in tables]
@@ -223,11 +232,11 @@ def _unzipped(input: Input, notes: list[str]) -> list[Input]:
 
 def _file_input(path: str, location: Location) -> Input:
     info = location.filesystem.get_file_info(location.path)
-    kind = _kind(path) or "delimited"
+    kind = kind_of(path) or "delimited"
     return Input(path, location, kind, file_info=info, filesystem=location.filesystem)
 
 
-def _kind(name: str) -> Kind | None:
+def kind_of(name: str) -> Kind | None:
     path = PurePosixPath(name.lower())
     if path.suffix in CODECS:
         return KINDS.get(path.with_suffix("").suffix, "delimited")

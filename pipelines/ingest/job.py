@@ -1,12 +1,11 @@
 """The ingest job: stage the files, check the whole batch, and only then write."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
-from pathlib import Path
 
 from ..engine.scan import Scan
-from ..errors import NightscoreError, listed
+from ..errors import InputError, NightscoreError, listed
 from ..history.features import with_history
 from ..history.logged import with_spans
 from ..records import states
@@ -18,14 +17,20 @@ from ..runs.run import Run, running
 from ..task import Task
 from ..warehouse.paths import Warehouse
 from . import commit, dating, input_columns, label_files
-from .date_conflicts import cleaning, dates_to_write, refuse_repeats, refuse_stragglers
+from .date_conflicts import (
+    cleaning,
+    dates_to_write,
+    refuse_grown_table,
+    refuse_repeats,
+    refuse_stragglers,
+)
 from .derived import with_derived, with_derived_in_tasks
 from .duplicates import without_duplicates
 from .files import cut_short_notes, hashed, named_apart, open_files
-from .inputs import dated, find_inputs
 from .opening import File
 from .options import IngestOptions
 from .overlaps import refuse_overlap, refuse_same_start
+from .sources import Given, given_inputs, has_source, listed_inputs, record_source
 from .staged import Change, Fault, Staged, cleaned_rows, stage_files
 
 
@@ -44,18 +49,25 @@ class IngestSummary:
 
 def ingest_files(
     task: Task,
-    paths: Iterable[str | Path],
+    paths: Given = None,
     warehouse: Warehouse | Run = None,
     options: IngestOptions | None = None,
 ) -> IngestSummary:
-    """Clean files, folders or tables into one date's records, or into a batch per period."""
-    options = options or IngestOptions()
+    """Clean files, tables or a DataFrame into one date's records, or into a batch per period.
+
+    With no paths, it takes the date's rows of the task's source.
+    """
+    options, given = options or IngestOptions(), listed_inputs(paths)
+    if not given and (options.append or options.by_time):
+        raise InputError("--append and --by-time are for paths. For a range of dates, give --from.")
     notes: list[str] = []
     dated_by = dating.dating_column(task) if options.by_time else None
-    paths = [dated(path, options.date or today()) for path in paths]
-    inputs, label_inputs = label_files.set_apart(task, find_inputs(paths, notes))
+    day = options.date or today()
+    inputs = given_inputs(given, day, notes) if given else [record_source(task, day)]
+    inputs, label_inputs = label_files.set_apart(task, inputs)
     columns = input_columns.record_columns(task, (dated_by,) if dated_by else (), options.date)
     with running("ingest", task, warehouse) as run, numbers_masked(task.tokens):
+        run.batch_date = day
         if task.tokens:
             require_same_key(run.store)
         files = open_files(run, inputs, task.source, columns, notes)
@@ -64,7 +76,7 @@ def ingest_files(
         summary = _Ingest(run, options, labels, stored_batches(run.store), notes).of(
             files, dated_by
         )
-        notes += stale_notes(run.store, task)
+        notes += [] if run.parent else stale_notes(run.store, task)
         run.batch_date = max(summary.batch_dates)
         run.rows_read, run.rows_written = summary.rows_read, summary.records
         run.rows_rejected = summary.rejects
@@ -130,8 +142,11 @@ class _Ingest:
     def _dates_to_write(self, brought: dict[date, list[File]]) -> list[date]:
         with_labels = {day: self._with_labels(files) for day, files in brought.items()}
         dates = dates_to_write(with_labels, self.batches, self.run.task, self.options)
+        if self.run.task.source.is_dated and any(f[0].input.setting for f in brought.values()):
+            return dates  # no other date has the same rows, even if it has the same values
         files = {file.name: file for day in dates for file in brought[day]}
         elsewhere = [row for b in self.batches.values() if b.date not in brought for row in b.files]
+        refuse_grown_table(list(files.values()), elsewhere, self.options)
         refuse_repeats(list(files.values()), elsewhere, self.options)
         if not (self.run.task.key or self.options.allow_repeat):
             refuse_same_start(list(files.values()))
@@ -206,7 +221,7 @@ def _absences(task: Task, files: Sequence[File], labels: dict[str, File]) -> lis
     )
     outcomes = task.label_sources or {"label"}
     unlabelled = [f.name for f in files if outcomes & {*f.absent} and f.input.path not in labels]
-    if unlabelled:
+    if unlabelled and not has_source(task.label):
         lacking = outcomes & {name for file in files for name in file.absent}
         name = min(lacking) if task.derived_label else task.label.column
         notes.append(f'No column "{name}", so no labels, in {listed(unlabelled, 3)}.')

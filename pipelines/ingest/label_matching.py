@@ -6,7 +6,8 @@ from datetime import date
 import pyarrow as pa
 
 from ...udfs import label_matching as matching
-from ...udfs.expressions.tree import Literal
+from ...udfs.expressions.times import second_of_day
+from ...udfs.expressions.tree import Call, Literal
 from ...udfs.repeats import FILE_NUMBER
 from ..engine.scan import Scan
 from ..engine.shuffle import Selection, annotate
@@ -14,17 +15,19 @@ from ..history.moments import moment
 from ..records.batches import Batch
 from ..records.labels import late_labels, live_records
 from ..runs.run import Run
+from ..task import Task
 from .staged import Staged
 
-ROWS_PER_FILE = 2**32  # in `_sequence`, which orders the outcomes as they were given
+# `_sequence` orders a day's outcomes, in 46 bits.
+ROWS_PER_FILE, ROWS_PER_SECOND = 2**32, 2**29
 
 
 def matched(run: Run, staged: Staged, batches: Sequence[Batch], day: date) -> Scan:
     """Return the outcomes with the record key, `_sequence`, and the columns of `matching.MATCH`."""
     task, key = run.task, run.task.record_key
-    outcomes = staged.records.with_columns(
+    outcomes = _with_sequence(task, staged.records).with_columns(
         {
-            "_sequence": f"{FILE_NUMBER} * {ROWS_PER_FILE} + source_row",
+            "_row_given": "source_row",
             "_named_batch": "batch_date",
             "_named_source": "source",
             "source": "coalesce(source, source_file)",
@@ -41,3 +44,14 @@ def matched(run: Run, staged: Staged, batches: Sequence[Batch], day: date) -> Sc
         inputs.append(Selection(stored, matching.OF_STORED))
     files = annotate(matching.match_outcomes, key, *inputs, shared=matching.Feed(key, day))
     return outcomes.with_annotations(files, matching.MATCH)
+
+
+def _with_sequence(task: Task, outcomes: Scan) -> Scan:
+    """Files are in order. A table's rows are not, so their time decides, and then their place."""
+    if "known_at" not in outcomes.types:
+        return outcomes.with_columns({"_sequence": f"{FILE_NUMBER} * {ROWS_PER_FILE} + source_row"})
+    second = Call(second_of_day, (outcomes["known_at"],), pa.int64())
+    # Where only adverse outcomes are listed, a favourable one can only follow its chargeback.
+    reversal = f"if(label = 0, {ROWS_PER_SECOND // 2}, 0)" if task.label.adverse_only else "0"
+    sequence = f"coalesce(_second, 0) * {ROWS_PER_SECOND} + {reversal} + source_row"
+    return outcomes.with_columns({"_second": second, "_sequence": sequence})

@@ -1,10 +1,9 @@
 """Outcomes that arrive after their records, matched to them by key."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
-from pathlib import Path
 
 import pyarrow as pa
 
@@ -25,6 +24,7 @@ from ..records.provenance import mark_quality_stale
 from ..records.tokens import numbers_masked, require_same_key
 from ..runs.run import Run, running
 from ..task import Task
+from ..task.columns import has_date_parameter
 from ..task.schema import KEY
 from ..warehouse.commits import Partitions
 from ..warehouse.paths import Warehouse
@@ -34,10 +34,12 @@ from . import commit, dating, input_columns
 from .date_conflicts import refuse_repeats
 from .files import cut_short_notes, hashed, named_apart, open_files
 from .headers import InputColumn
-from .inputs import dated, find_inputs
-from .label_matching import ROWS_PER_FILE, matched
+from .inputs import Input
+from .label_matching import matched
 from .opening import File
 from .options import IngestOptions
+from .schemas import labels_schema
+from .sources import Given, given_inputs, label_source, listed_inputs
 from .staged import Fault, Staged, stage_files
 
 log = logging.getLogger(__name__)
@@ -59,16 +61,19 @@ class LabelSummary:
 
 def ingest_labels(
     task: Task,
-    paths: Iterable[str | Path],
+    paths: Given = None,
     warehouse: Warehouse | Run = None,
     options: IngestOptions | None = None,
 ) -> LabelSummary:
-    """Store outcomes as known on `options.date`, unless a `known_on` column says otherwise."""
-    options = options or IngestOptions()
+    """Store outcomes as known on `options.date`, unless a `known_on` column says otherwise.
+
+    With no paths, it takes those of the task's label table or query that were known by then.
+    """
+    options, given = options or IngestOptions(), listed_inputs(paths)
     if options.by_time:
         raise InputError("--by-time is for records. A label file can have a known_on column.")
     day, notes = options.date or today(), []
-    inputs = find_inputs([dated(path, day) for path in paths], notes)
+    inputs = given_inputs(given, day, notes) if given else [label_source(task, day)]
     with running("ingest_labels", task, warehouse) as run, numbers_masked(task.tokens):
         if {*task.tokens} & {*task.key}:
             require_same_key(run.store)
@@ -76,34 +81,51 @@ def ingest_labels(
         key = task.definitions([KEY])
         batches = [b for b in finished_batches(run.store).values() if not b.defined_otherwise(key)]
         source = task.source.model_copy(update={"names": (), "format": None, "sheet": None})
-        files = named_apart(
-            open_files(run, inputs, source, _columns(task), notes, task.label.adverse_only)
-        )
+        columns, may_be_empty = _columns(task, inputs[0]), task.label.adverse_only or not given
+        files = named_apart(open_files(run, inputs, source, columns, notes, may_be_empty))
+        logged = label_feeds(run.store)
         if not files:  # a feed with no chargebacks still says that there were none up to its day
             quiet = {"batch_date": day, "source_file": inputs[0].name, "path": inputs[0].path}
             commit.log_files(run, [quiet | {"ingest_id": run.id, "content": "labels"}])
             return LabelSummary(day, notes, run.id)
         _check_label_column(task, files)
-        files, logged = hashed(run, files), label_feeds(run.store)
-        notes += cut_short_notes(files)
-        same_day = {row["sha256"] for row in logged if row["batch_date"] == day}
-        if not options.replace:
-            files = named_apart(file for file in files if file.sha256 not in same_day)
-        if not files:
+        if given and not (files := _new_files(run, files, logged, options, notes)):
             return LabelSummary(day, notes)
-        refuse_repeats(files, [row for row in logged if row["batch_date"] != day], options)
         staged = stage_files(run, files)
         staged.refuse_if_above(task.source.max_rejected)
+        if not given:
+            staged = _known_by(staged, day)
         matches = matched(run, staged, batches, day)
         summary = _counted(task, staged, matches, LabelSummary(day, notes, run.id))
+        is_logged = any(r["batch_date"] == day and r["content"] == "labels" for r in logged)
+        if is_logged and not (given or summary.labels):
+            return replace(summary, ingest_id=None)
         _write(run, staged, matches, day, logged)
-        notes += stale_notes(run.store, task)
+        notes += [] if run.parent else stale_notes(run.store, task)
         run.rows_read, run.rows_written = summary.rows_read, summary.labels
         run.rows_rejected = summary.rejects
     return summary
 
 
-def _columns(task: Task) -> list[InputColumn]:
+def _new_files(
+    run: Run, files: list[File], logged: Sequence[Row], options: IngestOptions, notes: list[str]
+) -> list[File]:
+    files = hashed(run, files)
+    notes += cut_short_notes(files)
+    same_day = {row["sha256"] for row in logged if row["batch_date"] == run.batch_date}
+    if not options.replace:
+        files = named_apart(file for file in files if file.sha256 not in same_day)
+    refuse_repeats(files, [row for row in logged if row["batch_date"] != run.batch_date], options)
+    return files
+
+
+def _known_by(staged: Staged, day: date) -> Staged:
+    """A table holds later nights' outcomes too, which a backfill must not see."""
+    records = staged.records.where(f"known_on IS NULL OR known_on <= DATE '{day}'")
+    return replace(staged, records=records)
+
+
+def _columns(task: Task, input: Input) -> list[InputColumn]:
     key = [input_columns.column(task, name, required=True) for name in task.key] or [
         InputColumn(Rule("of_file", "text", required=True), ("source_file",)),
         InputColumn(Rule("of_row", "integer", required=True), ("source_row",)),
@@ -118,12 +140,32 @@ def _columns(task: Task) -> list[InputColumn]:
         for column in key
     ]
     only_adverse = task.label.adverse_only
-    label = replace(input_columns.label(task), optional=only_adverse, default=task.label.adverse[0])
-    extras = {"batch_date": "date", "known_on": "date", "source": "text"}
+    label = replace(
+        input_columns.label(task),
+        optional=only_adverse,
+        default=task.label.adverse[0],
+        advice="If every row is an adverse outcome, set label.adverse_only.",
+    )
+    extras = {"batch_date": "date", "source": "text"}
     return [
         *key,
         label,
         *(InputColumn(Rule(n, type), (n,), optional=True) for n, type in extras.items()),
+        *_time_columns(task, input),
+    ]
+
+
+def _time_columns(task: Task, input: Input) -> list[InputColumn]:
+    """The task's own table must say when each outcome became known, unless its query does."""
+    if not input.setting:
+        names = (*filter(None, [task.label.known_on]), "known_on")
+        return [InputColumn(Rule("known_on", "date"), names, optional=True)]
+    is_needed = bool(task.label.known_on) or not has_date_parameter(task.label.query)
+    names = (task.label.known_on or "known_on",)
+    advice = "Name in label.known_on the column that says when each outcome became known."
+    return [
+        InputColumn(Rule(name, type, required=is_needed), names, not is_needed, advice=advice)
+        for name, type in {"known_on": "date", "known_at": "timestamp"}.items()
     ]
 
 
@@ -156,8 +198,9 @@ def _counted(task: Task, staged: Staged, matches: Scan, summary: LabelSummary) -
     groups = matches.aggregate(["_outcome"], rows=Aggregate("count", "_sequence"))
     counts = {group["_outcome"]: group["rows"] for group in groups.to_pylist()}
     for kind in sorted(counts.keys() & {"ambiguous", "unmatched"}):
-        first = matches.where_in("_outcome", [kind]).first(["_sequence", "_key", "_records"]) or {}
-        file, row = divmod(first["_sequence"], ROWS_PER_FILE)
+        shown_columns = [FILE_NUMBER, "_row_given", "_key", "_records"]
+        first = matches.where_in("_outcome", [kind]).first(shown_columns) or {}
+        file, row = first[FILE_NUMBER], first["_row_given"]
         shown = masked(first["_key"]) if task.tokens else first["_key"]
         example = f'{staged.files[file - 1].name} row {row:,}, key "{shown}"'
         if kind == "ambiguous":
@@ -169,7 +212,7 @@ def _counted(task: Task, staged: Staged, matches: Scan, summary: LabelSummary) -
             summary.notes.append(f"The first label that matches no record is {example}.")
     return replace(
         summary,
-        rows_read=staged.rows,
+        rows_read=sum(counts.values()) + staged.rejected,
         labels=counts.get("matched", 0),
         unmatched=counts.get("unmatched", 0),
         still_unknown=counts.get("unknown", 0),
@@ -196,7 +239,7 @@ def _write(run: Run, staged: Staged, matches: Scan, day: date, logged: Sequence[
     times = times_by_date(news, label_known_at(run.task, batches, news), news["_time"])
     rejects = commit.reject_files(run, replace(staged, rejects=dating.on_date(staged.rejects, day)))
     mark_quality_stale(run.store, times)
-    columns = ["batch_date", *run.task.record_key, "label", "known_on", "source", *computed]
+    columns = labels_schema(run.task).names
     run.replace(LABELS, news, columns, Partitions(outside={"ingest_id": earlier}))
     of_records = [id for batch in batches for id in batch.origin_ids]
     commit.commit_rejects(run, rejects, commit.replaced_partitions([day], [*earlier, *of_records]))
@@ -214,4 +257,4 @@ def _content(staged: Staged, matches: Scan) -> str:
         "_is_of_sheet": matches.is_in(FILE_NUMBER, sheets),
     }
     others = matches.with_columns(tests).where("NOT (_is_verdict OR _is_of_sheet)")
-    return "labels" if others.first(["source"]) else "reviews"
+    return "labels" if staged.files[0].input.setting or others.first(["source"]) else "reviews"

@@ -13,8 +13,9 @@ from ...udfs.reading.checksum import Checksum
 from ...udfs.reading.readers import read_rows
 from ...udfs.reading.row_ends import blocks
 from ...udfs.reading.source import FileSplit, Layout
+from ...udfs.reading.tables import TableSplit
 from ...udfs.reading.text import read_head
-from ...udfs.staging import TableSplit, Unhashed
+from ...udfs.staging import Unhashed
 from ..task.columns import Source
 from . import hmda
 from .headers import InputColumn, match_header
@@ -24,6 +25,7 @@ from .spelling import find_spelling
 from .workbooks import workbook_as_csv
 
 FIRST_ROWS = 5
+HEAD_CELLS = 2_000_000  # of a table, in which the spelling of its text columns is looked for
 USUAL_PACKING = 5
 LIKENESS_BYTES = 2**18
 
@@ -37,7 +39,9 @@ class File:
     header: bytes = field(repr=False)  # all that stands before a text's first row
     first_rows: tuple[str, ...] = field(default=(), repr=False)
     checksum: Checksum | None = None  # once it has been hashed
-    table_splits: tuple[TableSplit, ...] = ()  # if it is a Delta table
+    table_splits: tuple[TableSplit, ...] = ()  # if it is a Delta table, as are the next two
+    table_version: int | None = None
+    data_files: dict[str, int] = field(default_factory=dict)
 
     @property
     def name(self) -> str:

@@ -38,7 +38,7 @@ def task_inputs(engine: Engine, files: Sequence[File]) -> list[list[InputSplit]]
 
 def _parts(file: File, splits: Sequence[FileSplit] | None) -> list[InputSplit]:
     if file.table_splits:
-        return [InputSplit(file.plan, split, split.size) for split in file.table_splits]
+        return [InputSplit(file.plan, s, s.size, not file.checksum) for s in file.table_splits]
     splits = splits or [FileSplit(file.input.location)]
     return [InputSplit(file.plan, split, file.size // len(splits)) for split in splits]
 

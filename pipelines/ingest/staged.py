@@ -3,22 +3,35 @@
 import logging
 import uuid
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import partial
 
+import numpy as np
 import pyarrow as pa
 
+from ...udfs.cleaning.erased import ERASED
 from ...udfs.cleaning.rows import Tally
 from ...udfs.expressions.tree import Call
 from ...udfs.location import Location
+from ...udfs.reading.checksum import rows_checksum
+from ...udfs.reading.tables import renumbered
 from ...udfs.repeats import FILE_NUMBER, file_numbers
 from ...udfs.splits import POSITION, Split
-from ...udfs.staging import InputSplit, Share, Staging, cleaned_schema, rejected_schema, stage
+from ...udfs.staging import (
+    InputSplit,
+    Share,
+    StagedShare,
+    Staging,
+    cleaned_schema,
+    rejected_schema,
+    stage,
+)
 from ...udfs.writing import DataFile, Destination
 from ..engine.scan import Scan
 from ..errors import InputError
+from ..records.erasures import erased_people
 from ..runs.run import Run
 from ..warehouse.tables import RECORDS, REJECTS
 from .files import counted_files, map_over_inputs, refuse_changed
@@ -82,7 +95,8 @@ class Staged:
         return sum(fault.rows for fault in self.faults)
 
     def refuse_if_above(self, limit: float) -> None:
-        if self.rejected > limit * self.rows or self.rejected == self.rows:
+        erased = sum(fault.rows for fault in self.faults if fault.reason == ERASED)
+        if self.rejected - erased > limit * self.rows or self.rejected == self.rows:
             commonest = sorted(self.faults, key=lambda fault: -fault.rows)[:5]
             raise InputError(
                 f"{self.rejected:,} of {self.rows:,} rows cannot be read, over the limit of "
@@ -109,9 +123,12 @@ def stage_files(
     The rows go to scratch space or, with `in_place_on`, straight into that date's partitions.
     """
     is_masked, computed = bool(run.task.tokens), computed or cleaned_rows(run, files)
-    settings = {"key": key, "is_masked": is_masked, "dated_by": dated_by}
+    erased = erased_people(run.store, among=cleaned_schema(files[0].plan).names)
+    settings = {"key": key, "is_masked": is_masked, "dated_by": dated_by, "erased": erased}
     files = [replace(file, plan=replace(file.plan, **settings)) for file in files]
     folder = run.engine.scratch / uuid.uuid4().hex
+    if files[0].input.kind == "frame":  # its rows get their numbers later
+        in_place_on = None
     if in_place_on:
         partition = {"batch_date": in_place_on, "ingest_id": run.id}
         records = run.destination(RECORDS, records_schema(run.task))
@@ -122,15 +139,17 @@ def stage_files(
         rejects = Destination(folder, rejected_schema(files[0].plan), run.id)
 
     log.info("Cleaning %s", counted_files(files))
-    shares = _shares(files, task_inputs(run.engine, files))
     staging = Staging(records, rejects, partition, computed.steps, folder)
-    size = sum(file.size for file in files)
-    results = map_over_inputs(run, stage, shares, [s.is_in_memory for s in shares], staging, size)
+    results, renumber = _run_tasks(run, files, staging)
     refuse_changed(file.input for file in files)
     numbering = partial(file_numbers, pa.array([file.name for file in files], pa.string()))
 
     def scan(written: list[DataFile], schema: pa.Schema) -> Scan:
         rows = Scan.of(run.engine, (Split(f.location, f.rows, partition) for f in written), schema)
+        if renumber:
+            rows = rows.with_columns(
+                {"source_row": Call(renumber, (rows["source_row"],), pa.int64())}
+            )
         return rows.with_columns({FILE_NUMBER: Call(numbering, (rows["source_file"],), pa.int64())})
 
     written = FilesInPlace(
@@ -141,6 +160,11 @@ def stage_files(
     for result in results:
         tally.add(result.tally)
         checksums |= result.checksums
+    checksums |= {name: rows_checksum(summed) for name, summed in tally.summed_hashes.items()}
+    if renumber:
+        for fault, example in tally.examples.items():
+            (row,) = renumber(pa.array([example.source_row])).to_pylist()
+            tally.examples[fault] = example._replace(source_row=row)
     return Staged(
         [replace(file, checksum=file.checksum or checksums[file.name]) for file in files],
         scan(written.records, records.schema),
@@ -156,9 +180,27 @@ def stage_files(
     )
 
 
+def _run_tasks(
+    run: Run, files: Sequence[File], staging: Staging
+) -> tuple[list[StagedShare], Callable[[pa.Array], pa.Array] | None]:
+    """Return the tasks' results and, for a DataFrame, what corrects the numbers of their rows."""
+    if files[0].input.kind != "frame":
+        shares = _shares(files, task_inputs(run.engine, files))
+        is_here, size = [share.is_in_memory for share in shares], sum(f.size for f in files)
+        return map_over_inputs(run, stage, shares, is_here, staging, size), None
+    from ...udfs.frame_staging import stage_partition
+    from .frames import map_partitions
+
+    results = map_partitions(stage_partition, files[0], staging)
+    rows = np.zeros(max(results) + 1, np.int64)
+    rows[list(results)] = [result.tally.rows.total() for result in results.values()]
+    return list(results.values()), partial(renumbered, np.cumsum(rows) - rows)
+
+
 def _shares(files: Sequence[File], tasks: Sequence[Sequence[InputSplit]]) -> list[Share]:
     """A large file is hashed by a task of its own, which starts first, while others clean it."""
-    unhashed, shares = {file.name: file for file in files if not file.checksum}, []
+    unhashed = {f.name: f for f in files if not (f.checksum or f.input.is_known_by_rows)}
+    shares = []
     for splits in tasks:
         names = dict.fromkeys(split.plan.source_file for split in splits)
         begun = [unhashed.pop(name) for name in names if name in unhashed]

@@ -75,12 +75,23 @@ def training_baseline(
     """
     scores = scorer.score(tested)
     score = scores["margin" if isinstance(scorer.model, Autoencoder) else "probability"].to_numpy()
-    features = {}
-    for feature in scorer.features:
-        values, is_missing = column(feature, tested if feature.name in cumulative else records)
-        features[feature.name] = vars(Bins.of(values, is_missing, feature.categories is not None))
-    return {
-        "features": features,
-        "score": vars(Bins.of(score, np.isnan(score))),
-        "flags": np.bincount(scores["flag"], minlength=2).tolist(),
+    features = {
+        feature.name: _feature_bins(feature, tested if feature.name in cumulative else records)
+        for feature in scorer.features
     }
+    return _baseline(features, score, np.bincount(scores["flag"], minlength=2).tolist())
+
+
+def batch_baseline(
+    scorer: Scorer, sample: pd.DataFrame, scores: np.ndarray, flags: list[int]
+) -> dict[str, Any]:
+    """Do the same from a scored batch, for a model that was trained elsewhere."""
+    return _baseline({f.name: _feature_bins(f, sample) for f in scorer.features}, scores, flags)
+
+
+def _feature_bins(feature: Feature, records: pd.DataFrame) -> dict[str, Any]:
+    return vars(Bins.of(*column(feature, records), feature.categories is not None))
+
+
+def _baseline(features: dict[str, Any], scores: np.ndarray, flags: list[int]) -> dict[str, Any]:
+    return {"features": features, "score": vars(Bins.of(scores, np.isnan(scores))), "flags": flags}

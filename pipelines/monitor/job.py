@@ -22,21 +22,23 @@ from ..records.labels import labels_as_of, with_labels
 from ..records.provenance import QUALITY_MARK, made_from, scoring_model, scoring_models
 from ..records.sampling import draw_rows, draw_sql, identity_columns
 from ..records.scored import SCORED, scored_records
+from ..runs.alerts import current_alert
 from ..runs.run import Run, running
 from ..task import Task
 from ..task.schema import KEY
 from ..warehouse.paths import Warehouse
-from ..warehouse.registry import load_scorer, model_detail
+from ..warehouse.registry import FIRST_BATCH, load_scorer, model_detail, set_baseline
 from ..warehouse.store import among
 from ..warehouse.tables import MONITORS
 from . import drift
-from .baseline import Bins
+from .baseline import Bins, batch_baseline
 from .quality import MATURING, awaiting_quality, maturing_rows, of_quality, outcome_cells
 from .readings import Reading
 from .reviews import of_queues
 
 log = logging.getLogger(__name__)
 RECENT_NIGHTS = 7
+FEWEST_FOR_A_BASELINE = 100
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,9 @@ def monitor_batch(
         alarms = [
             f"{day}, {reading.sentence}" for day, reading in every if reading.status == "fail"
         ]
+        current_alert().alarms += [
+            f"{r.metric} of {r.subject}" for _, r in every if r.status == "fail"
+        ]
         if alarms and task.gates.monitors:
             run.breaches.append(f"Monitors that raised an alarm: {len(alarms)}.")
         statuses = Counter(reading.status for _, reading in every if reading.status)
@@ -92,13 +97,19 @@ def _drift(run: Run, batch: Batch, version: int) -> Iterator[Reading]:
     draw = draw_sql("monitor", run.task, identity_columns(run.task, has_several_batches=False))
     score = {"_score": "coalesce(anomaly_score, probability)"}
     sample = draw_rows(
-        scored_records(run, [batch]), draw, limits.sample_rows / batch.rows, features, score
+        scored_records(run, [batch]), draw, limits.sample_rows / batch.rows, scorer.features, score
     )
+    flagged, scores = flag_count(run.store, batch.date), sample["_score"].to_numpy()
+    flags = [batch.rows - flagged, flagged]
+    if not baseline and batch.rows >= FEWEST_FOR_A_BASELINE:
+        first_met = batch_baseline(scorer, sample, scores, flags) | {FIRST_BATCH: str(batch.date)}
+        set_baseline(run.store, version, first_met)
+    elif baseline and baseline.get(FIRST_BATCH) == str(batch.date):
+        baseline = None  # it would be compared with itself
     for feature in features:
         bins = Bins(**baseline["features"][feature.name]) if baseline else None
         yield from drift.of_feature(feature, sample, bins, limits)
-    flagged, scores = flag_count(run.store, batch.date), sample["_score"].to_numpy()
-    yield from drift.of_scores(scores, [batch.rows - flagged, flagged], baseline, limits)
+    yield from drift.of_scores(scores, flags, baseline, limits)
 
 
 def _quality(

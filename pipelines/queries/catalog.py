@@ -7,17 +7,19 @@ from pyspark.errors import PySparkException
 
 from ...udfs.location import Location
 from ...udfs.names import snake_case
+from ..engine.catalog import catalog_session, described
 from ..engine.jars import DELTA_PACKAGE, S3_PACKAGE
-from ..engine.session import spark_session
 from ..errors import InputError, NightscoreError
+from ..ingest.schemas import labels_schema
+from ..records.decisions import DECISIONS, SPARK, decisions_sql
+from ..runs.run import running
 from ..task import Task
+from ..warehouse.commits import Partitions
 from ..warehouse.paths import Warehouse, local_path, s3_endpoint, spark_path
 from ..warehouse.store import task_store
-from ..warehouse.tables import ALL_TABLES
+from ..warehouse.tables import ALL_TABLES, LABELS, SCORES
 
 DELTA_EXTENSION = "io.delta.sql.DeltaSparkSessionExtension"
-# Spark's own catalog would forget them when the command ends.
-LASTING = {"spark.sql.catalogImplementation": "hive"}
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ def register_tables(
         )
     if not (tables := [table for table in ALL_TABLES if store.open(table)]):
         raise InputError(f"{store.folder} has no tables yet. Run `nightscore nightly` first.")
-    spark = spark_session(LASTING | _s3_settings(store.folder) | task.spark, needs_delta=True)
+    spark = catalog_session(_s3_settings(store.folder) | task.spark, needs_delta=True)
     if DELTA_EXTENSION not in (spark.conf.get("spark.sql.extensions", None) or ""):
         raise NightscoreError(f"Add {DELTA_EXTENSION} to spark.sql.extensions.")
     try:
@@ -49,17 +51,28 @@ def register_tables(
         ) from error
     for table in tables:
         if spark.catalog.tableExists(name := f"`{database}`.{table.name}"):
-            about = spark.sql(f"DESCRIBE TABLE EXTENDED {name}").where("col_name = 'Location'")
-            paths = [local_path(row.data_type) for row in about.collect()]
-            if spark_path(store.path(table)) not in paths:
+            location = local_path(described(spark, name).get("Location", ""))
+            if location != spark_path(store.path(table)):
                 raise InputError(f"The catalog has another {name} already. Give --database.")
+    view, has_scores = f"`{database}`.{DECISIONS}", SCORES in tables
+    if spark.catalog.tableExists(view) and spark.catalog.getTable(view).tableType != "VIEW":
+        raise InputError(f"The catalog has another {view} already. Give --database.")
+    if has_scores and LABELS not in tables:  # or the view would miss the labels that come later
+        with running("register", task, warehouse) as run:
+            run.commit(LABELS, labels_schema(task), [], Partitions({"ingest_id": ()}))
+        tables.append(LABELS)
     # A folder for it alone, because dropping a database deletes its folder.
     folder = store.folder.parent / "_work" / f"{database}.db"
     spark.sql(f"CREATE DATABASE IF NOT EXISTS `{database}` LOCATION {_literal(folder)}")
     for table in tables:
         name, location = f"`{database}`.{table.name}", _literal(store.path(table))
         spark.sql(f"CREATE TABLE IF NOT EXISTS {name} USING delta LOCATION {location}")
-    return RegisterSummary(database, [table.name for table in tables])
+    registered = [table.name for table in tables]
+    if has_scores:
+        sql = decisions_sql(task, store, SPARK, lambda table: f"`{database}`.{table.name}")
+        spark.sql(f"CREATE OR REPLACE VIEW {view} AS {sql}")
+        registered.append(DECISIONS)
+    return RegisterSummary(database, registered)
 
 
 def _s3_settings(folder: Location) -> dict[str, str]:

@@ -1,8 +1,9 @@
-"""Exports a query's rows as CSV, Parquet or JSON."""
+"""Exports a query's rows as CSV, Parquet, JSON or a workbook."""
 
 import json
 import math
 from collections.abc import Iterator
+from contextlib import contextmanager
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -27,17 +28,24 @@ def export(reader: pa.RecordBatchReader, path: Path) -> int:
             row_count += len(batch)
             yield batch
 
+    with written_whole(path) as partial:
+        write(pa.RecordBatchReader.from_batches(reader.schema, counted_batches()), partial)
+    return row_count
+
+
+@contextmanager
+def written_whole(path: Path) -> Iterator[Path]:
+    """Yield a path to write to, which takes this one's place if nothing goes wrong."""
     partial = path.with_name(f".{path.name}.partial")
     try:
         partial.touch()
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror}.") from None
     try:
-        write(pa.RecordBatchReader.from_batches(reader.schema, counted_batches()), partial)
+        yield partial
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
-    return row_count
 
 
 def json_rows(reader: pa.RecordBatchReader) -> Iterator[dict[str, Any]]:
@@ -70,12 +78,18 @@ def _write_csv(reader: pa.RecordBatchReader, path: Path) -> None:
 
 
 def _for_csv(column: pa.Array) -> pa.Array:
+    column = _flat(column)
+    return _escape_formulas(column) if pa.types.is_string(column.type) else column
+
+
+def _flat(column: pa.Array) -> pa.Array:
+    """Write what does not fit in one cell as JSON."""
     if pa.types.is_dictionary(column.type):
         column = column.dictionary_decode()
     if pa.types.is_nested(column.type) or pa.types.is_binary(column.type):
         values = [None if v is None else json.dumps(_as_json(v)) for v in column.to_pylist()]
         return pa.array(values, pa.string())
-    return _escape_formulas(column) if pa.types.is_string(column.type) else column
+    return column
 
 
 def _escape_formulas(text: pa.Array) -> pa.Array:
@@ -102,8 +116,22 @@ def _write_json(reader: pa.RecordBatchReader, path: Path) -> None:
     path.write_text(json.dumps(list(json_rows(reader))), encoding="utf-8")
 
 
+def _write_workbook(reader: pa.RecordBatchReader, path: Path) -> None:
+    from .workbook import MOST_ROWS, too_much, write_workbook
+
+    batches, count = [], 0
+    for batch in reader:  # all first, so that too many are refused at once
+        batches.append(batch)
+        if (count := count + len(batch)) >= MOST_ROWS:
+            raise too_much(f"{MOST_ROWS - 1:,} rows")
+    columns = ([_flat(column).to_pylist() for column in batch.columns] for batch in batches)
+    rows = (row for of_batch in columns for row in zip(*of_batch, strict=True))
+    write_workbook(reader.schema.names, rows, path)
+
+
 _WRITERS = {
     ".csv": _write_csv,
+    ".xlsx": _write_workbook,
     ".parquet": _write_parquet,
     ".json": _write_json,
     ".jsonl": _write_json_lines,

@@ -12,9 +12,11 @@ from pyarrow import fs
 
 from ...udfs.location import Location
 from ..errors import InputError, nearest
+from ..records.decisions import DECISIONS, DUCKDB, VIEWED_TABLES, decisions_sql, stored_task
 from ..task.schema import TASK_NAME
 from ..warehouse.paths import Warehouse, warehouse_root
-from ..warehouse.store import open_table
+from ..warehouse.store import Store, open_table
+from ..warehouse.tables import SCORES
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -32,6 +34,11 @@ def query(sql: str, warehouse: Warehouse = None) -> Iterator[pa.RecordBatchReade
         for task in _folders(root)
         for table in _folders(root / task)
     }
+    tables |= {
+        f"{task}.{DECISIONS}": root / task
+        for task in _folders(root)
+        if f"{task}.{SCORES.name}" in tables
+    }
     words = set(re.findall(r"\w+", sql.lower()))
     named = {name: path for name, path in tables.items() if set(name.lower().split(".")) <= words}
     with duckdb.connect() as connection:
@@ -41,7 +48,8 @@ def query(sql: str, warehouse: Warehouse = None) -> Iterator[pa.RecordBatchReade
                 raise InputError("Give one SELECT query. `sql` only reads the warehouse.")
             is_browsing = bool(words & {"show", "information_schema"})
             for name, path in (tables if is_browsing else named).items():
-                _attach(connection, name, path)
+                attach = _attach_decisions if name.endswith(f".{DECISIONS}") else _attach
+                attach(connection, name, path)
             connection.execute(SEALED)
             # Selecting from the query gives columns of one name each their own, as `label_1`.
             result: Any = connection.sql(sql)
@@ -106,7 +114,18 @@ def _attach(connection: duckdb.DuckDBPyConnection, name: str, path: Location) ->
         connection.register(name, table.to_pyarrow_dataset(filesystem=files))
     task, table_name = name.split(".")
     connection.execute(f'CREATE SCHEMA IF NOT EXISTS memory."{task}"')
-    connection.execute(f'CREATE VIEW memory."{task}"."{table_name}" AS FROM "{name}"')
+    connection.execute(f'CREATE OR REPLACE VIEW memory."{task}"."{table_name}" AS FROM "{name}"')
+
+
+def _attach_decisions(connection: duckdb.DuckDBPyConnection, name: str, folder: Location) -> None:
+    store = Store(folder)
+    if not (store.open(SCORES) and (task := stored_task(store))):
+        return
+    for table in VIEWED_TABLES:
+        _attach(connection, f"{folder.name}.{table.name}", store.path(table))
+    schema = f'memory."{folder.name}"'
+    sql = decisions_sql(task, store, DUCKDB, lambda table: f"{schema}.{table.name}")
+    connection.execute(f"CREATE VIEW {schema}.{DECISIONS} AS {sql}")
 
 
 def query_frame(sql: str, warehouse: Warehouse = None) -> pd.DataFrame:

@@ -31,6 +31,11 @@ class Batch:
     def cleaning(self) -> set[str]:
         return {file["cleaning"] for file in self.files}
 
+    @property
+    def follows_source(self) -> bool:
+        """Tell whether it is the task's table or query for its date, and may change with that."""
+        return all(file["setting"] for file in self.files)
+
     def defined_otherwise(self, definitions: dict[str, Any]) -> list[str]:
         """List the columns that some of the records lack, or hold under another definition."""
         stored = [json.loads(text) for text in {file["definitions"] for file in self.files}]
@@ -120,6 +125,11 @@ def label_feeds(store: Store) -> list[Row]:
         "last_time",
     )
     return store.rows(INGESTS, "content IN ('labels', 'reviews')", columns)
+
+
+def expired_files(store: Store) -> list[Row]:
+    """Return the rows of `ingests` for the batches that retention has removed."""
+    return store.rows(INGESTS, "content = 'expired'")
 
 
 def unfinished(store: Store) -> set[date]:

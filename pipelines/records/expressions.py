@@ -21,7 +21,7 @@ def with_expression(
 
     used = [name for name in _visible(rows, hidden) if name in names_in(sql)]
     result = column.with_name(f"_{uuid.uuid4().hex}")
-    files = evaluated_by_spark(rows, used, sql, result, setting, task.spark)
+    files = evaluated_by_spark(rows, used, sql, result, setting, task.session_settings)
     rows = rows.with_annotations(files, {result.name: result.type})
     return rows.with_columns({column.name: rows[result.name]})
 

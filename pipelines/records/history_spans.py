@@ -9,7 +9,7 @@ from ...udfs.labels import MICROS, LabelClock
 from ..task import Task
 from ..task.history import HistoryColumn
 from ..warehouse.store import Row, Store
-from .batches import Batch, label_feeds, stored_batches
+from .batches import Batch, expired_files, label_feeds, stored_batches
 
 FAR = 2**62
 Times = tuple[int, int]  # the first and the last, in microseconds
@@ -75,7 +75,9 @@ def sources(span: Span, among: Iterable[Span], reach: int) -> list[Span]:
 def fingerprints(
     store: Store, task: Task, targets: Iterable[Span], spans: Sequence[Span]
 ) -> list[str]:
-    back = reach(task)
+    back, present = reach(task), {span.date for span in spans}
+    expired = (span for span in spans_of(expired_files(store)) if span.date not in present)
+    spans = [*spans, *expired]
     feeds = (
         [feed for feed in label_feeds(store) if feed["sha256"]] if task.has_adverse_rates else []
     )

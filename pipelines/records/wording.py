@@ -13,7 +13,7 @@ from ...udfs.reasons import Reasons, Wording
 from ...udfs.scorer import Scorer
 from ..task import Task
 from ..task.recipe import Sentences
-from ..warehouse.registry import model_detail
+from ..warehouse.registry import FIRST_BATCH, model_detail
 from ..warehouse.store import Store
 
 CUES = {
@@ -37,7 +37,9 @@ def task_reasons(task: Task, store: Store, version: int, scorer: Scorer) -> Reas
     features = [feature for feature in scorer.inputs if feature.name in task.reasons.words]
     if not features:
         return Reasons(task.reasons.count)
-    bins = (model_detail(store, version, "baseline") or {}).get("features", {})
+    baseline = model_detail(store, version, "baseline") or {}
+    # A baseline that came later must not change what the model's reasons say.
+    bins = {} if FIRST_BATCH in baseline else baseline.get("features", {})
     values = {f.name: _values(f, bins.get(f.name), scorer) for f in scorer.inputs}
     high_shares = _high_risk_shares(scorer, values)
     words = {}

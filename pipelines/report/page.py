@@ -10,6 +10,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from ...udfs.location import Location
 from ..errors import InputError
 from ..queue.wording import reason_text
+from ..warehouse.paths import reports_folder
 from ..warehouse.store import Store
 
 
@@ -55,7 +56,7 @@ def render(template: str, **context: Any) -> str:
 
 def save(page: str, store: Store, name: str, output: str | Path | None = None) -> str:
     """Write the page to `output`, or else under the warehouse's `_reports`, and return its path."""
-    default = store.folder.parent / "_reports" / store.folder.name / f"{name}.html"
+    default = reports_folder(store.folder) / f"{name}.html"
     location = Location.local(str(Path(output).absolute())) if output else default
     try:
         location.parent.make_folder()

@@ -9,7 +9,7 @@ from datetime import UTC, date, datetime
 
 from ...udfs.location import Location
 from ..engine.choice import new_engine
-from ..errors import GateError, InputError, NightscoreError, root_cause
+from ..errors import GateError, InputError, NightscoreError, NoRows, root_cause
 from ..records import states
 from ..records.workspace import Workspace
 from ..task import Task
@@ -19,6 +19,7 @@ from ..warehouse.paths import Warehouse
 from ..warehouse.store import Row, Store, task_store
 from ..warehouse.tables import RUNS
 from . import journal
+from .alerts import alerting, current_alert
 
 
 @dataclass
@@ -42,7 +43,7 @@ def running(job: str, task: Task, warehouse: Warehouse | Run) -> Iterator[Run]:
     )
     workspace = new_workspace(task, store)
     run = Run(task, store, workspace.engine, workspace.id, parent)
-    with ExitStack() as held:
+    with alerting(job, task.name), ExitStack() as held:
         if not parent:
             store.check_lock = held.enter_context(task_lock(_work_folder(store, "lock")))
             _clear_up_after_killed_runs(_unversioned(store))
@@ -54,12 +55,12 @@ def running(job: str, task: Task, warehouse: Warehouse | Run) -> Iterator[Run]:
 def new_workspace(task: Task, store: Store) -> Workspace:
     """Make one with no lock, which is enough to read."""
     id = uuid.uuid4().hex
-    return Workspace(task, store, new_engine(_work_folder(store, "scratch") / id, task.spark), id)
+    return Workspace(task, store, new_engine(_work_folder(store, "scratch") / id, task), id)
 
 
 @contextmanager
 def _journaled(job: str, run: Run) -> Iterator[None]:
-    notes = _work_folder(run.store, "running")
+    notes, alert = _work_folder(run.store, "running"), current_alert()
     start = {
         "run_id": run.id,
         "parent_run_id": run.parent.id if run.parent else None,
@@ -71,6 +72,8 @@ def _journaled(job: str, run: Run) -> Iterator[None]:
     try:
         yield
     except BaseException as error:
+        if not isinstance(error, NoRows):
+            alert.failed_stage = alert.failed_stage or job
         with suppress(Exception):  # the first failure is the one to report
             discard_uncommitted(_unversioned(run.store), run.id)
             # Bad input leaves the warehouse as it was, unless an earlier stage had written.
@@ -79,6 +82,9 @@ def _journaled(job: str, run: Run) -> Iterator[None]:
                 _record(run, start, "breached" if isinstance(error, GateError) else "failed", cause)
             journal.note_end(notes, run.id)
         raise
+    finally:
+        alert.day = run.batch_date or alert.day
+        alert.breaches.update(run.breaches)
     _record(run, start, "breached" if run.breaches else "succeeded", "\n".join(run.breaches))
     journal.note_end(notes, run.id)
 
@@ -109,6 +115,7 @@ def _record(run: Run, start: Row, status: str, error: str) -> None:
     else:
         with suppress(Exception) if status == "failed" else ExitStack():
             states.refresh(_unversioned(run.store), run.task, run.batch_date, run.id)
+    settings = run.task.model_dump(mode="json", exclude_unset=True, exclude={"spark"})  # secrets
     row = {
         "batch_date": run.batch_date,
         "status": status,
@@ -119,5 +126,6 @@ def _record(run: Run, start: Row, status: str, error: str) -> None:
         "versions_read": json.dumps(run.store.versions_read),
         "versions_written": json.dumps(run.store.versions_written),
         "error": error[:2000] or None,
+        "task": None if run.parent else json.dumps(settings),
     }
     run.store.write(RUNS, [start | row])

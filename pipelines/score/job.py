@@ -9,7 +9,6 @@ from datetime import date
 import pyarrow as pa
 
 from ...udfs.aggregation import Aggregate
-from ...udfs.expressions.tree import Literal
 from ...udfs.scorer import NEITHER, side_of
 from ...udfs.splits import ROW
 from ..errors import InputError, NightscoreError, listed
@@ -26,7 +25,8 @@ from ..warehouse.commits import Partitions
 from ..warehouse.paths import Warehouse
 from ..warehouse.registry import ModelCard, find_model, load_scorer, model_detail
 from ..warehouse.store import Row, Store, task_store
-from ..warehouse.tables import RECORDS, SCORE_HISTORY, SCORES
+from ..warehouse.tables import RECORDS, SCORES
+from .replaced import keep_replaced
 from .writing import scores_schema, write_scores
 
 log = logging.getLogger(__name__)
@@ -159,11 +159,8 @@ def _write(
     states.mark_changing(run.store, [batch.date])
     replacing = Partitions({"batch_date": {batch.date}, "run_id": {p["run_id"] for p in stale}})
     if stale:
-        log.info("Moving %s decisions to score_history", f"{_rows(stale):,}")
-        replaced = run.scan(SCORES, replacing.__contains__)
-        replaced = replaced.with_columns({"replaced_by": Literal(run.id, pa.string())})
-        columns = [*run.store.schema(SCORES).names, "replaced_by"]
-        run.replace(SCORE_HISTORY, replaced, columns, replacing)
+        log.info("Moving replaced decisions to score_history")
+        keep_replaced(run, replacing, files if batch.follows_source else None)
     run.commit(SCORES, scores_schema(run.task, records, scorer), files, replacing)
 
 

@@ -1,5 +1,6 @@
 """Refuses a task whose parts do not fit together, before any work is done."""
 
+import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -7,6 +8,7 @@ from ...udfs.names import bare
 from ..errors import nearest
 from .columns import names_in
 from .combinations import check_recipe
+from .history import SECONDS
 from .schema import Task
 
 # Jobs write columns with these names beside the declared ones.
@@ -31,6 +33,8 @@ def check(task: Task) -> None:
     _check_column_names(task)
     _check_tokens(task)
     _check_roles(task)
+    _check_late_rows(task)
+    _check_retention(task)
     check_recipe(task)
 
 
@@ -49,6 +53,32 @@ def _check_history(task: Task) -> None:
     for name in {name for column in task.history_columns.values() for name in column.uses}:
         if name in task.history_columns:
             raise ValueError(f'history: "{name}" is a history feature itself')
+
+
+def _check_late_rows(task: Task) -> None:
+    settings = {
+        "source.late_days": task.source.late_days,
+        "label.table": task.label.table,
+        "label.query": task.label.query,
+    }
+    for setting, value in settings.items():
+        if value and not task.key:
+            raise ValueError(f"{setting} needs the task's key, since a table's rows have no order")
+
+
+def _check_retention(task: Task) -> None:
+    windows = [
+        column.seconds / SECONDS["d"]
+        + (task.label.known_after_days if column.measure == "adverse_rate" else 0)
+        for column in task.history_columns.values()
+    ]
+    looked_at = math.ceil(max(windows, default=0)) + task.source.late_days
+    needed = max(looked_at, task.label.matures_after_days)
+    if task.retention.days and task.retention.days < needed:
+        raise ValueError(
+            f"retention.days must be at least {needed}, or records would go while history, "
+            "late_days or maturing labels still need them"
+        )
 
 
 def _check_tokens(task: Task) -> None:

@@ -4,6 +4,7 @@ import codecs
 import re
 from dataclasses import fields
 from itertools import pairwise
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -37,6 +38,15 @@ _CLEANING = (
 
 
 class Source(Section):
+    table: str | None = None
+    """A catalog name or a Delta table's path, which a night [reads](lakehouse.md) if given no
+    file."""
+    query: str | None = None
+    """Or else Spark SQL, in which `:date` is the batch's date."""
+    date_column: str | None = None
+    """A batch is the rows of its date in this column, which need not be in `columns`."""
+    late_days: int = Field(0, ge=0, le=366)
+    """Each night looks at so many earlier dates again, for late and corrected rows."""
     format: Literal["hmda"] | None = None
     """`hmda` declares [HMDA's columns](hmda.md) and recognises its layouts."""
     encoding: str = "utf-8"
@@ -62,6 +72,19 @@ class Source(Section):
         except LookupError:
             raise ValueError(f'"{name}" is no text encoding; try utf-8, cp1252 or utf-16') from None
         return codecs.lookup(name).name.removesuffix("-sig")
+
+    @model_validator(mode="after")
+    def _is_coherent(self) -> Self:
+        if self.table and self.query:
+            raise ValueError("give table or query, not both")
+        if self.late_days and not self.is_dated:
+            raise ValueError("late_days needs a date_column, or :date in the query")
+        return self
+
+    @property
+    def is_dated(self) -> bool:
+        """Tell whether each date has rows of its own, rather than the whole table."""
+        return bool(self.date_column) or has_date_parameter(self.query)
 
 
 class Column(Section):
@@ -221,6 +244,13 @@ class Label(Section):
     """The values that mean no outcome, besides empty and `NA`. Any other value rejects the row."""
     files: str | None = None
     """A pattern for [second files](labels.md#in-a-second-file) that hold the labels by position."""
+    table: str | None = None
+    """A catalog name or a Delta table's path, with [outcomes that come
+    later](lakehouse.md#labels)."""
+    query: str | None = None
+    """Or else Spark SQL, in which `:date` is the night's date."""
+    known_on: str | None = None
+    """Their column for the day or time at which each became known, if not `known_on`."""
     matures_after_days: int = Field(0, ge=0, le=36_500)
     """Younger records count as unlabelled."""
     adverse_only: bool = False
@@ -237,6 +267,8 @@ class Label(Section):
     def _is_coherent(self) -> Self:
         if both := {a.lower() for a in self.adverse} & {f.lower() for f in self.favourable}:
             raise ValueError(f'"{min(both)}" is both adverse and favourable; give both lists')
+        if self.table and self.query:
+            raise ValueError("give table or query, not both")
         if self.adverse_only and not self.matures_after_days:
             raise ValueError(
                 "adverse_only needs matures_after_days: how long before no news is good news"
@@ -255,6 +287,15 @@ def usual_century(name: str) -> Literal["past", "future"] | None:
     if _FUTURE_DATE.search(name):
         return "future"
     return None
+
+
+def is_catalog_name(table: str) -> bool:
+    is_dotted_name = re.fullmatch(r"(\w+|`[^`]+`)(\.(\w+|`[^`]+`))*", table)
+    return bool(is_dotted_name) and not (Path(table) / "_delta_log").is_dir()
+
+
+def has_date_parameter(query: str | None) -> bool:
+    return bool(re.search(r"(?<![:\w]):date\b", query or ""))
 
 
 def names_in(expression: str) -> set[str]:

@@ -67,6 +67,11 @@ class Gates(Section):
     """How much less will do."""
 
 
+class Retention(Section):
+    days: int | None = Field(None, ge=1, le=36_500)
+    """`maintain` [removes](maintenance.md#retention) the batches dated more days ago than this."""
+
+
 class Retrain(Section):
     every_days: int | None = Field(None, ge=1)
     """`nightly` trains a challenger so many days after the latest model."""

@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from ...udfs.names import snake_case, spelled_out
-from .columns import Column, Label, Source, SpecialColumn
+from .columns import Column, Label, Source, SpecialColumn, is_catalog_name
 from .history import ABOUT, History, HistoryColumn, Measure, Queue
-from .limits import Audit, Gates, Monitor, Retrain
+from .limits import Audit, Gates, Monitor, Retention, Retrain
 from .recipe import (
     Decision,
     Features,
@@ -26,6 +26,8 @@ from .section import Name, Names, Section, ShareOrAll
 TASK_NAME = r"^[^\W_]\w*$"
 KEY = "the key"  # a pseudo-column, for which `definitions` gives the record key
 ROW_KEY = ("source_file", "source_row")
+# Spark's own catalog forgets its tables when the command ends.
+METASTORE = {"spark.sql.catalogImplementation": "hive"}
 FEATURE_TYPES = ("number", "integer", "code", "category", "boolean")
 
 
@@ -91,6 +93,8 @@ class Task(Section):
     """See [below](#monitor)."""
     retrain: Retrain = _defaults(Retrain)
     """See [below](#retrain)."""
+    retention: Retention = _defaults(Retention)
+    """See [below](#retention)."""
     gates: Gates = _defaults(Gates)
     """See [below](#gates)."""
     report: bool = True
@@ -140,6 +144,15 @@ class Task(Section):
         return HistoryColumn.model_validate(
             {**fields, "time": self.time or "", "settings": settings, "about": about}
         )
+
+    @property
+    def session_settings(self) -> dict[str, str]:
+        """Return `spark`, with the metastore turned on where the task names a table in it."""
+        needs_catalog = any(
+            section.query or is_catalog_name(section.table or "")
+            for section in (self.source, self.label)
+        )
+        return (METASTORE if needs_catalog else {}) | self.spark
 
     @property
     def has_adverse_rates(self) -> bool:
@@ -221,10 +234,17 @@ class Task(Section):
         return {name for name in named if name}
 
     @cached_property
+    def identifying_columns(self) -> set[str]:
+        return {*self.record_key, *self.entity, *self.history, *filter(None, [self.queue.entity])}
+
+    @cached_property
+    def protected_columns(self) -> set[str]:
+        """The protected attributes, their sources, and all that is made from either."""
+        return {name for name in self.stored_columns if self._origins(name) & self._protected}
+
+    @cached_property
     def personal_columns(self) -> set[str]:
-        """The columns that identify a person, or tell a protected attribute."""
-        protected = {name for name in self.stored_columns if self._origins(name) & self._protected}
-        return {*self.record_key, *self.entity, *self.history, self.queue.entity or "", *protected}
+        return self.identifying_columns | self.protected_columns
 
     @cached_property
     def columns_in_use(self) -> set[str]:

@@ -1,4 +1,4 @@
-"""Registers an XGBoost model that was trained elsewhere."""
+"""Registers a model that was trained elsewhere: by XGBoost, or in another warehouse."""
 
 import json
 import math
@@ -16,13 +16,14 @@ from ..runs.run import running
 from ..task import Task
 from ..warehouse.paths import Warehouse
 from ..warehouse.registry import add_model, find_model
+from ..warehouse.store import Row
+from .archive import MOST_BYTES, archived_model
 from .imported_features import check_scorer, imported_inputs
 from .methods.xgboost_export import export_booster
 from .promotion import promote_within_gates
 from .summary import TrainSummary
 
 OBJECTIVES = "binary:logistic", "reg:logistic"
-MOST_BYTES = 512 * 2**20
 ClassWeight = Literal["undo", "keep"]
 
 
@@ -33,11 +34,20 @@ def import_model(
     promote: bool = False,
     class_weight: ClassWeight | None = None,
 ) -> TrainSummary:
-    """Register an XGBoost model, whose class 1 must be the adverse outcome.
+    """Register a `.zip` from `export_model`, or an XGBoost model whose class 1 is adverse."""
+    path = Path(file)
+    is_archive = path.suffix.lower() == ".zip"
+    row = archived_model(task, path) if is_archive else _xgboost_model(task, path, class_weight)
+    with running("import_model", task, warehouse) as run:
+        version = add_model(run.store, row | {"is_scheduled": False, "run_id": run.id})
+        if promote:
+            run.breaches += promote_within_gates(run, version)
+        return TrainSummary(find_model(run.store, version), [], run.breaches)
 
-    Only the rounds up to its best one are kept.
-    """
-    booster, learner = _load_booster(Path(file))
+
+def _xgboost_model(task: Task, file: Path, class_weight: ClassWeight | None) -> Row:
+    """Only the rounds up to its best one are kept."""
+    booster, learner = _load_booster(file)
     inputs, cutoff = imported_inputs(task, booster), _cutoff(task)
     features = tuple(input.feature for input in inputs)
     best_round = booster.attr("best_iteration")
@@ -45,35 +55,28 @@ def import_model(
     scorer = Scorer(features, (), export_booster(best), _calibration(learner, class_weight), cutoff)
     check_scorer(scorer, inputs, best)
     names = [feature.name for feature in features]
-    with running("import_model", task, warehouse) as run:
-        row = {
-            "trained_at": datetime.now(UTC),
-            "model_name": "xgboost",
-            "mitigation": "none",
-            "is_scheduled": False,
-            "threshold": cutoff.threshold,
-            "threshold_on": cutoff.on,
-            "protected_features": [
-                name
-                for name in names
-                if any(task.is_made_from(name, attribute) for attribute in task.protected)
-            ],
-            **{column: {} for column in ("metrics", "sample", "split", "ingests")},
-            "fitting": {
-                "imported_from": str(Path(file).resolve()),
-                "rounds": best.num_boosted_rounds(),
-            },
-            "definitions": task.definitions(names),
-            "task": task.model_dump(mode="json", exclude={"spark"}),
-            "libraries": {"xgboost": xgboost.__version__},
-            "scorer": scorer_to_bytes(scorer),
-            "booster": bytes(best.save_raw("ubj")),
-            "run_id": run.id,
-        }
-        version = add_model(run.store, row)
-        if promote:
-            run.breaches += promote_within_gates(run, version)
-        return TrainSummary(find_model(run.store, version), [], run.breaches)
+    return {
+        "trained_at": datetime.now(UTC),
+        "model_name": "xgboost",
+        "mitigation": "none",
+        "threshold": cutoff.threshold,
+        "threshold_on": cutoff.on,
+        "protected_features": [
+            name
+            for name in names
+            if any(task.is_made_from(name, attribute) for attribute in task.protected)
+        ],
+        **{column: {} for column in ("metrics", "sample", "split", "ingests")},
+        "fitting": {
+            "imported_from": str(file.resolve()),
+            "rounds": best.num_boosted_rounds(),
+        },
+        "definitions": task.definitions(names),
+        "task": task.model_dump(mode="json", exclude={"spark"}),
+        "libraries": {"xgboost": xgboost.__version__},
+        "scorer": scorer_to_bytes(scorer),
+        "booster": bytes(best.save_raw("ubj")),
+    }
 
 
 def _load_booster(path: Path) -> tuple[xgboost.Booster, dict[str, Any]]:

@@ -7,15 +7,17 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from urllib.parse import unquote
 
 import pyarrow as pa
 from deltalake import CommitProperties, DeltaTable, Schema
 from deltalake.exceptions import CommitFailedError
-from deltalake.transaction import AddAction
+from deltalake.transaction import AddAction, RemoveAction
 
 from ...udfs.location import Location
 from ...udfs.writing import DataFile, Destination, file_prefix
 from ..errors import NightscoreError
+from .delta_files import LiveFile
 from .store import Row, Store, delta_schema
 from .tables import ALL_TABLES, Table
 
@@ -91,6 +93,20 @@ def commit_files(
         ) from error
     store.note_written(table)
     keep_statistics_of(delta, destination.statistics_columns)
+
+
+def swap_files(
+    store: Store, table: Table, old: Sequence[LiveFile], new: Sequence[DataFile]
+) -> None:
+    """In one commit, put files in place of others, which must have no deletion vectors."""
+    delta, now = store.writable(table, table.fields), time.time_ns() // 1_000_000
+    actions: list[AddAction | RemoveAction] = [_add_action(f, store.path(table)) for f in new]
+    for file in old:
+        partition: dict = {name: str(value) for name, value in file.partition.items()}
+        actions.append(RemoveAction(unquote(file.logged_path), True, now, file.size, partition))
+    store.offered.update(file.location.path for file in new)
+    delta.create_write_transaction(actions, "append", delta.schema(), list(table.partitioned_by))
+    store.note_written(table)
 
 
 def keep_statistics_of(delta: DeltaTable, columns: Sequence[str]) -> None:

@@ -4,7 +4,7 @@ import json
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 import numpy as np
@@ -17,6 +17,14 @@ from ...udfs.splits import Split
 from ...udfs.writing import ROWS_PER_FILE
 
 
+class Statistics(NamedTuple):
+    """What the log says of one column of one file. Any part may be unknown."""
+
+    min: Any
+    max: Any
+    null_count: int | None
+
+
 @dataclass(frozen=True, eq=False)
 class LiveFile:
     location: Location
@@ -25,13 +33,15 @@ class LiveFile:
     deleted_rows: int
     size: int
     modified_at: int
+    logged_path: str
+    statistics: Statistics  # of the column that was asked for
 
 
 def arrow_schema(delta: DeltaTable) -> pa.Schema:
     return pa.schema(column.remove_metadata() for column in pa.schema(delta.schema().to_arrow()))
 
 
-def live_files(delta: DeltaTable, folder: Location) -> list[LiveFile]:
+def live_files(delta: DeltaTable, folder: Location, statistics_of: str = "") -> list[LiveFile]:
     """List the files of the table's version, oldest first."""
     if not delta.file_uris():
         return []
@@ -41,6 +51,8 @@ def live_files(delta: DeltaTable, folder: Location) -> list[LiveFile]:
     )
     used = ["path", "num_records", "deletion_vector.cardinality", "size_bytes", "modification_time"]
     used += [f"partition.{name}" for name in partitioned_by]
+    of_column = [f"{part}.{statistics_of}" for part in Statistics._fields]
+    used += of_column
     files = []
     for action in actions.select([n for n in used if n in actions.column_names]).to_pylist():
         location = _located(action["path"], folder)
@@ -48,15 +60,14 @@ def live_files(delta: DeltaTable, folder: Location) -> list[LiveFile]:
             rows = parquet.read_metadata(location.path, filesystem=location.filesystem).num_rows
         deleted = action.get("deletion_vector.cardinality") or 0
         partition = {name: action[f"partition.{name}"] for name in partitioned_by}
-        size, modified_at = action["size_bytes"], action["modification_time"]
-        files.append(LiveFile(location, partition, rows - deleted, deleted, size, modified_at))
+        logged = action["size_bytes"], action["modification_time"], action["path"]
+        statistics = Statistics(*map(action.get, of_column))
+        files.append(LiveFile(location, partition, rows - deleted, deleted, *logged, statistics))
     return sorted(files, key=lambda file: (file.modified_at, file.location.path))
 
 
-def splits_of(
-    delta: DeltaTable, folder: Location, files: Iterable[LiveFile], is_cut: bool = True
-) -> list[Split]:
-    """Make a split of each file or, if large files are to be cut, of each of their parts."""
+def splits_of(delta: DeltaTable, folder: Location, files: Iterable[LiveFile]) -> list[Split]:
+    """Make a split of each file or, of a large one, of each of its parts."""
     files = list(files)
     deleted = _deleted_positions(delta, folder) if any(file.deleted_rows for file in files) else {}
     stored_names = {
@@ -67,7 +78,7 @@ def splits_of(
     splits = []
     for file in files:
         positions = deleted[file.location.path] if file.deleted_rows else None
-        parts = math.ceil(file.rows / (2 * ROWS_PER_FILE)) if is_cut else 1
+        parts = math.ceil(file.rows / (2 * ROWS_PER_FILE))
         splits += [
             Split(
                 file.location, file.rows // parts, file.partition, n, parts, positions, stored_names

@@ -31,6 +31,10 @@ def warehouse_root(warehouse: Warehouse) -> Location:
     return Location.local(root)
 
 
+def reports_folder(task_folder: Location) -> Location:
+    return task_folder.parent / "_reports" / task_folder.name
+
+
 def local_path(path: str) -> str:
     """Return the path that a `file:` URI stands for. Anything else stays as it is."""
     if path.startswith("file:"):

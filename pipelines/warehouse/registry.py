@@ -13,6 +13,8 @@ from .tables import MODELS
 if TYPE_CHECKING:
     from ...udfs.scorer import Scorer
 
+FIRST_BATCH = "first_batch"  # in a baseline that is not from training: the date that it is from
+
 
 @dataclass(frozen=True)
 class ModelCard:
@@ -82,6 +84,12 @@ def add_model(store: Store, columns: Row) -> int:
     row |= {"model_version": version, "is_champion": version == 1}
     store.write(MODELS, [row | {"promoted_at": datetime.now(UTC) if version == 1 else None}])
     return version
+
+
+def set_baseline(store: Store, version: int, baseline: Row) -> None:
+    chosen = f"model_version = {version:d}"
+    (model,) = store.rows(MODELS, chosen)
+    store.write(MODELS, [model | {"baseline": json.dumps(baseline)}], replacing=chosen)
 
 
 def set_champion(store: Store, version: int) -> None:

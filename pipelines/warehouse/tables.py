@@ -126,10 +126,16 @@ INGESTS = Table(
     "One input file's share of one batch.",
     {
         **_BATCH,
-        "content": ("string", "`records`, `labels` that came later, or only `reviews`' verdicts."),
+        "content": (
+            "string",
+            "`records`, `labels` that came later, only `reviews`' verdicts, or `expired` records.",
+        ),
         "source_file": _ORIGIN["source_file"],
         "path": ("string", "Where the file was read from."),
-        "sha256": ("string", "The hash of the file's unpacked bytes."),
+        "sha256": ("string", "The hash of a file's unpacked bytes, or of a source's rows."),
+        "setting": ("string", "What named the input, such as `source.table`; null for a path."),
+        "table_version": ("long", "The version that was read, of a Delta table."),
+        "data_files": (JSON, "The live rows of each of its files that was read, by a hash."),
         "definitions": (JSON, "How each column was defined when it was cleaned."),
         "cleaning": ("string", "A hash of the task's settings for reading and cleaning."),
         "token_check": ("string", "Tells the key of its tokens from any other."),
@@ -142,7 +148,7 @@ INGESTS = Table(
         "rebuilt_from": (JSON, "The ingests that held its rows before `rebuild`."),
         "ingested_at": ("timestamp", "When the ingest ended."),
     },
-    version=2,  # its `content` may be `reviews`
+    version=2,  # it tells of tables, and its `content` may be `reviews` or `expired`
 )
 MODELS = Table(
     "models",
@@ -333,10 +339,25 @@ RUNS = Table(
         "versions_written": (JSON, "The Delta version of each table written."),
         "error": ("string", "Why the run failed, or the gates that it breached."),
         "engine": ("string", "What ran its tasks: `local` or `spark`."),
+        "task": (JSON, "The settings that it was given; null for a stage of another run."),
     },
-    version=2,  # it has `engine`
+    version=2,  # it has `engine` and `task`
 )
+ERASURES = Table(
+    "erasures",
+    "One person who was erased, and whose rows are rejected from then on.",
+    {
+        "column_names": (JSON, "The columns that named the person."),
+        "keyed_hash": ("string", "The HMAC-SHA256 of their values."),
+        "bucket": ("long", "20 bits of a quicker hash, which rules out nearly all other rows."),
+        "keyed_by": ("string", "`tokens` for the token key, or `warehouse` for its own secret."),
+        "erased_at": ("timestamp", "When the erasure ended; null if it has to be run again."),
+        **_RUN,
+    },
+)
+# Those with rows about one person, each before those by which its rows are found.
+OF_PEOPLE = QUEUE, SCORE_HISTORY, SCORES, LABELS, REJECTS, RECORDS
 ALL_TABLES = (
     *(RECORDS, REJECTS, LABELS, SCORES, SCORE_HISTORY),
-    *(INGESTS, BATCHES, MODELS, AUDITS, MONITORS, QUEUE, TRIALS, RUNS),
+    *(INGESTS, BATCHES, MODELS, AUDITS, MONITORS, QUEUE, TRIALS, RUNS, ERASURES),
 )

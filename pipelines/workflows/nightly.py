@@ -1,18 +1,14 @@
 """A whole night, under one hold of the task's lock."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from datetime import date, timedelta
-from pathlib import Path
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date
 
 from ..audit.job import AuditSummary, audit_batch
-from ..errors import InputError, NoSuchInput
-from ..ingest.inputs import DATE, dated, find_inputs
-from ..ingest.job import IngestSummary, ingest_files
 from ..ingest.options import IngestOptions
+from ..ingest.sources import Given
 from ..monitor.job import MonitorSummary, monitor_batch
 from ..queue.job import QueueSummary, review_queue
-from ..records.batches import today
 from ..report.job import ReportSummary, write_report
 from ..runs.run import running
 from ..score.job import ScoreSummary, score_batch
@@ -20,13 +16,13 @@ from ..task import Task
 from ..train.schedule import train_when
 from ..train.summary import TrainSummary
 from ..warehouse.paths import Warehouse
-
-MOST_NIGHTS = 20_000
+from .backfill import each_night
+from .ingest_night import NightIngest, ingest_night
 
 
 @dataclass(frozen=True)
 class NightSummary:
-    ingest: IngestSummary
+    ingest: NightIngest
     train: TrainSummary | None  # None if there was a model already
     score: ScoreSummary
     audit: AuditSummary
@@ -40,13 +36,13 @@ class NightSummary:
 
 def run_night(
     task: Task,
-    paths: Iterable[str | Path],
+    paths: Given = None,
     warehouse: Warehouse = None,
     options: IngestOptions | None = None,
 ) -> NightSummary:
     """Ingest, train if there is no model yet, score, audit, queue, monitor, retrain, and report."""
     with running("nightly", task, warehouse) as night:
-        ingested = ingest_files(task, paths, night, options)
+        ingested = ingest_night(task, paths, night, options)
         night.batch_date = day = max(ingested.batch_dates)
         night.rows_read, night.rows_rejected = ingested.rows_read, ingested.rejects
         trained = train_when("no-model", task, night, day)
@@ -73,33 +69,11 @@ def run_night(
 
 def run_nights(
     task: Task,
-    paths: Sequence[str | Path],
+    paths: Given,
     first: date,
     last: date | None = None,
     warehouse: Warehouse = None,
     options: IngestOptions | None = None,
 ) -> Iterator[tuple[date, NightSummary | None]]:
     """Yield each date's night, or None if it has no input. `{date}` in a path stands for it."""
-    last = last or today()
-    if not all(DATE.search(str(path)) for path in paths):
-        raise InputError("For a range of nights, put {date} or such as {date:%Y%m%d} in each path.")
-    if not 0 <= (last - first).days < MOST_NIGHTS:
-        raise InputError(
-            f"--from must be no later than --to, and within {MOST_NIGHTS:,} days of it."
-        )
-    nights: dict[tuple[str, ...], date] = {}
-    for day in (first + timedelta(days) for days in range((last - first).days + 1)):
-        nights.setdefault(tuple(dated(path, day) for path in paths), day)  # a month's file, once
-    present = {inputs for inputs in nights if any(map(_exists, inputs))}
-    if not present:
-        find_inputs(next(iter(nights)), [])
-    for inputs, day in nights.items():
-        chosen = replace(options or IngestOptions(), date=day)
-        yield day, run_night(task, inputs, warehouse, chosen) if inputs in present else None
-
-
-def _exists(path: str) -> bool:
-    try:
-        return bool(find_inputs([path], []))
-    except NoSuchInput:
-        return False
+    return each_night(run_night, task, paths, first, last, warehouse, options)

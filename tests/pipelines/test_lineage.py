@@ -1,9 +1,7 @@
 """Explaining a decision, and keeping or erasing what it rests on."""
 
 import hashlib
-import re
 import shutil
-from pathlib import Path
 
 import pytest
 from deltalake import DeltaTable
@@ -14,6 +12,7 @@ from nightscore.pipelines import (
     IngestOptions,
     InputError,
     NightscoreError,
+    erase_person,
     explain_decision,
     maintain_tables,
     run_night,
@@ -81,23 +80,16 @@ def test_maintenance_keeps_the_present_and_what_was_trained_on(warehouse):
     assert round(then.amount.sum()) == totals[0]
 
 
-def test_the_manuals_way_to_erase_a_person(spark, warehouse):
-    manual = (Path(__file__).parents[2] / "docs" / "maintenance.md").read_text()
+def test_a_person_is_erased_by_their_key(warehouse):
     person = 2**53 + 7
-    exec(
-        re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1],
-        {"spark": spark, "warehouse": warehouse, "person": person, "task": TASK},
-    )
+    erase_person(TASK, {"id": person}, warehouse)
     files = [f for f in warehouse.rglob("*.parquet") if "id" in parquet.read_schema(f).names]
     kept = {
         id for file in files for id in parquet.read_table(file, columns=["id"])["id"].to_pylist()
     }
     assert (person in kept, len(kept)) == (False, 899)
-    path = warehouse.parent / "3.csv"
-    assert (
-        run_night(TASK, [saved(loans(900, 3), path)], warehouse, IngestOptions(FEB)).score.scores
-        == 899
-    )
+    path = saved(loans(900, 3), warehouse.parent / "3.csv")
+    assert run_night(TASK, [path], warehouse, IngestOptions(FEB)).score.scores == 899
 
 
 def test_a_decision_is_explained_after_its_records_were_cleaned_again(warehouse):

@@ -7,7 +7,11 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
+from lake import KEY, Lake
+from lake import night as card_night
 from tables import BIN, JAN, saved, table
+
+from nightscore.pipelines.engine.jars import DELTA_PACKAGE, S3_PACKAGE
 
 ROOT = Path(__file__).parents[2]
 
@@ -29,6 +33,11 @@ def test_the_crontabs_commands_in_crons_bare_environment(night, warehouse, tmp_p
         subprocess.run(["/bin/sh", "-c", line.split(maxsplit=5)[5]], env=environment, check=True)
     assert table(warehouse, "batches").is_complete.tolist() == [True]
     assert "maintain" in set(table(warehouse, "runs").job)
+
+
+def test_the_dag_and_the_manual_name_the_installed_jars():
+    for file in "conf/airflow_dag.py", "docs/operations.md":
+        assert all(jar in (ROOT / file).read_text() for jar in (DELTA_PACKAGE, S3_PACKAGE))
 
 
 @pytest.mark.slow
@@ -75,7 +84,7 @@ def test_the_dag_under_airflow_does_not_retry_a_breached_gate(night, warehouse, 
         NIGHTSCORE_PYTHON=sys.executable,
         NIGHTSCORE_SUBMIT=str(ROOT / "jobs" / "submit.py"),
         NIGHTSCORE_TASK=str(night.task),
-        NIGHTSCORE_INPUT=str(night.input.with_name("{date}.csv")),
+        NIGHTSCORE_INPUT=str(night.input.with_name("{date:%Y-%m}-01.csv")),
         NIGHTSCORE_WAREHOUSE=str(warehouse),
     )
 
@@ -83,7 +92,7 @@ def test_the_dag_under_airflow_does_not_retry_a_breached_gate(night, warehouse, 
         command = [own / "bin" / "airflow", *arguments]
         # A stage that fails is retried only after ten minutes.
         output = {"capture_output": True, "text": True, "timeout": 500}
-        return subprocess.run(command, env=environment | changes, **output)
+        return subprocess.run(command, cwd=tmp_path, env=environment | changes, **output)
 
     assert airflow("db", "migrate").returncode == 0
     result = airflow("dags", "test", "nightscore", str(JAN))
@@ -103,3 +112,14 @@ def test_the_dag_under_airflow_does_not_retry_a_breached_gate(night, warehouse, 
     assert "Cannot execute" not in stages[0].stdout
     assert '"status": "breached"' in stages[1].stdout
     assert table(warehouse, "runs").status.tolist().count("breached") == 1
+
+    lake = Lake.of(tmp_path, 1)
+    query = f"query: 'SELECT * FROM delta.`{tmp_path}/payments`'"
+    saved(lake.task_file.read_text().replace(f"table: {tmp_path}/payments", query), lake.task_file)
+    changed = {
+        "NIGHTSCORE_TASK": str(lake.task_file),
+        "NIGHTSCORE_INPUT": "",
+        "NIGHTSCORE_TOKEN_KEY": KEY,
+    }
+    result = airflow("tasks", "test", "nightscore", "ingest", str(card_night(1)), **changed)
+    assert "120 records" in result.stdout, result.stdout[-3000:]

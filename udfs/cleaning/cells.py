@@ -12,7 +12,7 @@ from ..arrow import NO_TEXT, pc, raw_doubles
 from ..reading.source import Numbers
 from .distinct import RESPELLED, DistinctCells
 from .numbers import LARGEST_EXACT, plain_numbers, to_doubles
-from .rule import ARROW_TYPES, NUMERIC_TYPES, Rule, Spelling
+from .rule import ARROW_TYPES, NUMERIC_TYPES, TIME_TYPES, Rule, Spelling
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,10 @@ def clean(
     """
     if is_typed is not None and is_typed.true_count:
         return _clean_mixed(cells, rule, spelling, is_typed)
+    if pa.types.is_temporal(cells.type):
+        if _takes_times(rule) and not (rule.required and cells.null_count):
+            return Cleaned(cells.cast(ARROW_TYPES[rule.type]))
+        return _clean_distinct(cells, replace(rule, format=None), spelling)
     if not pa.types.is_string(cells.type):
         spelling = replace(spelling, decimal=".")
     numbers = _as_numbers(cells) if takes_numbers(rule) and spelling.decimal == "." else None
@@ -45,6 +49,10 @@ def takes_numbers(rule: Rule) -> bool:
         return False
     is_numeric = rule.type in NUMERIC_TYPES and not (rule.recode or rule.allowed)
     return is_numeric or rule.type == "special"
+
+
+def _takes_times(rule: Rule) -> bool:
+    return rule.type in TIME_TYPES and not (rule.missing or rule.recode or rule.allowed)
 
 
 def clean_parsed(

@@ -14,6 +14,7 @@ from ..arrow import pc
 from ..masking import masked, shape
 from ..reading.source import Layout, LazyColumns, NumberColumns, Rows
 from .cells import clean, clean_parsed, takes_numbers
+from .erased import ERASED, Erased
 from .hmda import without_unknown_tracts
 from .rule import Rule, Spelling
 from .tokens import equals_card_number, tokenise_card_numbers, tokenise_mentions
@@ -36,6 +37,7 @@ class CleaningPlan:
     is_masked: bool = False  # whether rejects must hide long numbers
     dated_by: str | None = None  # the column that tells a reject's batch
     is_hmda: bool = False
+    erased: tuple[Erased, ...] = ()
 
     @property
     def positions(self) -> dict[str, int]:
@@ -63,11 +65,13 @@ class Tally:
     rejects: Counter[tuple[str | None, str]] = field(default_factory=Counter)  # column, reason
     examples: dict[tuple[str | None, str], Example] = field(default_factory=dict)  # the first
     changes: Counter[tuple[str, str]] = field(default_factory=Counter)  # column, change
+    summed_hashes: Counter[str] = field(default_factory=Counter)  # of a table's rows, by its name
 
     def add(self, later: Tally) -> None:
         self.rows.update(later.rows)
         self.rejects.update(later.rejects)
         self.changes.update(later.changes)
+        self.summed_hashes.update(later.summed_hashes)
         self.examples = later.examples | self.examples
 
 
@@ -114,6 +118,9 @@ class RowSorter:
             in_file = {name: block.values[name] for name in self.positions}
             is_total = self.totals.find(rows.cells[0], block.written, in_file)
             faults |= dict.fromkeys(block.positions[is_total].tolist(), RowFault("a row of totals"))
+        for people in self.plan.erased:
+            theirs = block.positions[people.positions(block.values)]
+            faults |= dict.fromkeys(theirs.tolist(), RowFault(ERASED))
         origin = _origin_columns(origins)
         rejects = self._rejects(rows, block, faults, origin)
         records = {
@@ -195,12 +202,19 @@ class RowSorter:
                 json.dumps(row, ensure_ascii=False) if has_cells else shape(text)
                 for text, row, has_cells in zip(raw, cells, is_split, strict=True)
             ]
+        elif self.plan.erased:  # nothing tells whose a row is that cannot be split
+            raw = [
+                text if known else shape(text) for text, known in zip(raw, is_split, strict=True)
+            ]
         rejects = {
             **origin,
             "reason": [fault.reason for fault in ordered],
             "column_name": [fault.column for fault in ordered],
             "value": values,
-            "raw": [_truncated(text) for text in raw],
+            "raw": [
+                None if fault.reason == ERASED else _truncated(text)
+                for fault, text in zip(ordered, raw, strict=True)
+            ],
         }
         if self.plan.dated_by:
             rejects["dated_by"] = block.values[self.plan.dated_by].take(in_block)

@@ -17,6 +17,10 @@ def day_of_week(times: pa.Array) -> pa.Array:
     return pc.day_of_week(_in_utc(times), count_from_zero=False, week_start=7).cast(pa.int32())
 
 
+def second_of_day(times: pa.Array) -> pa.Array:
+    return pc.seconds_between(pc.floor_temporal(_in_utc(times), unit="day"), _in_utc(times))
+
+
 def days_between(later: pa.Array, earlier: pa.Array) -> pa.Array:
     return pc.subtract(later.view(pa.int32()), earlier.view(pa.int32()))
 

@@ -12,6 +12,11 @@ class Checksum(NamedTuple):
     may_be_cut_short: bool = False  # its last line has no line end
 
 
+def rows_checksum(summed_hashes: int) -> Checksum:
+    """Identify a table's rows, by the sum of what `content_hash` gave for their blocks."""
+    return Checksum(hashlib.sha256((summed_hashes % 2**64).to_bytes(8)).hexdigest())
+
+
 def checksum(location: Location, layout: Layout) -> Checksum:
     digest, last_bytes = hashlib.sha256(), b"\n"
     with location.open() as stream:

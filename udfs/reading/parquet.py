@@ -53,9 +53,11 @@ def rows_of(batch: pa.RecordBatch, column_positions: Sequence[int]) -> Rows:
 
 
 def _as_cells(column: pa.Array) -> pa.Array:
-    """Keep integers and doubles, and turn other types into the text that a CSV would hold."""
-    if pa.types.is_integer(column.type) or pa.types.is_float64(column.type):
+    """Keep integers, doubles and times, and turn the rest into the text that a CSV would hold."""
+    if pa.types.is_integer(column.type) or column.type in (pa.float64(), pa.date32()):
         return column
+    if pa.types.is_timestamp(column.type):  # one with no zone is in UTC
+        return column.cast(pa.timestamp("us", "UTC"), safe=False)
     if pa.types.is_nested(column.type):
         values = column.to_pylist()
         return pa.array([v if v is None else json.dumps(v, default=str) for v in values], "string")

@@ -11,7 +11,9 @@ from nightscore import pipelines
 from nightscore.pipelines import IngestOptions, InputError
 from nightscore.pipelines.engine import choice, session, shuffle
 from nightscore.pipelines.engine.choice import engine_name, using_engine
+from nightscore.pipelines.engine.spark import SparkEngine
 from nightscore.pipelines.ingest import splitting
+from nightscore.udfs.location import Location
 
 
 def loan_nights(warehouse):
@@ -110,3 +112,13 @@ def test_auto_is_spark_wherever_the_user_has_set_spark_up(spark, monkeypatch):
     assert engine_name({"spark.driver.memory": "8g"}) == "local"
     with using_engine("duck"), pytest.raises(InputError, match="take auto, local or spark"):
         engine_name({})
+
+
+def test_results_too_large_for_sparks_driver_come_through_files(spark, tmp_path):
+    spark_engine, sizes = (
+        SparkEngine(Location.local(tmp_path / "scratch"), {}),
+        [2**20 + 1, *[1] * 255],
+    )
+    results = spark_engine.map(lambda byte, size: byte * size, sizes, b"x", rows=0)
+    assert results == [b"x" * size for size in sizes]
+    assert [path.name for path in tmp_path.rglob("*")] == ["scratch"]  # made, and emptied again
