@@ -13,8 +13,11 @@ def catalog_session(settings: Mapping[str, str], needs_delta: bool = False) -> S
 
 
 def described(spark: SparkSession, table: str) -> dict[str, str]:
-    """Return what the catalog knows of a table, such as its `Provider` and `Location`."""
-    rows = spark.sql("DESCRIBE TABLE EXTENDED IDENTIFIER(:name)", {"name": table}).collect()
+    """Return what the catalog knows of a table, such as its `Provider` and `Location`.
+
+    The name must be a checked one, since this statement cannot take it as a parameter.
+    """
+    rows = spark.sql(f"DESCRIBE TABLE EXTENDED {table}").collect()
     names = [row.col_name for row in rows]
     heading = "# Detailed Table Information"
     details = rows[names.index(heading) :] if heading in names else []

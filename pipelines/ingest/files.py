@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from ...udfs.masking import masked
+from ...udfs.names import bare
 from ...udfs.reading.checksum import Checksum, rows_checksum
 from ...udfs.staging import InputSplit, hash_file, hash_rows
 from ..engine.local import LocalEngine, map_in_threads
@@ -54,7 +55,8 @@ def open_files(
         raise InputError(f"{listed(empty)}: empty, with a header but no rows.")
     if empty and not inputs[0].setting:
         notes.append(f"A header but no rows: {listed(empty)}.")
-    if unused := dict.fromkeys(name for file in files for name in file.unused):
+    dated_by = bare(inputs[0].on_date.column) if inputs[0].on_date else None
+    if unused := dict.fromkeys(n for file in files for n in file.unused if bare(n) != dated_by):
         names = map(masked, unused) if run.task.tokens else unused
         notes.append(f"Not in the task, so not stored: {listed(names)}.")
     refuse_changed(inputs)

@@ -16,7 +16,7 @@ from ...udfs.splits import ROW, SPLIT
 from ..engine.scan import Scan
 from ..errors import InputError, NightscoreError
 from ..records.workspace import Workspace
-from ..warehouse.commits import keep_statistics_of, swap_files
+from ..warehouse.commits import Partitions, keep_statistics_of, swap_files
 from ..warehouse.store import Store
 from ..warehouse.tables import RECORDS, RETENTION_DAYS, SCORES, Table
 
@@ -45,6 +45,17 @@ def compact(work: Workspace, table: Table, delta: DeltaTable) -> None:
             delta, work.destination(table, work.store.schema(table)).statistics_columns
         )
         delta.optimize.compact([(column, "in", sorted(map(str, values)))], target_size=size)
+    _apply_deletion_vectors(work, table)
+
+
+def _apply_deletion_vectors(work: Workspace, table: Table) -> None:
+    """Write their partitions again. delta-rs's compaction leaves a lone file as it is."""
+    if not (partitions := [f.partition for f in work.store.files(table) if f.deleted_rows]):
+        return
+    chosen = Partitions({name: {p[name] for p in partitions} for name in table.partitioned_by})
+    work.replace(
+        table, work.scan(table, chosen.__contains__), work.store.schema(table).names, chosen
+    )
 
 
 def vacuum(
@@ -82,8 +93,7 @@ def rows_by_file(work: Workspace, table: Table, condition: Condition) -> Counter
 def remove_rows(work: Workspace, table: Table, condition: Condition) -> int:
     """Write the files that hold such rows again without them, and return how many there were."""
     store = work.store
-    if any(file.deleted_rows for file in store.files(table)):
-        compact(work, table, store.writable(table, table.fields))
+    _apply_deletion_vectors(work, table)
     if not (removed := rows_by_file(work, table, condition)):
         return 0
     old = [file for file in store.files(table) if file.location.path in removed]

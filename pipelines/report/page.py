@@ -2,6 +2,7 @@
 
 import math
 import re
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +38,12 @@ def words(name: str) -> str:
 
 
 def render(template: str, **context: Any) -> str:
+    return _environment().get_template(template).render(context)
+
+
+@cache
+def _environment() -> Environment:
+    """It keeps the compiled templates, which a backfill would compile again each night."""
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,
@@ -51,7 +58,7 @@ def render(template: str, **context: Any) -> str:
         "words": words,
         "reason": reason_text,
     }
-    return environment.get_template(template).render(context)
+    return environment
 
 
 def save(page: str, store: Store, name: str, output: str | Path | None = None) -> str:

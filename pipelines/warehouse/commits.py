@@ -99,6 +99,7 @@ def swap_files(
     store: Store, table: Table, old: Sequence[LiveFile], new: Sequence[DataFile]
 ) -> None:
     """In one commit, put files in place of others, which must have no deletion vectors."""
+    assert not any(file.deleted_rows for file in old)
     delta, now = store.writable(table, table.fields), time.time_ns() // 1_000_000
     actions: list[AddAction | RemoveAction] = [_add_action(f, store.path(table)) for f in new]
     for file in old:

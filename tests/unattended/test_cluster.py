@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pyspark
 import pytest
+from lake import KEY, Lake
+from lake import night as card_night
 from tables import BIN, JAN, assert_equal_tables, free_port, public, table
 
 pytestmark = pytest.mark.slow
@@ -164,3 +166,20 @@ def test_real_nights_give_the_same_rows_with_no_java_on_a_cluster_and_over_conne
         for way in "submitted", "connected":
             assert set(table(tmp_path / way, "runs", task).engine) == {"spark"}
             assert_equal_tables(tmp_path / "local", tmp_path / way, task)
+
+
+def test_a_query_is_cleaned_by_the_workers_over_connect(night, connect_server, tmp_path):
+    lake, day = Lake.of(tmp_path, 2, partition_by=None), card_night(2)
+    command = [BIN / "nightscore", "ingest", lake.task_file, "--date", str(day), "--warehouse"]
+    environment = night.without_java() | {"NIGHTSCORE_TOKEN_KEY": KEY}
+    subprocess.run([*command, tmp_path / "local"], env=environment, check=True)
+    (file,) = (tmp_path / "payments").glob("*.parquet")
+    query = f"source={{query: 'SELECT * FROM parquet.`{file}` WHERE day = :date'}}"
+    with connect_server() as address:
+        remote = environment | {"SPARK_REMOTE": address}
+        subprocess.run([*command, tmp_path / "connected", "--set", query], env=remote, check=True)
+    local, connected = (
+        table(tmp_path / way, "records", "cards", ["id"]).drop(columns=["ingest_id", "source_file"])
+        for way in ("local", "connected")
+    )
+    assert (len(local), local.equals(connected)) == (120, True)

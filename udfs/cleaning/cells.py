@@ -31,9 +31,9 @@ def clean(
     """
     if is_typed is not None and is_typed.true_count:
         return _clean_mixed(cells, rule, spelling, is_typed)
+    if _needs_no_cleaning(cells, rule):
+        return Cleaned(cells.cast(ARROW_TYPES[rule.type]))
     if pa.types.is_temporal(cells.type):
-        if _takes_times(rule) and not (rule.required and cells.null_count):
-            return Cleaned(cells.cast(ARROW_TYPES[rule.type]))
         return _clean_distinct(cells, replace(rule, format=None), spelling)
     if not pa.types.is_string(cells.type):
         spelling = replace(spelling, decimal=".")
@@ -51,8 +51,15 @@ def takes_numbers(rule: Rule) -> bool:
     return is_numeric or rule.type == "special"
 
 
-def _takes_times(rule: Rule) -> bool:
-    return rule.type in TIME_TYPES and not (rule.missing or rule.recode or rule.allowed)
+def _needs_no_cleaning(cells: pa.Array, rule: Rule) -> bool:
+    """Tell whether the cells are times or integers already, which the rule leaves alone."""
+    is_time = pa.types.is_temporal(cells.type) and rule.type in TIME_TYPES
+    is_integer = pa.types.is_signed_integer(cells.type) and rule.type in ("integer", "code")
+    has_limits = (
+        rule.min is not None or rule.max is not None or (rule.required and cells.null_count)
+    )
+    changes_values = rule.missing or rule.recode or rule.allowed or rule.unit
+    return (is_time or is_integer) and not (has_limits or changes_values)
 
 
 def clean_parsed(
