@@ -22,15 +22,15 @@ def night(model_file: str, day: str, files: str, columns: str, folder: str) -> N
     booster, scored = xgboost.Booster(model_file=model_file), []
     schema = {name: TYPES[type] for name, type in map(str.split, columns.split(", "))}
 
-    def read() -> Iterator[pl.DataFrame]:
-        if DeltaTable.is_deltatable(files):
-            of_day = DeltaTable(files).file_uris(file_pruning_predicate=f"day = '{day}'")
-            return map(pl.read_parquet, of_day)
+    if DeltaTable.is_deltatable(files):
+        of_day = DeltaTable(files).file_uris(file_pruning_predicate=f"day = '{day}'")
+        inputs = map(pl.read_parquet, of_day)
+    else:
         texts = sorted(Path(files).iterdir())
-        return (pl.read_csv(file, schema=schema, ignore_errors=True) for file in texts)
+        inputs = (pl.read_csv(file, schema=schema, ignore_errors=True) for file in texts)
 
     def records() -> Iterator[pa.RecordBatch]:
-        for rows in read():
+        for rows in inputs:
             rows = rows.drop_nulls(about["key"]).with_columns(batch_date=date.fromisoformat(day))
             scored.append(scores_of(rows, booster, about))
             yield from rows.to_arrow().to_batches()
