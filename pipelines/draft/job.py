@@ -8,11 +8,17 @@ from typing import Any
 
 from ..errors import InputError
 from ..ingest.delta_source import snapshot
-from ..ingest.inputs import Input, kind_of
-from ..ingest.sources import Given, given_inputs, listed_inputs, table_input
+from ..ingest.inputs import Input
+from ..ingest.sources import (
+    Given,
+    given_inputs,
+    listed_inputs,
+    looks_like_a_catalog_name,
+    table_input,
+)
 from ..records.batches import today
 from ..records.tokens import numbers_masked
-from ..task.columns import Source, is_catalog_name
+from ..task.columns import Source
 from ..task.load import apply_override, parse_task, validated
 from .draft import Draft, Roles
 from .sample import sample_table
@@ -74,9 +80,7 @@ def draft_task(
 
 
 def _first_input(path: Any, spark_settings: dict[str, str]) -> tuple[Input, Table | None]:
-    """A name is the catalog's if it is no file's, and does not look like one."""
-    is_name = isinstance(path, str) and "." in path and is_catalog_name(path)
-    if is_name and not (Path(path).exists() or kind_of(path)):
+    if looks_like_a_catalog_name(path):
         first, name = table_input(path, spark_settings), path
     else:
         first = given_inputs(listed_inputs(path), today(), [])[0]

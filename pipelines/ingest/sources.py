@@ -10,10 +10,10 @@ import pyarrow as pa
 
 from ...udfs.location import Location
 from ...udfs.reading.tables import OnDate
-from ..errors import InputError
+from ..errors import InputError, NoSuchInput
 from ..task import Task
 from ..task.columns import Label, Source, has_date_parameter, is_catalog_name
-from .inputs import Input, dated, find_inputs
+from .inputs import Input, dated, find_inputs, kind_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,13 +35,24 @@ def listed_inputs(given: Any) -> list[Any]:
 
 def given_inputs(given: list[Any], day: date, notes: list[str]) -> list[Input]:
     if not _is_frame(given[0]):
-        return find_inputs([dated(path, day) for path in given], notes)
+        try:
+            return find_inputs([dated(path, day) for path in given], notes)
+        except NoSuchInput as refusal:
+            if not looks_like_a_catalog_name(given[0]):
+                raise
+            raise NoSuchInput(f"{refusal} For a table in a catalog, set source.table.") from None
     if hasattr(given[0], "sparkSession"):
         return [Input("DataFrame", NOWHERE, "frame", frame=given[0])]
     try:
         return [Input("DataFrame", NOWHERE, "parquet").with_rows(pa.table(given[0]))]
     except (pa.ArrowException, ValueError) as error:
         raise InputError(f"The DataFrame cannot be read as a table: {error}") from None
+
+
+def looks_like_a_catalog_name(path: object) -> bool:
+    """Tell whether a path that a user gave is such as `lake.payments`, and no file's."""
+    is_name = isinstance(path, str) and "." in path and is_catalog_name(path)
+    return is_name and not (Path(str(path)).exists() or kind_of(str(path)))
 
 
 def has_source(section: Source | Label) -> bool:

@@ -114,16 +114,21 @@ def drop_old_versions(store: Store, table: Table) -> list[int]:
     """
     if not store.latest(table):
         return []
-    delta, folder = store.writable(table, table.fields), store.path(table)
+    _drop_old_log(store, table)  # first, since a second attempt finds its work by the data files
+    sizes = vacuum(store.writable(table, table.fields), store.path(table), keep_days=0, pinned=())
+    _drop_old_log(store, table)  # what was the last commit may be a DELETE, with its condition
+    store.note_written(table)
+    return sizes
+
+
+def _drop_old_log(store: Store, table: Table) -> None:
+    """Delta's own clean-up would need the table's retention at 0, where a kill could leave it."""
+    delta = store.writable(table, table.fields)
     delta.create_checkpoint()
-    # Delta's own clean-up would need the table's retention at 0, where a kill could leave it.
-    for version, file in _log_files(folder):
+    for version, file in _log_files(store.path(table)):
         if version < delta.version():
             file.remove_file()
     del store.opened[table.name]
-    sizes = vacuum(store.writable(table, table.fields), folder, keep_days=0, pinned=())
-    store.note_written(table)
-    return sizes
 
 
 def refuse_stranded_scores(store: Store, is_kept: Callable[[dict], bool] = bool) -> None:

@@ -26,7 +26,7 @@ class Alert:
     """What the stages of one command have found."""
 
     day: date | None = None
-    failed_stage: str | None = None
+    failed_stages: dict[BaseException, str] = field(default_factory=dict)  # by what each raised
     breaches: set[str] = field(default_factory=set)
     alarms: list[str] = field(default_factory=list)  # such as "psi of income"
 
@@ -50,7 +50,7 @@ def alerting(job: str, task_name: str) -> Iterator[None]:
         yield
     except Exception as error:
         how = "refused its input" if isinstance(error, InputError) else "failed"
-        sentences.append(f"{alert.failed_stage or job} {how}. Its output says why.")
+        sentences.append(f"{alert.failed_stages.get(error, job)} {how}. Its output says why.")
         raise
     finally:
         _open.reset(token)

@@ -9,7 +9,7 @@ from datetime import UTC, date, datetime
 
 from ...udfs.location import Location
 from ..engine.choice import new_engine
-from ..errors import GateError, InputError, NightscoreError, NoRows, root_cause
+from ..errors import GateError, InputError, NightscoreError, root_cause
 from ..records import states
 from ..records.workspace import Workspace
 from ..task import Task
@@ -72,8 +72,7 @@ def _journaled(job: str, run: Run) -> Iterator[None]:
     try:
         yield
     except BaseException as error:
-        if not isinstance(error, NoRows):
-            alert.failed_stage = alert.failed_stage or job
+        alert.failed_stages.setdefault(error, job)
         with suppress(Exception):  # the first failure is the one to report
             discard_uncommitted(_unversioned(run.store), run.id)
             # Bad input leaves the warehouse as it was, unless an earlier stage had written.

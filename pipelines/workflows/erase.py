@@ -64,11 +64,8 @@ def erase_person(
         records = their_records(run, person)
         summary = _planned(run, person, records, is_dry_run=False)
         erasure = erasure_of(run.store, task, person.values)
-        if (
-            summary.removed
-            or _is_in_old_versions(run, person, records)
-            or is_unfinished(run.store, erasure)
-        ):
+        has_traces = summary.removed or _is_in_old_versions(run, person, records)
+        if has_traces or is_unfinished(run.store, erasure):
             refuse_stranded_scores(run.store)
             for table in OF_PEOPLE:
                 run.store.require_writable(table)
@@ -82,12 +79,10 @@ def erase_person(
 def _planned(
     work: Workspace, person: Person, records: TheirRecords, is_dry_run: bool
 ) -> EraseSummary:
-    removed = {
-        table.name: rows_by_file(
-            work, table, condition_for(work.task, table, person, records)
-        ).total()
-        for table in reversed(LARGE_TABLES)
-    }
+    removed = {}
+    for table in reversed(LARGE_TABLES):
+        is_theirs = condition_for(work.task, table, person, records)
+        removed[table.name] = rows_by_file(work, table, is_theirs).total()
     removed |= {small.table.name: small.changed for small in rewrites(work.store, person, records)}
     removed = {name: rows for name, rows in removed.items() if rows}
     trained = [card for card in model_cards(work.store) if card.ingests]
@@ -103,13 +98,11 @@ def _planned(
 
 
 def _is_in_old_versions(run: Run, person: Person, records: TheirRecords) -> bool:
-    rejects, condition = (
-        every_version(run, REJECTS),
-        condition_for(run.task, REJECTS, person, records),
-    )
-    return bool(
-        records.ever or (rejects.splits and condition(rejects).where(IS_CHOSEN).first(["raw"]))
-    )
+    rejects = every_version(run, REJECTS)
+    if records.ever or not rejects.splits:
+        return bool(records.ever)
+    marked = condition_for(run.task, REJECTS, person, records)(rejects)
+    return bool(marked.where(IS_CHOSEN).first(["raw"]))
 
 
 def _remove(run: Run, person: Person, records: TheirRecords) -> None:

@@ -1,6 +1,7 @@
 import shutil
 
 import pytest
+from deltalake import DeltaTable
 from lake import everything_in
 from tables import (
     FEB,
@@ -20,6 +21,7 @@ from typer.testing import CliRunner
 from nightscore import pipelines
 from nightscore.jobs.cli import app
 from nightscore.pipelines import IngestOptions, InputError, erase_person
+from nightscore.pipelines.records.batches import today
 from nightscore.pipelines.warehouse.store import Store
 
 TEXT = LOANS.replace(
@@ -122,6 +124,12 @@ def test_rows_under_a_deletion_vector_go_too(spark, task, warehouse):
     assert spark.table(records).count() == 1184
 
 
+def test_records_that_were_deleted_by_hand_still_lead_to_the_rest(task, warehouse):
+    DeltaTable(warehouse / "loans" / "records").delete("holder LIKE '%Neil-7'")
+    assert erase_person(task, {"holder": PERSON}, warehouse).removed["scores"] == 10
+    assert not [trace for trace in ("987654.", "%Neil-7") if trace in everything_in(warehouse)]
+
+
 def test_a_stranger_costs_no_old_version_and_mistakes_are_refused(task, warehouse, tmp_path):
     before = set(warehouse.rglob("*.parquet"))
     assert erase_person(task, {"holder": "nobody"}, warehouse).removed == {}
@@ -137,3 +145,17 @@ def test_a_stranger_costs_no_old_version_and_mistakes_are_refused(task, warehous
     ingested(task, book(5), warehouse, FEB, replace=True)
     with pytest.raises(InputError, match="Run `nightscore score --date 2026-02-01` first"):
         erase_person(task, {"holder": PERSON}, warehouse)
+
+
+@pytest.mark.slow
+def test_erasure_and_retention_on_s3(bucket, tmp_path):
+    task, warehouse = TASKS["keyed"], "s3://inbox/w"
+    for seed, day in enumerate([JAN, today()]):
+        path = saved(book(seed), tmp_path / f"{seed}.csv")
+        pipelines.run_night(task, [path], warehouse, IngestOptions(day))
+    assert erase_person(task, {"holder": PERSON}, warehouse).removed["records"] == 10
+    pipelines.maintain_tables(task_of(TEXT, "retention.days=5"), warehouse)
+    left = pipelines.query_frame("SELECT batch_date, holder FROM loans.decisions", warehouse)
+    assert (len(left), set(left.batch_date), PERSON in set(left.holder)) == (593, {today()}, False)
+    files = bucket.objects.filter(Prefix="w/loans/records/batch_date=")
+    assert len([file for file in files if file.size]) == 1

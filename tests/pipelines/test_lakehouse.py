@@ -87,7 +87,7 @@ def test_the_whole_story(engine, tmp_path, warehouse, monkeypatch):
     assert corrected in differing
     assert stored(warehouse, "score_history", "id").id.tolist() == differing.tolist()
     assert len(differing) < 120
-    paid = DeltaTable(tmp_path / "payments").to_pandas()
+    paid = DeltaTable(tmp_path / "payments").to_pyarrow_table().to_pandas()
     for row in paid[paid.day >= night(28)].sample(40, random_state=0).itertuples():
         since = row.time - paid.time[paid.card == row.card]
         within = since.between(pd.Timedelta(0), pd.Timedelta(days=2), "left")

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from deltalake import DeltaTable
+from lake import everything_in
 from tables import FEB, MAR, fingerprint, table
 
 from nightscore import pipelines
@@ -112,3 +113,16 @@ def test_another_night_of_cards_goes_on_from_their_history(warehouse):
         ((paid.card == row.card) & paid.time.between(row.time - week, row.time, "right")).sum()
         for row in paid[paid.time.dt.date == day].itertuples()
     ]
+
+
+def test_the_view_an_export_and_an_erasure(warehouse, tmp_path):
+    for name in "loans", "cards", "unlabelled":
+        viewed = pipelines.query_frame(f"FROM {name}.decisions", warehouse)
+        assert len(viewed) == len(table(warehouse, "scores", name))
+    pipelines.export_model(LOANS, tmp_path / "model.zip", warehouse)
+    pipelines.import_model(LOANS, tmp_path / "model.zip", tmp_path / "other")
+    champion = table(warehouse, "models").query("is_champion").scorer.tolist()
+    assert table(tmp_path / "other", "models").scorer.tolist() == champion
+    card = table(warehouse, "queue", "cards").entity[0]
+    assert pipelines.erase_person(CARDS, {CARDS.queued_entity: card}, warehouse).removed["queue"]
+    assert card not in everything_in(warehouse)

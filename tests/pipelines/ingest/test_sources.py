@@ -243,3 +243,23 @@ def test_init_takes_a_table_with_no_label(spark, tmp_path, warehouse):
     assert "amount" in draft_task(tmp_path / "loans", Roles(), tmp_path / "loans.yaml").features
     with pytest.raises(InputError, match='The nearest is "defaulted"'):
         draft_task(tmp_path / "loans", Roles("defalted"), tmp_path / "other.yaml")
+
+
+def test_a_renamed_date_column_and_a_deletion_vector(spark, tmp_path, warehouse):
+    lake, path = Lake.of(tmp_path, 1), f"delta.`{tmp_path}/mapped`"
+    features = "delta.columnMapping.mode = 'name', delta.enableDeletionVectors = true"
+    spark.sql(
+        f"CREATE TABLE {path} USING delta TBLPROPERTIES ({features}) AS "
+        f"SELECT * FROM delta.`{tmp_path}/payments`"
+    )
+    (of_first_night,) = (tmp_path / "mapped").rglob("*.parquet")
+    spark.createDataFrame(payments(2)).write.format("delta").mode("append").save(
+        f"{tmp_path}/mapped"
+    )
+    spark.sql(f"ALTER TABLE {path} RENAME COLUMN day TO booked")
+    task = lake.task(f"source={{table: {tmp_path}/mapped, date_column: booked}}")
+    taken(task, warehouse, 2)
+    spark.sql(f"DELETE FROM {path} WHERE id = {payments(2).id[0]}")
+    of_first_night.unlink()
+    assert taken(task, warehouse, 2).replaced == 120
+    assert records(warehouse).id.tolist() == payments(2).id[1:].tolist()
