@@ -51,7 +51,8 @@ def live_files(delta: DeltaTable, folder: Location, statistics_of: str = "") -> 
     )
     used = ["path", "num_records", "deletion_vector.cardinality", "size_bytes", "modification_time"]
     used += [f"partition.{name}" for name in partitioned_by]
-    of_column = [f"{part}.{statistics_of}" for part in Statistics._fields]
+    stored_name = _stored_names(delta).get(statistics_of, statistics_of)
+    of_column = [f"{part}.{stored_name}" for part in Statistics._fields]
     used += of_column
     files = []
     for action in actions.select([n for n in used if n in actions.column_names]).to_pylist():
@@ -70,11 +71,7 @@ def splits_of(delta: DeltaTable, folder: Location, files: Iterable[LiveFile]) ->
     """Make a split of each file or, of a large one, of each of its parts."""
     files = list(files)
     deleted = _deleted_positions(delta, folder) if any(file.deleted_rows for file in files) else {}
-    stored_names = {
-        column["name"]: physical
-        for column in json.loads(delta.schema().to_json())["fields"]
-        if (physical := column["metadata"].get("delta.columnMapping.physicalName"))
-    }
+    stored_names = _stored_names(delta)
     splits = []
     for file in files:
         positions = deleted[file.location.path] if file.deleted_rows else None
@@ -86,6 +83,15 @@ def splits_of(delta: DeltaTable, folder: Location, files: Iterable[LiveFile]) ->
             for n in range(parts)
         ]
     return splits
+
+
+def _stored_names(delta: DeltaTable) -> dict[str, str]:
+    """Under column mapping, the files and their statistics have other names for the columns."""
+    return {
+        column["name"]: physical
+        for column in json.loads(delta.schema().to_json())["fields"]
+        if (physical := column["metadata"].get("delta.columnMapping.physicalName"))
+    }
 
 
 def _deleted_positions(delta: DeltaTable, folder: Location) -> dict[str, np.ndarray]:

@@ -245,11 +245,12 @@ def test_init_takes_a_table_with_no_label(spark, tmp_path, warehouse):
         draft_task(tmp_path / "loans", Roles("defalted"), tmp_path / "other.yaml")
 
 
-def test_a_renamed_date_column_and_a_deletion_vector(spark, tmp_path, warehouse):
+@pytest.mark.parametrize("layout", ["", "PARTITIONED BY (day)"])
+def test_a_renamed_date_column_and_a_deletion_vector(layout, spark, tmp_path, warehouse):
     lake, path = Lake.of(tmp_path, 1), f"delta.`{tmp_path}/mapped`"
     features = "delta.columnMapping.mode = 'name', delta.enableDeletionVectors = true"
     spark.sql(
-        f"CREATE TABLE {path} USING delta TBLPROPERTIES ({features}) AS "
+        f"CREATE TABLE {path} USING delta {layout} TBLPROPERTIES ({features}) AS "
         f"SELECT * FROM delta.`{tmp_path}/payments`"
     )
     (of_first_night,) = (tmp_path / "mapped").rglob("*.parquet")
