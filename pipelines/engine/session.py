@@ -22,12 +22,9 @@ from .logs import children_write_to_log
 
 log = logging.getLogger(__name__)
 # An expression's value depends on these, so they hold for it even in a caller's session.
-REQUIRED = {
-    "spark.sql.session.timeZone": "UTC",
-    "spark.sql.ansi.enabled": "true",
-    # Delta's parser drops a query's parameters otherwise: github.com/delta-io/delta/issues/7640
-    "spark.sql.legacy.parameterSubstitution.constantsOnly": "true",
-}
+REQUIRED = {"spark.sql.session.timeZone": "UTC", "spark.sql.ansi.enabled": "true"}
+# Delta's parser drops a query's parameters otherwise: github.com/delta-io/delta/issues/7640
+FOR_PARAMETERS = {"spark.sql.legacy.parameterSubstitution.constantsOnly": "true"}
 OF_THE_JVM = {"spark.master", "spark.driver.memory", "spark.driver.extraJavaOptions"}
 OF_DELTA = {"spark.sql.extensions", "spark.sql.catalog.spark_catalog"}
 _started: list[SparkSession] = []
@@ -49,8 +46,8 @@ def has_callers_session() -> bool:
 
 @contextmanager
 def with_required_settings(spark: SparkSession) -> Iterator[None]:
-    before = {key: spark.conf.get(key, None) for key in REQUIRED}
-    for key, value in REQUIRED.items():
+    before = {key: spark.conf.get(key, None) for key in REQUIRED | FOR_PARAMETERS}
+    for key, value in (REQUIRED | FOR_PARAMETERS).items():
         spark.conf.set(key, value)
     try:
         yield
