@@ -14,6 +14,7 @@ NAMES = (
     "udfs",
     "scoring",
     "night",
+    "policy",
     "tables",
     "files",
     "inputs",

@@ -18,3 +18,20 @@ columns:
 protected:  # each with its reference group
   sex: male
   age: 40 to 61
+
+decision:
+  threshold: 0.25
+  rules:
+    - {name: many_late_payments, when: late_payments >= 4, flag: true, code: R09, wording: Four or more late payments}
+  scale: {points: 600, odds: 50, double: 20, range: [300, 850]}
+  grades: {A: 0.03, B: 0.06, C: 0.12, D: 0.25, E: 1}
+
+reasons:
+  codes:
+    R01: {features: [loan_to_income, loan_amount]}
+    R02: {features: income, low: Income is low for the loan, missing: No income on file}
+    R03: {features: late_payments, high: Late payments on file}
+    R04: {features: history_years, low: Credit history is short}
+    R05: {features: purpose}
+
+shadow: [2]  # a logistic regression, which the demo trains second

@@ -22,16 +22,19 @@ from .maintain import maintain
 from .models import models
 from .monitor import monitor
 from .nightly import nightly
+from .notices import notices
 from .promote import promote
 from .rebuild import rebuild
 from .register import register
 from .report import report
 from .review_queue import queue
+from .revise import revise
 from .score import score
 from .sql import sql
 from .status import status
 from .tokens import token
 from .train import train
+from .validate import validate
 
 
 def with_engine_option(job: Callable[..., None]) -> Callable[..., None]:
@@ -58,7 +61,7 @@ app = typer.Typer(
 )
 for job in (
     *(demo, init, nightly, ingest, train, compare, score, audit, queue, monitor, report),
-    *(status, explain, models, promote, import_model, export_model),
+    *(notices, status, explain, models, revise, validate, promote, import_model, export_model),
     *(rebuild, maintain, erase, sql, register, token),
 ):
     app.command()(with_engine_option(job))

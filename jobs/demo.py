@@ -8,6 +8,7 @@ from .nightly import night_lines
 from .review_queue import queue_lines
 from .terminal import command
 from .train import train_lines
+from .validate import validation_lines
 
 SHOWN = 5
 ENGINES = {"spark": "It ran on Spark.", "local": "It ran on the local engine, with no Java."}
@@ -39,12 +40,15 @@ def demo(
             ]
         lines += [
             "",
-            "demo_loans: a book of loan applications, audited by sex and age.",
+            "demo_loans: a book of loan applications, with a rule, grades and a shadow model.",
             ENGINES[loans.engine],
             "",
             *night_lines(loans),
+            *validation_lines(nights.validation),
         ]
         where = f" --warehouse {shlex.quote(str(root))}" if warehouse else ""
         lines += ["", f"Tables    {root}", f"Try       nightscore queue demo_cards{where}"]
         told = [{"task": name, **vars(night)} for name, night in nights]
-        outcome.tell({"nights": told, "tables": str(root)}, lines)
+        outcome.tell(
+            {"nights": told, "validation": nights.validation.page, "tables": str(root)}, lines
+        )

@@ -37,19 +37,22 @@ def explain(
 
 
 def _lines(explanation: Explanation) -> Iterator[str]:
+    from ..pipelines.records.reason_text import reason_text
+
     score, model, source = explanation.score, explanation.model, explanation.input
     values = [
         f"{name.replace('_', ' ')} {score[name]:.4g}"
-        for name in ("probability", "anomaly_score", "expected_loss")
+        for name in ("probability", "anomaly_score", "expected_loss", "points")
         if score.get(name) is not None
     ]
     decision = "flagged" if score["flag"] else "not flagged"
+    decision += f" by the rule {score['rule']}" if score.get("rule") else ""
+    values += [f"grade {score['grade']}"] if score.get("grade") else []
     yield f"Decision  {score['batch_date']}: {', '.join([decision, *values])}"
     yield from details([f"Recomputed, and the same as run {score['run_id']} stored."])
     for rank, reason in enumerate(explanation.reasons, 1):
-        value = "" if reason["feature"].startswith("(") else f" is {reason['value'] or 'missing'}"
-        wording = f": {reason['wording']}" if reason["wording"] else ""
-        yield f"Reason {rank}  {reason['feature']}{value}{wording}"
+        code = reason.get("code") or reason["feature"]
+        yield f"Reason {rank}  {code}: {reason_text(reason)}"
     largest = sorted(explanation.contributions, key=lambda row: -abs(row["contribution"]))[:SHOWN]
     rows = [
         [row["feature"], str(row["value"]), round(row["contribution"], 4)]

@@ -34,11 +34,13 @@ def recipe(card: ModelCard) -> str:
 
 
 def marks(card: ModelCard) -> list[str]:
-    """Return the model's uses of protected attributes, which every listing of it must show."""
-    uses = [f"uses {name}" for name in card.protected_features]
+    """Return what every listing of a model must show: its origin and its protected attributes."""
+    shown = [f"revised from {card.revised_from}"] if card.revised_from else []
+    if card.revised_from and not card.metrics:
+        shown.append("not evaluated")
     if card.group_at_decision:
-        return [f"decides by {card.group_at_decision}", *uses]
-    return uses
+        shown.append(f"decides by {card.group_at_decision}")
+    return [*shown, *(f"uses {name}" for name in card.protected_features)]
 
 
 def _row(card: ModelCard) -> list[object]:

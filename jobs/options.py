@@ -52,6 +52,9 @@ StoredDate = Annotated[date | None, _date_option("The batch's date. Default: the
 KeyDate = Annotated[date | None, _date_option("The batch, where the key is in several.")]
 FirstDate = Annotated[date | None, _date_option("The first batch of a range.", "--from")]
 LastDate = Annotated[date | None, _date_option("Its last batch. Default: the latest.", "--to")]
+ModelVersion = Annotated[
+    int | None, typer.Option("--model", metavar="VERSION", help="Default: the champion.")
+]
 Promote = Annotated[bool, typer.Option("--promote", help="Make it the champion.")]
 Replace = Annotated[bool, typer.Option("--replace", help="Take the place of the date's records.")]
 Append = Annotated[bool, typer.Option("--append", help="Add to the date's records.")]

@@ -46,15 +46,18 @@ def queue(
 
 
 def queue_lines(summary: QueueSummary, shown: int = 0) -> Iterator[str]:
-    from ..pipelines.queue.wording import reason_text
+    from ..pipelines.records.reason_text import reason_text
 
     entries, entity = summary.entries, summary.entity or "record"
+    updates = sum(bool(entry["is_update"]) for entry in entries)
     loss = sum(entry["expected_loss"] or 0 for entry in entries)
     exposure = f", with an expected loss of {loss:,.0f}" if loss else ""
-    yield f"Queue     {summary.batch_date}: {len(entries):,} to review, by {entity}{exposure}"
+    news = f", and {updates:,} updates on cases" if updates else ""
+    counts = f"{len(entries) - updates:,} to review, by {entity}{news}"
+    yield f"Queue     {summary.batch_date}: {counts}{exposure}"
     rows = [
         [
-            entry["rank"],
+            "update" if entry["is_update"] else entry["rank"],
             entry["entity"],
             _rounded(entry["expected_loss"], 2),
             _rounded(entry["probability"], 3),

@@ -47,6 +47,8 @@ def score_lines(summary: ScoreSummary) -> Iterator[str]:
         yield from details(["The batch was scored already, so nothing changed."])
     if summary.replaced:
         yield from details([f"{summary.replaced:,} earlier decisions moved to score_history."])
+    if summary.shadows:
+        yield from details([f"In the shadow: model {', '.join(map(str, summary.shadows))}."])
     if summary.without_group is not None:
         unadjusted = f"{summary.without_group:,} records are of neither side, and are not adjusted"
         yield from details([f"The model reads each person's group. {unadjusted}."])

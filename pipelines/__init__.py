@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from .monitor.job import monitor_batch
     from .queries.catalog import register_tables
     from .queries.explain import explain_decision
+    from .queries.notices import write_notices
     from .queries.sample import sample_records
     from .queries.sql import query, query_frame
     from .queries.status import batch_status
@@ -25,10 +26,12 @@ if TYPE_CHECKING:
     from .report.job import write_report
     from .score.frame import score_frame
     from .score.job import batch_dates, score_batch
+    from .score.loaded import load_model
     from .task import Task, load_task
     from .train.archive import export_model
     from .train.importing import import_model
     from .train.job import train_model
+    from .train.revision import revise_model
     from .train.schedule import train_when
     from .train.versions import list_models, promote_model
     from .workflows.backfill import each_night
@@ -38,6 +41,7 @@ if TYPE_CHECKING:
     from .workflows.nightly import run_night, run_nights
     from .workflows.rebuild import rebuild_history
     from .workflows.study import compare_recipes
+    from .workflows.validation import validate_model
 
 # Where a core is busy with other work, threads that spin while they wait slow fitting many times.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
@@ -62,6 +66,7 @@ _MODULES = {
     "ingest_labels": "ingest.late_labels",
     "ingest_night": "workflows.ingest_night",
     "list_models": "train.versions",
+    "load_model": "score.loaded",
     "load_task": "task",
     "maintain_tables": "maintain.job",
     "monitor_batch": "monitor.job",
@@ -71,6 +76,7 @@ _MODULES = {
     "rebuild_history": "workflows.rebuild",
     "register_tables": "queries.catalog",
     "review_queue": "queue.job",
+    "revise_model": "train.revision",
     "run_demo": "workflows.demo.job",
     "run_night": "workflows.nightly",
     "run_nights": "workflows.nightly",
@@ -80,6 +86,8 @@ _MODULES = {
     "token_for": "queries.tokens",
     "train_model": "train.job",
     "train_when": "train.schedule",
+    "validate_model": "workflows.validation",
+    "write_notices": "queries.notices",
     "write_report": "report.job",
 }
 __all__ = [
@@ -103,6 +111,7 @@ __all__ = [
     "ingest_labels",
     "ingest_night",
     "list_models",
+    "load_model",
     "load_task",
     "maintain_tables",
     "monitor_batch",
@@ -112,6 +121,7 @@ __all__ = [
     "rebuild_history",
     "register_tables",
     "review_queue",
+    "revise_model",
     "run_demo",
     "run_night",
     "run_nights",
@@ -121,6 +131,8 @@ __all__ = [
     "token_for",
     "train_model",
     "train_when",
+    "validate_model",
+    "write_notices",
     "write_report",
 ]
 

@@ -27,6 +27,10 @@ class NoRows(InputError):
     """The task's source has no rows for a date."""
 
 
+class NeedsSpark(InputError):
+    """An expression lies outside the subset that can be evaluated on rows in memory."""
+
+
 class NoJava(NightscoreError):
     """A step needs Spark, and the machine has no Java that it runs on."""
 

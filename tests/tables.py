@@ -114,6 +114,9 @@ ORDERS = {
     "queue": ["batch_date", "rank"],
     "batches": ["batch_date"],
     "models": ["model_version"],
+    "cases": ["opened_on", "entity"],
+    "rule_lists": ["model_version", "rule", "value"],
+    "validations": ["model_version", "section", "segment", "metric"],
 }
 DIFFERS_BY_RUN = r"ingest_id$|^run_id$|_at$|^(?:ingests|records_version|group_counts|replaced_by)$"
 

@@ -66,7 +66,7 @@ def test_the_everyday_queries(demo, spark, monkeypatch):
         pipelines.query_frame(sql, demo / "w") for sql in blocks("docs/queries.md", "sql")
     )
     scores, records = (table(demo / "w", name, "demo_cards") for name in ("scores", "records"))
-    assert queue["rank"].tolist() == list(range(1, 21))
+    assert queue["rank"][~queue.is_update].tolist() == list(range(1, 21))
     assert set(history.transaction_id) == set(
         records[records.card == queue.entity[0]].transaction_id
     )

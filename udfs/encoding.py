@@ -2,8 +2,10 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -48,7 +50,7 @@ class Feature:
         position = self._positions.get(value.casefold())
         return self._positions.get(category_key(value), np.nan) if position is None else position
 
-    def encode(self, column: pd.Series) -> np.ndarray:
+    def encode(self, column: Any) -> np.ndarray:
         """Float32 values: NaN where one is missing, or is a category unknown to training."""
         if self.categories is None:
             with np.errstate(over="ignore"):
@@ -61,13 +63,14 @@ class Feature:
 
 def encode(features: tuple[Feature, ...], records: pd.DataFrame) -> np.ndarray:
     """A matrix with one row per feature and one column per record."""
-    return np.stack([feature.encode(records.loc[:, feature.name]) for feature in features])
+    return np.stack([feature.encode(records[feature.name]) for feature in features])
 
 
-def as_sent(features: tuple[Feature, ...], records: pa.RecordBatch) -> pd.DataFrame:
+def as_sent(features: tuple[Feature, ...], records: Any, more: Sequence[str] = ()) -> pd.DataFrame:
     """Convert stored records to what a scorer takes: doubles, and text for categories."""
     types = {f.name: pa.float64() if f.categories is None else pa.string() for f in features}
     columns = {name: model_input(type, records[name]) for name, type in types.items()}
+    columns |= {name: records[name] for name in more}
     return pa.table(columns).to_pandas(split_blocks=True, use_threads=False)
 
 

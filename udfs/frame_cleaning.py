@@ -1,5 +1,6 @@
 """Cleans the raw rows of a caller's DataFrame, and derives columns from them, as ingest does."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -40,8 +41,20 @@ class FrameCleaning:
         return pa.StructArray.from_arrays(columns, fields=list(self.schema))
 
 
+def computed(
+    steps: Sequence[Step], schema: pa.Schema, column: str, sent: pa.StructArray
+) -> pa.Array:
+    """Return one column that some steps give, on a UDF's batch."""
+    rows = pa.RecordBatch.from_struct_array(sent).cast(schema)
+    for step in steps:
+        rows = step.apply(rows)
+    return rows[column]
+
+
 def _spread(values: pa.Array, positions: pa.Array, length: int) -> pa.Array:
     """Put values at their positions, among nulls."""
+    if len(values) == length:
+        return values
     source = np.full(length, -1)
     source[positions.to_numpy()] = np.arange(len(positions))
     return values.take(pa.array(source, mask=source < 0))

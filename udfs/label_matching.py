@@ -16,10 +16,11 @@ MATCH = {
     "_record_date": pa.date32(),
     "_record_ingest_id": pa.string(),
     "_time": pa.int64(),
+    "_entry": pa.string(),
     "_is_stored": pa.bool_(),
 }
 OF_OUTCOMES = ["_named_batch", "_named_source", "known_on", "label", "_sequence"]
-OF_RECORDS = ["batch_date", "ingest_id", "_time"]
+OF_RECORDS = ["batch_date", "ingest_id", "_time", "_entry"]
 OF_STORED = ["batch_date", "known_on", "label", "source", "sequence"]
 RECORD = ["key", "batch_date"]
 

@@ -1,5 +1,6 @@
 """The one rule for which of a record's labels stands on a date."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -10,6 +11,7 @@ import pyarrow as pa
 
 from .arrow import pc
 from .joins import annotated, matches
+from .masking import CARD_NUMBER, masked
 
 REVIEW = "review"  # the `source` of a reviewer's verdict
 LATE = "_late"
@@ -53,6 +55,16 @@ def standing(field: str, as_of: date, lists: pa.Array) -> pa.Array:
 
 def is_review(source: pa.Array | pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.equal(pc.utf8_lower(source), REVIEW).fill_null(False)
+
+
+def notes_as_json(headers: Sequence[str], *columns: pa.Array) -> pa.Array:
+    """Join each row's filled cells, with any card's number masked."""
+    notes = (
+        {name: masked(cell, CARD_NUMBER) for name, cell in zip(headers, row, strict=True) if cell}
+        for row in zip(*(column.to_pylist() for column in columns), strict=True)
+    )
+    texts = [json.dumps(filled, ensure_ascii=False) if filled else None for filled in notes]
+    return pa.array(texts, pa.string())
 
 
 def in_microseconds(per_unit: float, times: pa.Array) -> pa.Array:

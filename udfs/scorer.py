@@ -15,6 +15,8 @@ from .steps import Step, prepared
 PREPARED_AT_ONCE = 4096
 # The column of random numbers that a scorer with a `random_draw` is sent beside its inputs.
 DECISION_DRAW = "_decision_draw"
+# A column that any scorer may be sent: the flag that a rule gives, or null where none holds.
+RULE_FLAG = "_rule_flag"
 REFERENCE, PROTECTED, NEITHER = 0, 1, 2
 
 
@@ -30,6 +32,10 @@ def side_of(group: Feature, records: pd.DataFrame) -> np.ndarray:
     """Return REFERENCE, PROTECTED or NEITHER for each record."""
     position = encode((group,), records)[0]
     return np.where(np.isnan(position), NEITHER, position > 0)
+
+
+def part_of(records: pd.DataFrame, rows: slice | np.ndarray) -> pd.DataFrame:
+    return records if isinstance(rows, slice) else records.iloc[rows]
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +69,7 @@ class Scorer:
     def margin(self, records: pd.DataFrame) -> np.ndarray:
         margin = np.empty(len(records))
         for scorer, rows in self.by_group(records):
-            margin[rows] = scorer.over_blocks(scorer.model.margin, records.iloc[rows])
+            margin[rows] = scorer.over_blocks(scorer.model.margin, part_of(records, rows))
         return margin
 
     def probability(self, records: pd.DataFrame) -> np.ndarray:
@@ -71,15 +77,21 @@ class Scorer:
         return self._calibrated(self.margin(records))
 
     def score(self, records: pd.DataFrame) -> pd.DataFrame:
-        """Return each record's `margin`, `probability`, `chance` of a flag, and `flag`."""
+        """Return each record's `margin`, `probability`, `chance` of a flag, and `flag`.
+
+        `model_flag` is the flag that it would get with no rules.
+        """
         margin, chance = self.margin(records), np.empty(len(records))
         probability = self._calibrated(margin)
         for scorer, rows in self.by_group(records):
-            chance[rows] = scorer._chance(records.iloc[rows], margin[rows], probability[rows])
+            chance[rows] = scorer._chance(part_of(records, rows), margin[rows], probability[rows])
         is_flagged = records[DECISION_DRAW].to_numpy() < chance if self.random_draw else chance
-        flag = is_flagged.astype(np.int32)
-        scores = {"margin": margin, "probability": probability, "chance": chance, "flag": flag}
-        return pd.DataFrame(scores)
+        flag = model_flag = is_flagged.astype(np.int32)
+        if RULE_FLAG in records:
+            by_rule = records[RULE_FLAG].to_numpy(float, na_value=np.nan)
+            flag = np.where(np.isnan(by_rule), model_flag, by_rule).astype(np.int32)
+        scores = {"margin": margin, "probability": probability, "chance": chance}
+        return pd.DataFrame(scores | {"flag": flag, "model_flag": model_flag}, copy=False)
 
     def by_group(self, records: pd.DataFrame) -> Iterator[tuple[Scorer, slice | np.ndarray]]:
         """Yield each group's scorer with its records' positions. This one scores the rest."""

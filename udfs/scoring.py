@@ -1,29 +1,78 @@
 """What is written for each record, and the pandas UDF's function that gives it to Spark."""
 
+from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from .arrow import pc
+from .encoding import as_sent
 from .models.network import Autoencoder
-from .reasons import REASON, Reasons
-from .scorer import Scorer
+from .policy import Policy
+from .reasons import REASON, RULE
+from .scorer import DECISION_DRAW, RULE_FLAG, Scorer
 
+POLICY_COLUMNS = {"rule": pa.string(), "points": pa.float64(), "grade": pa.string()}
 FAR_OUT = 800.0  # beyond the logarithm of any double but 0
 
 
 def result_schema(scorer: Scorer) -> pa.Schema:
     anomaly = {"anomaly_score": pa.float64()} if isinstance(scorer.model, Autoencoder) else {}
-    return pa.schema(
-        {"probability": pa.float64(), "flag": pa.int32(), **anomaly, "reasons": pa.list_(REASON)}
-    )
+    decided = {"probability": pa.float64(), "flag": pa.int32(), **anomaly}
+    return pa.schema(decided | {"reasons": pa.list_(REASON), **POLICY_COLUMNS})
 
 
-def results(scorer: Scorer, reasons: Reasons, records: pd.DataFrame) -> pa.Table:
-    scores = scorer.score(records)
-    more = {"anomaly_score": scores["margin"], "reasons": reasons.of(scorer, records, scores)}
-    return pa.table({**scores, **more}, result_schema(scorer))
+def results(
+    scorer: Scorer, policy: Policy, records: pd.DataFrame, explains_all: bool = False
+) -> pa.Table:
+    """Where the policy has rules, the records have `RULE` and `RULE_FLAG`."""
+    scores, rule = scorer.score(records), pa.nulls(len(records), pa.string())
+    probability, wanted = scores["probability"].to_numpy(), None
+    if explains_all:
+        wanted = np.full(len(records), True)
+    if rules := policy.reasons.rules:
+        position = pa.array(records[RULE], pa.int32())
+        rule = pa.array([reason.name for reason in rules]).take(position)
+    columns = {
+        "probability": pa.array(probability, from_pandas=True),
+        "flag": scores["flag"].to_numpy(),
+        "anomaly_score": scores["margin"].to_numpy(),
+        "reasons": policy.reasons.of(scorer, records, scores, wanted),
+        "rule": rule,
+        "points": policy.points(probability),
+        "grade": policy.grade(probability),
+    }
+    return pa.table(columns, result_schema(scorer))
+
+
+@dataclass(frozen=True)
+class Decider:
+    """A model version, for stored records that have had its rules and any draw computed."""
+
+    scorer: Scorer
+    policy: Policy
+
+    @property
+    def computed(self) -> list[str]:
+        """Name the columns that it needs beside the scorer's inputs."""
+        draw = [DECISION_DRAW] if self.scorer.random_draw else []
+        return [*draw, RULE, RULE_FLAG] if self.policy.reasons.rules else draw
+
+    @property
+    def columns(self) -> list[str]:
+        return [*(feature.name for feature in self.scorer.inputs), *self.computed]
+
+    def decide(self, records: Any, explains_all: bool = False) -> pa.Table:
+        """`records` is a batch, or anything else that gives Arrow arrays by name."""
+        sent = as_sent(self.scorer.inputs, records, self.computed)
+        return results(self.scorer, self.policy, sent, explains_all)
+
+    def as_struct(self, *columns: pa.Array) -> pa.Array:
+        """Decide as a step of a scan, which is given `columns`."""
+        decided = self.decide(dict(zip(self.columns, columns, strict=True)))
+        return decided.to_struct_array().combine_chunks()
 
 
 def coarse_score(probability: pa.Array, anomaly_score: pa.Array) -> pa.Array:
@@ -33,9 +82,9 @@ def coarse_score(probability: pa.Array, anomaly_score: pa.Array) -> pa.Array:
     return pa.array(score.clip(-FAR_OUT, FAR_OUT).round(3) + 0.0)  # never -0.0
 
 
-def flat_results(scorer: Any, reasons: Reasons, records: pd.DataFrame) -> pd.DataFrame:
+def flat_results(scorer: Any, policy: Policy, records: pd.DataFrame) -> pd.DataFrame:
     """Score a pandas UDF's batch. `scorer` is a broadcast variable."""
-    table = flattened(results(scorer.value, reasons, records), reasons.count)
+    table = flattened(results(scorer.value, policy, records), policy.reasons.count)
     return table.to_pandas(types_mapper=pd.ArrowDtype)
 
 

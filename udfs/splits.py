@@ -36,6 +36,7 @@ class Split:
     deleted: np.ndarray | None = None  # positions in the file, from its deletion vector
     stored_names: Mapping[str, str] = field(default_factory=dict)  # under column mapping
     beside: Location | None = None  # a file with more columns for the same rows, in their order
+    beside_names: Mapping[str, str] = field(default_factory=dict)  # its columns, and ours for them
     annotations: tuple[Annotations, ...] = ()
     index: int = 0
 
@@ -94,8 +95,9 @@ class Split:
         if not self.beside:
             return None
         with parquet.ParquetFile(self.beside.path, filesystem=self.beside.filesystem) as file:
-            names = [name for name in file.schema_arrow.names if name in schema.names]
-            return file.read(names, use_threads=False)
+            names = [n for n in file.schema_arrow.names if self.beside_names.get(n) in schema.names]
+            rows = file.read(names, use_threads=False)
+        return rows.rename_columns([self.beside_names[name] for name in names])
 
     def _as_declared(self, columns: dict[str, pa.Array], column: pa.Field, count: int) -> pa.Array:
         if column.name not in columns:

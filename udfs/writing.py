@@ -179,7 +179,7 @@ class _OpenFile:
 
 def _repetitive_columns(rows: pa.Table) -> Any:
     """List the Parquet columns that are worth a dictionary, as keys and doubles seldom are."""
-    words = [f"reasons.list.element.{part}" for part in ("feature", "wording")]
+    words = [f"reasons.list.element.{part}" for part in ("feature", "wording", "code")]
     head = rows.slice(0, JUDGED_ROWS)
     return words + [
         column.name

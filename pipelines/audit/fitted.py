@@ -6,10 +6,11 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from ...udfs.scorer import DECISION_DRAW
+from ...udfs.scorer import DECISION_DRAW, RULE_FLAG
 from ..engine.scan import Scan
 from ..records.features import declared, declared_features
 from ..records.sampling import decision_draw_sql
+from ..records.scored import RULE_NAME
 from ..runs.run import Run
 from ..warehouse.registry import load_scorer
 from .controls import controlled_odds
@@ -35,6 +36,7 @@ def fitted_measures(
     whole = counts.loc[counts["attribute"] == next(iter(task.protected))]
     total = int(whole["audited"].sum())
     usable = rows.where("flag IS NOT NULL OR label IS NOT NULL")
+    usable = usable.with_columns({RULE_FLAG: f"if({RULE_NAME} IS NULL, NULL, flag)"})
     sample = draw_audited(usable, task, total, columns, more)
     if len(sample) < total:
         notes.append(f"Regressions and proxies use a random {len(sample):,} of {total:,} records.")

@@ -65,7 +65,7 @@ def recipes_of(study: Study, shared: Task) -> list[Recipe]:
         name = ", ".join(name for name, _ in choices)
         settings = [pair for _, choice in choices for pair in choice.items()]
         for key, _ in settings:
-            if key.split(".")[0] not in RECIPE:
+            if key.split(".")[0] not in (*RECIPE, "decision") or key.startswith("decision.rules"):
                 raise InputError(
                     f'{study.name}, "{name}": {key} would change the rows that all recipes '
                     "share. Put it under the study's `set`."

@@ -127,6 +127,7 @@ class Draft:
             ("label",): self.label.why[0],
             ("history",): "features from each one's past; a label counts 7 days after its record",
             ("protected",): "audited against these reference groups, and never features",
+            ("reasons",): "the features of one code count as one reason; reword them for letters",
             **{("columns", name): why for name, why in self._reasons().items()},
         }
 

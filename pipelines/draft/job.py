@@ -21,6 +21,7 @@ from ..records.tokens import numbers_masked
 from ..task.columns import Source
 from ..task.load import apply_override, parse_task, validated
 from .draft import Draft, Roles
+from .reasons import draft_codes
 from .sample import sample_table
 from .tables import Table
 from .writing import task_text
@@ -66,6 +67,8 @@ def draft_task(
     ]
     text = task_text(heading, settings, draft.comments)
     task = parse_task(text, to)
+    if "reasons" not in settings and (codes := draft_codes(task)):
+        text = task_text(heading, settings | {"reasons": {"codes": codes}}, draft.comments)
     _save(text, to, force)
     return DraftSummary(
         task.name,

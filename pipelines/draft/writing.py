@@ -9,7 +9,7 @@ import yaml
 from ..task.yaml_text import TextLoader
 
 Comments = Mapping[tuple[str, ...], str]
-_ONE_PER_LINE = ("source", "label", "columns", "protected", "history", "features")
+_ONE_PER_LINE = ("source", "label", "columns", "protected", "history", "features", "reasons")
 
 
 class _TextDumper(yaml.SafeDumper):
@@ -41,13 +41,17 @@ def _lines(settings: Mapping[str, Any], comments: Comments) -> Iterator[str]:
         return f"{'  ' * (len(path) - 1)}{_inline(path[-1])}:{value}{comment}"
 
     for key, value in settings.items():
-        if key in _ONE_PER_LINE and isinstance(value, dict):
-            yield "\n" + line((key,), "")
-            for name, entry in value.items():
+        if key not in _ONE_PER_LINE or not isinstance(value, dict):
+            yield line((key,), f" {_inline(value)}")
+            continue
+        yield "\n" + line((key,), "")
+        for name, entry in value.items():
+            if (key, name) == ("reasons", "codes") and isinstance(entry, dict):
+                yield line((key, name), "")
+                yield from (line((key, name, code), f" {_inline(entry[code])}") for code in entry)
+            else:
                 is_bare_type = isinstance(entry, dict) and list(entry) == ["type"]
                 yield line((key, name), f" {_inline(entry['type'] if is_bare_type else entry)}")
-        else:
-            yield line((key,), f" {_inline(value)}")
 
 
 def _inline(value: Any) -> str:

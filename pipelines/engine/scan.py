@@ -1,5 +1,6 @@
 """The rows of a large table as a stage describes them. Tasks read only the columns in use."""
 
+import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -145,6 +146,12 @@ class Scan:
         """Return `function(shared, batches)` for each split."""
         work = self.reader(columns), function, shared
         return self.engine.map(scans.over_batches, self.splits, work, self.most_rows)
+
+    def persisted(self, columns: Iterable[str]) -> Scan:
+        """Compute some columns once, into scratch space, for a stage that reads them often."""
+        name, schema = uuid.uuid4().hex, self.reader(columns).schema
+        files = self.write(Destination(self.engine.scratch / name, schema, name))
+        return Scan.of(self.engine, (Split(file.location, file.rows) for file in files), schema)
 
     def write(self, destination: Destination) -> list[DataFile]:
         written = self.map(write_batches, destination.schema.names, destination)

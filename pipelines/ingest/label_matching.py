@@ -8,11 +8,13 @@ import pyarrow as pa
 from ...udfs import label_matching as matching
 from ...udfs.expressions.times import second_of_day
 from ...udfs.expressions.tree import Call, Literal
+from ...udfs.labels import is_review
 from ...udfs.repeats import FILE_NUMBER
 from ..engine.scan import Scan
 from ..engine.shuffle import Selection, annotate
 from ..history.moments import moment
 from ..records.batches import Batch
+from ..records.cases import entry_sql
 from ..records.labels import late_labels, live_records
 from ..runs.run import Run
 from ..task import Task
@@ -36,14 +38,21 @@ def matched(run: Run, staged: Staged, batches: Sequence[Batch], day: date) -> Sc
     )
     records = live_records(run, batches)
     time = moment(task, records) if task.history else Literal(None, pa.int64())
+    has_verdicts = outcomes.where(is_verdict(outcomes)).first(["source"])
+    has_entity = not task.queued_entity or task.queued_entity in records.types
+    entry = entry_sql(task) if has_verdicts and has_entity else Literal(None, pa.string())
     inputs = [
         Selection(outcomes, matching.OF_OUTCOMES),
-        Selection(records.with_columns({"_time": time}), matching.OF_RECORDS),
+        Selection(records.with_columns({"_time": time, "_entry": entry}), matching.OF_RECORDS),
     ]
     if stored := late_labels(run, batches):
         inputs.append(Selection(stored, matching.OF_STORED))
     files = annotate(matching.match_outcomes, key, *inputs, shared=matching.Feed(key, day))
     return outcomes.with_annotations(files, matching.MATCH)
+
+
+def is_verdict(outcomes: Scan) -> Call:
+    return Call(is_review, (outcomes["source"],), pa.bool_())
 
 
 def _with_sequence(task: Task, outcomes: Scan) -> Scan:

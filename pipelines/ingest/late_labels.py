@@ -9,8 +9,7 @@ import pyarrow as pa
 
 from ...udfs.aggregation import Aggregate
 from ...udfs.cleaning.rule import Rule
-from ...udfs.expressions.tree import Call, Literal
-from ...udfs.labels import is_review
+from ...udfs.expressions.tree import Literal
 from ...udfs.masking import masked
 from ...udfs.names import NameIndex
 from ...udfs.repeats import FILE_NUMBER
@@ -18,6 +17,7 @@ from ..engine.scan import Scan
 from ..errors import InputError
 from ..history.moments import label_known_at, times_by_date
 from ..records.batches import finished_batches, label_feeds, stored_batches, today
+from ..records.cases import refresh_cases
 from ..records.expressions import key_text_sql
 from ..records.history_spans import NEVER, stale_notes
 from ..records.provenance import mark_quality_stale
@@ -35,12 +35,13 @@ from .date_conflicts import refuse_repeats
 from .files import cut_short_notes, hashed, named_apart, open_files
 from .headers import InputColumn
 from .inputs import Input
-from .label_matching import matched
+from .label_matching import is_verdict, matched
 from .opening import File
 from .options import IngestOptions
+from .review_sheets import is_review_sheet, note_columns, with_notes
 from .schemas import labels_schema
 from .sources import Given, given_inputs, label_source, listed_inputs
-from .staged import Fault, Staged, stage_files
+from .staged import Fault, Staged, cleaned_rows, stage_files
 
 log = logging.getLogger(__name__)
 
@@ -80,18 +81,16 @@ def ingest_labels(
         run.batch_date = day
         key = task.definitions([KEY])
         batches = [b for b in finished_batches(run.store).values() if not b.defined_otherwise(key)]
-        source = task.source.model_copy(update={"names": (), "format": None, "sheet": None})
-        columns, may_be_empty = _columns(task, inputs[0]), task.label.adverse_only or not given
-        files = named_apart(open_files(run, inputs, source, columns, notes, may_be_empty))
+        files, noted = _opened(run, inputs, notes, task.label.adverse_only or not given)
         logged = label_feeds(run.store)
         if not files:  # a feed with no chargebacks still says that there were none up to its day
             quiet = {"batch_date": day, "source_file": inputs[0].name, "path": inputs[0].path}
             commit.log_files(run, [quiet | {"ingest_id": run.id, "content": "labels"}])
             return LabelSummary(day, notes, run.id)
-        _check_label_column(task, files)
         if given and not (files := _new_files(run, files, logged, options, notes)):
+            refresh_cases(run.store, task)  # the run that stored them may have died before this
             return LabelSummary(day, notes)
-        staged = stage_files(run, files)
+        staged = stage_files(run, files, with_notes(cleaned_rows(run, files), noted))
         staged.refuse_if_above(task.source.max_rejected)
         if not given:
             staged = _known_by(staged, day)
@@ -101,10 +100,25 @@ def ingest_labels(
         if is_logged and not (given or summary.labels):
             return replace(summary, ingest_id=None)
         _write(run, staged, matches, day, logged)
+        refresh_cases(run.store, task)
         notes += [] if run.parent else stale_notes(run.store, task)
         run.rows_read, run.rows_written = summary.rows_read, summary.labels
         run.rows_rejected = summary.rejects
     return summary
+
+
+def _opened(
+    run: Run, inputs: Sequence[Input], notes: list[str], may_be_empty: bool
+) -> tuple[list[File], list[InputColumn]]:
+    """Return the files, and the columns that reviewers have added to any sheet of the queue."""
+    source = run.task.source.model_copy(update={"names": (), "format": None, "sheet": None})
+    columns = _columns(run.task, inputs[0])
+    files = open_files(run, inputs, source, columns, of_files := [], may_be_empty)
+    _check_label_column(run.task, files)
+    if noted := note_columns(files):
+        files = open_files(run, inputs, source, [*columns, *noted], of_files := [], may_be_empty)
+    notes += of_files
+    return named_apart(files), noted
 
 
 def _new_files(
@@ -172,7 +186,7 @@ def _time_columns(task: Task, input: Input) -> list[InputColumn]:
 def _check_label_column(task: Task, files: Sequence[File]) -> None:
     """Without its label column a feed is all adverse, so that must not come of a misspelling."""
     for file in files:
-        if "label" in file.absent and _is_review_sheet(file):
+        if "label" in file.absent and is_review_sheet(file):
             raise InputError(
                 f'{file.name}: its column of verdicts, "{task.label.column}", is missing.'
             )
@@ -183,10 +197,6 @@ def _check_label_column(task: Task, files: Sequence[File]) -> None:
                 f'{file.name}: "{file.unused[twins[0]]}" is not the label, "{task.label.column}". '
                 "Rename it, or leave it out."
             )
-
-
-def _is_review_sheet(file: File) -> bool:
-    return bool(NameIndex(file.unused).find("queue_rank"))
 
 
 def _counted(task: Task, staged: Staged, matches: Scan, summary: LabelSummary) -> LabelSummary:
@@ -230,6 +240,8 @@ def _write(run: Run, staged: Staged, matches: Scan, day: date, logged: Sequence[
         "known_on": f"coalesce(known_on, DATE '{day}')",
         "sequence": f"_sequence + {len(earlier) * 2**46}",
         "record_ingest_id": "_record_ingest_id",
+        "_is_verdict": is_verdict(matches),
+        "review_entity": "if(_is_verdict, _entry, NULL)",
         "ingest_id": Literal(run.id, pa.string()),
     }
     news = matches.where("_records = 1 AND label IS NOT NULL AND NOT _is_stored").with_columns(
@@ -251,9 +263,9 @@ def _write(run: Run, staged: Staged, matches: Scan, day: date, logged: Sequence[
 
 def _content(staged: Staged, matches: Scan) -> str:
     """Verdicts alone are no feed: they say nothing of the records that nobody looked at."""
-    sheets = [number for number, file in enumerate(staged.files, 1) if _is_review_sheet(file)]
+    sheets = [number for number, file in enumerate(staged.files, 1) if is_review_sheet(file)]
     tests = {
-        "_is_verdict": Call(is_review, (matches["source"],), pa.bool_()),
+        "_is_verdict": is_verdict(matches),
         "_is_of_sheet": matches.is_in(FILE_NUMBER, sheets),
     }
     others = matches.with_columns(tests).where("NOT (_is_verdict OR _is_of_sheet)")

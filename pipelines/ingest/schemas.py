@@ -15,6 +15,7 @@ def labels_schema(task: Task) -> pa.Schema:
     of_record = (records_schema(task).field(name) for name in ("batch_date", *task.record_key))
     types = {"label": pa.int32(), "known_on": pa.date32(), "source": pa.string()}
     types |= {"sequence": pa.int64(), "record_ingest_id": pa.string(), "ingest_id": pa.string()}
+    types |= {"review_entity": pa.string(), "review_notes": pa.string()}
     return pa.schema([*of_record, *types.items()])
 
 

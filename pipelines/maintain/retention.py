@@ -14,7 +14,7 @@ from ..warehouse.commits import Partitions
 from ..warehouse.paths import reports_folder
 from ..warehouse.registry import model_cards
 from ..warehouse.store import Store, among
-from ..warehouse.tables import INGESTS, LABELS, OF_PEOPLE, QUEUE, Table
+from ..warehouse.tables import CASES, INGESTS, LABELS, OF_PEOPLE, RULE_LISTS, SCORES, Table
 from .files import IS_CHOSEN, drop_old_versions, refuse_stranded_scores, remove_rows
 
 
@@ -75,12 +75,31 @@ def _remove_before(run: Run, table: Table, first_kept: date) -> int:
     if table is LABELS:
         is_expired = {IS_CHOSEN: f"batch_date < DATE '{first_kept}'"}
         return remove_rows(run, table, lambda rows: rows.with_columns(is_expired))
-    if table is QUEUE:
-        is_old = f"batch_date < '{first_kept}'"
-        if entries := len(store.rows(QUEUE, is_old, ["rank"])):
-            store.write(QUEUE, [], replacing=is_old)
+    if table is RULE_LISTS:
+        return _expire_lists(run, first_kept)
+    if not table.partitioned_by:
+        is_old = f"{'opened_on' if table is CASES else 'batch_date'} < '{first_kept}'"
+        if entries := len(store.rows(table, is_old, ["entity"])):
+            store.write(table, [], replacing=is_old)
         return entries
     if old := [part for part in store.partitions(table) if part["batch_date"] < first_kept]:
         days = Partitions({"batch_date": {part["batch_date"] for part in old}})
         run.commit(table, store.schema(table), [], days)
     return sum(part["rows"] for part in old)
+
+
+def _expire_lists(run: Run, first_kept: date) -> int:
+    """Leave a null in place of each old list, unless its version still decides or explains."""
+    store = run.store
+    scores = (part for part in store.partitions(SCORES) if part["batch_date"] >= first_kept)
+    in_use = {*run.task.shadow, *(part["model_version"] for part in scores)}
+    in_use |= {card.model_version for card in model_cards(store) if card.is_champion}
+    is_old = (
+        f"stored_on < '{first_kept}' AND model_version NOT IN ({', '.join(map(str, {0, *in_use}))})"
+    )
+    names = "model_version, rule, column_name, stored_on"
+    sql = f"SELECT {names}, count(value) AS n FROM t WHERE {is_old} GROUP BY {names}"
+    lists = store.query(RULE_LISTS, sql)
+    if values := sum(row.pop("n") for row in lists):
+        store.write(RULE_LISTS, lists, replacing=is_old)
+    return values

@@ -54,7 +54,7 @@ def of_feature(
     """Yield a feature's PSI, its missing rate and, if it is categorical, its unseen rate."""
     values, is_missing = column(feature, sample)
     counts = (bins or Bins([], None, [])).count(values, is_missing)
-    yield _stability("feature", feature.name, counts, bins, limits)
+    yield stability("feature", feature.name, counts, bins, limits)
     if bins:
         yield from _stability_of_the_rest(feature.name, counts, bins, limits)
     rates = {"missing_rate": MISSING}
@@ -82,10 +82,10 @@ def of_scores(
     """
     bins = Bins(**baseline["score"]) if baseline else None
     counts = (bins or Bins([], None, [])).count(scores, np.isnan(scores))
-    yield _stability("score", "score", counts, bins, limits)
+    yield stability("score", "score", counts, bins, limits)
     rate = flags[1] / sum(flags)
     reading = Reading("score", "score", "flag_rate", rate, n=sum(flags))
-    if not baseline:
+    if not (baseline and baseline["flags"]):
         yield replace(reading, status="insufficient_data")
         return
     baseline_rate = baseline["flags"][1] / sum(baseline["flags"])
@@ -102,7 +102,7 @@ def _stability_of_the_rest(
     rest, baseline = np.delete(counts, commonest), np.delete(bins.counts, commonest)
     is_dominant = bins.counts[commonest] > DOMINANT_SHARE * sum(bins.counts)
     if is_dominant and rest.any() and np.count_nonzero(baseline) > 1:
-        reading = _stability("feature", name, rest, replace(bins, counts=baseline.tolist()), limits)
+        reading = stability("feature", name, rest, replace(bins, counts=baseline.tolist()), limits)
         yield replace(reading, metric="psi_of_the_rest")
 
 
@@ -110,7 +110,7 @@ def _bin_and_rest(counts: Any, index: int) -> list[int]:
     return [counts[index], sum(counts) - counts[index]]
 
 
-def _stability(
+def stability(
     kind: str, subject: str, counts: np.ndarray, bins: Bins | None, limits: Monitor
 ) -> Reading:
     if not bins:

@@ -27,8 +27,8 @@ from ..runs.run import Run, running
 from ..task import Task
 from ..task.schema import KEY
 from ..warehouse.paths import Warehouse
-from ..warehouse.registry import FIRST_BATCH, load_scorer, model_detail, set_baseline
-from ..warehouse.store import among
+from ..warehouse.registry import FIRST_BATCH, find_model, load_scorer, model_detail, set_baseline
+from ..warehouse.store import Row, among
 from ..warehouse.tables import MONITORS
 from . import drift
 from .baseline import Bins, batch_baseline
@@ -104,6 +104,8 @@ def _drift(run: Run, batch: Batch, version: int) -> Iterator[Reading]:
     if not baseline and batch.rows >= FEWEST_FOR_A_BASELINE:
         first_met = batch_baseline(scorer, sample, scores, flags) | {FIRST_BATCH: str(batch.date)}
         set_baseline(run.store, version, first_met)
+    elif baseline and not baseline["flags"] and batch.rows >= FEWEST_FOR_A_BASELINE:
+        set_baseline(run.store, version, baseline | {"flags": flags})  # of a revision not evaluated
     elif baseline and baseline.get(FIRST_BATCH) == str(batch.date):
         baseline = None  # it would be compared with itself
     for feature in features:
@@ -120,7 +122,7 @@ def _quality(
         days = [batch.date for batch in batches]
         rows = with_labels(run, scored_records(run, batches), batches, as_of)
         maturing = maturing_rows(run, batches, as_of)
-        tested = {v: model_detail(run.store, v, "metrics") for v in {versions[day] for day in days}}
+        tested = {v: _tested(run, v) for v in {versions[day] for day in days}}
         cells = pd.concat(
             outcome_cells(
                 _as_tested(run, rows, version, [d for d in days if versions[d] == version])
@@ -135,6 +137,13 @@ def _quality(
             if waiting := maturing.get(batch.date):
                 readings.append(Reading("quality", "quality", MATURING, waiting, n=batch.rows))
             yield batch, readings
+
+
+def _tested(run: Run, version: int) -> Row:
+    """A revision that was not evaluated still ranks as its fitted model did."""
+    model = find_model(run.store, version)
+    fitted = find_model(run.store, model.fitted_version).metrics
+    return model.metrics or {n: v for n, v in fitted.items() if n not in ("precision", "recall")}
 
 
 def _as_tested(run: Run, rows: Scan, version: int, days: list[date]) -> Scan:

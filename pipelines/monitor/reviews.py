@@ -5,7 +5,7 @@ from datetime import date
 
 from ...udfs.aggregation import Aggregate
 from ..engine.scan import Scan
-from ..queue.entries import entry_sql
+from ..records.cases import entry_sql
 from ..runs.run import Run
 from ..warehouse.store import among
 from ..warehouse.tables import QUEUE
@@ -16,12 +16,13 @@ def of_queues(run: Run, rows: Scan, days: list[date]) -> Iterator[tuple[date, Re
     """`rows` are labelled and scored. A batch that the model learned from would be flattered."""
     task = run.task
     stored = run.store.rows(
-        QUEUE, among("batch_date", days), ["batch_date", "entity", "entity_column"]
+        QUEUE, among("batch_date", days), ["batch_date", "entity", "entity_column", "is_update"]
     )
     if not (queued := [entry for entry in stored if entry["entity_column"] == task.queued_entity]):
         return
     rows = rows.in_partitions("batch_date", (entry["batch_date"] for entry in queued))
     names = [f"{entry['batch_date']} {entry['entity']}" for entry in queued]
+    updates = [name for name, entry in zip(names, queued, strict=True) if entry["is_update"]]
     rows = rows.with_columns({"_entry": f"concat_ws(' ', batch_date, {entry_sql(task)})"})
     amount = f"`{task.amount}`" if task.amount else "0"
     columns = {
@@ -39,10 +40,11 @@ def of_queues(run: Run, rows: Scan, days: list[date]) -> Iterator[tuple[date, Re
         assert isinstance(day, date)
         judged = of_day.dropna(subset=["_entry", "label"])
         if len(judged) and not of_day["is_seen"].to_numpy().any():
-            precision, n = float(judged["label"].to_numpy().mean()), len(judged)
-            yield day, Reading("quality", "queue", "card_precision_at_k", precision, n=n)
+            labels = judged.loc[~judged["_entry"].isin(updates), "label"].to_numpy()
+            if n := len(labels):
+                yield day, Reading("quality", "queue", "card_precision_at_k", labels.mean(), n=n)
             if task.amount:
                 caught, total = (
                     float(part["lost"].fillna(0).to_numpy().sum()) for part in (judged, of_day)
                 )
-                yield day, Reading("quality", "queue", "amount_caught", caught, total, n)
+                yield day, Reading("quality", "queue", "amount_caught", caught, total, len(judged))

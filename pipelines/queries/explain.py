@@ -4,10 +4,9 @@ import json
 import math
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date
 
-import pandas as pd
 import pyarrow as pa
 from deltalake.exceptions import DeltaError
 
@@ -15,18 +14,17 @@ from ...udfs.attribution import contributions
 from ...udfs.cleaning.cells import clean
 from ...udfs.cleaning.rule import Rule, Spelling
 from ...udfs.encoding import as_sent
-from ...udfs.reasons import Reasons
-from ...udfs.scorer import DECISION_DRAW
-from ..errors import InputError, NightscoreError, listed
+from ...udfs.expressions.tree import Literal
+from ...udfs.reasons import RULE, Reasons
+from ...udfs.scans import Step
+from ..errors import InputError, NeedsSpark, NightscoreError, listed
 from ..ingest import input_columns
-from ..records.sampling import decision_draw_sql
 from ..records.tokens import require_same_key
-from ..records.wording import task_reasons
+from ..records.versions import ModelVersion
 from ..task import Task
-from ..task.expressions import compile_sql
 from ..warehouse.delta_files import arrow_schema
 from ..warehouse.paths import Warehouse
-from ..warehouse.registry import ModelCard, find_model, load_scorer
+from ..warehouse.registry import ModelCard
 from ..warehouse.store import Row, Store, open_table, quoted, task_store
 from ..warehouse.tables import INGESTS, MODELS, RECORDS, RUNS, SCORES
 
@@ -61,30 +59,38 @@ def explain_decision(
     record = _scored_record(store, stored, f"{of_ingest} AND {is_the_key}")
     records = record.to_pylist()
     version = stored["model_version"]
-    scorer = load_scorer(store, version)
-    sent = as_sent(scorer.inputs, record)
-    if scorer.random_draw:
-        types = {column.name: column.type for column in record.schema}
-        draw = compile_sql(decision_draw_sql(scorer.random_draw), types)
-        sent[DECISION_DRAW] = draw.evaluate(record).to_numpy()
-    again = scorer.score(sent)
+    model = ModelVersion.load(store, version, Reasons.count)
+    scorer, record = model.decider.scorer, _prepared(model, record, stored)
+    (again,) = model.decider.decide(record).to_pylist()
     _require_same(stored, again)
-    sizes = contributions(scorer, sent)[:, 0].tolist()
+    sizes = contributions(scorer, as_sent(scorer.inputs, record))[:, 0].tolist()
     every = [
         {"feature": feature.name, "value": records[0][feature.name], "contribution": size}
         for feature, size in zip(scorer.features, sizes, strict=True)
     ]
-    reasons = replace(task_reasons(task, store, version, scorer), count=Reasons.count)
     of_file = f"{of_ingest} AND source_file = {quoted(records[0]['source_file'])}"
     return Explanation(
         stored,
-        stored["reasons"] or reasons.of(scorer, sent, again).to_pylist()[0] or [],
+        stored["reasons"] or again["reasons"] or [],
         sorted(every, key=lambda row: -row["contribution"]),
-        find_model(store, version),
+        model.card,
         store.rows(MODELS, f"model_version = {version}", ["run_id", "records_version"])[0],
         store.rows(INGESTS, of_file, ["path", "sha256", "ingested_at"])[0]
         | {"source_row": records[0]["source_row"]},
     )
+
+
+def _prepared(model: ModelVersion, record: pa.RecordBatch, stored: Row) -> pa.RecordBatch:
+    """Compute the draw and the rules again. A rule that needs Spark is taken as it was stored."""
+    steps = model.draw_steps({column.name: column.type for column in record.schema})
+    try:
+        steps += model.rules.steps()
+    except NeedsSpark:
+        number = {rule.name: at for at, rule in enumerate(model.rules)}.get(stored["rule"])
+        steps += [Step(Literal(number, pa.int32()), RULE), model.rules.flag_step]
+    for step in steps:
+        record = step.apply(record)
+    return record
 
 
 def _scored_record(store: Store, score: Row, where: str) -> pa.RecordBatch:
@@ -122,8 +128,8 @@ def _condition(task: Task, key: Sequence[str]) -> str:
     return " AND ".join(conditions)
 
 
-def _require_same(stored: Row, again: pd.DataFrame) -> None:
-    flag, probability = again["flag"][0], float(again["probability"].to_numpy()[0])
+def _require_same(stored: Row, again: Row) -> None:
+    flag, probability = again["flag"], again["probability"]
     # Another processor may round an exponential's last bit otherwise.
     is_near = stored["probability"] is None or math.isclose(
         probability, stored["probability"], rel_tol=1e-9

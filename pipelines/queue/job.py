@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 
 from ..records.batches import find_batch
+from ..records.cases import refresh_cases
 from ..records.provenance import made_from, mark_quality_stale, scoring_model
 from ..runs.run import Run, running
 from ..task import Task
@@ -19,7 +20,7 @@ log = logging.getLogger(__name__)
 class QueueSummary:
     batch_date: date
     entity: str | None  # None where each record is an entry of its own
-    entries: list[Row]  # by rank
+    entries: list[Row]  # by rank, and so the updates last
 
 
 def review_queue(
@@ -33,7 +34,7 @@ def review_queue(
             "entity_column": task.queued_entity,
             "rule": task.queue.model_dump_json(exclude={"entity"}),
         }
-        if run.store.rows(QUEUE, f"{of_day} AND rank = 1", origin) != [origin]:
+        if run.store.rows(QUEUE, of_day, [f"DISTINCT {', '.join(origin)}"]) != [origin]:
             from .ranking import ranked_entries  # showing a stored queue needs no model
 
             log.info("Ranking for review")
@@ -42,5 +43,6 @@ def review_queue(
             rows = [entry | origin | {"run_id": run.id} for entry in entries]
             run.store.write(QUEUE, rows, replacing=of_day)
             run.rows_read, run.rows_written = batch.rows, len(rows)
+        refresh_cases(run.store, task)
         stored = sorted(run.store.rows(QUEUE, of_day), key=lambda entry: entry["rank"])
         return QueueSummary(batch.date, task.queued_entity, stored)

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from ...udfs.labels import REVIEW
+from ...udfs.scoring import POLICY_COLUMNS
 from ..task import Task
 from ..task.load import validated
 from ..warehouse.store import Store
@@ -44,11 +45,14 @@ def decisions_sql(
         return f"{dialect.quote}{name}{dialect.quote}"
 
     of_scores, key = store.schema(SCORES).names, ["batch_date", *map(quoted, task.record_key)]
-    shown = (
-        {*task.stored_columns, *RECORDS.columns} - task.protected_columns - {*of_scores, "label"}
-    )
+    own = [name for name in POLICY_COLUMNS if name not in task.record_key]
+    shown = {*task.stored_columns, *RECORDS.columns} - task.protected_columns - {"label"}
     columns = [f"s.{quoted(name)}" for name in of_scores]
-    columns += [f"r.{quoted(name)}" for name in store.schema(RECORDS).names if name in shown]
+    for name in (name for name in store.schema(RECORDS).names if name in shown):
+        if name in own:
+            columns.append(f"r.{name} AS record_{name}")
+        elif name not in of_scores:
+            columns.append(f"r.{quoted(name)}")
     joins = [f"JOIN {name_of(RECORDS)} r ON {_equal('r', 's', ['ingest_id', *key])}"]
     today, label = dialect.utc_day.format("current_timestamp"), "r.label"
     if store.open(LABELS):

@@ -32,9 +32,13 @@ def declared_random_draw(task: Task) -> RandomDraw:
 
 
 def sampled_columns(task: Task) -> tuple[Feature, ...]:
-    groups = (declared(task, task.group_column(attribute)) for attribute in task.protected)
-    exposure = (declared(task, name) for name in task.exposure[0])
-    return tuple(dict.fromkeys([*declared_features(task), *exposure, *groups]))
+    return tuple(dict.fromkeys([*declared_features(task), *judging_columns(task)]))
+
+
+def judging_columns(task: Task) -> list[Feature]:
+    """Return the columns that a model's test needs beside its own: exposure and groups."""
+    groups = map(task.group_column, task.protected)
+    return [declared(task, name) for name in (*task.exposure[0], *groups)]
 
 
 def declared(task: Task, name: str) -> Feature:

@@ -87,15 +87,19 @@ def mark_quality_stale(store: Store, days: Collection[date]) -> None:
         store.write(MONITORS, [], replacing=marks)
 
 
-def seen_in_training_sql(model: ModelCard, batches: Iterable[Batch]) -> str | None:
-    """Write SQL for the records that a model could learn from, if the batches have any."""
+def trained_on_sql(model: ModelCard, batches: Iterable[Batch]) -> str | None:
+    """Write SQL for the records that a model's sample was drawn from, if the batches have any."""
     trained = []
     for batch in batches:
         if trained_on := model.ingests.get(str(batch.date)):
             # Rows appended since are new. A batch replaced since may hold the same people.
             ingests = set(trained_on) & set(batch.ingest_ids) or batch.ingest_ids
             trained += [f"{batch.date} {id}" for id in ingests]
-    if not trained:
-        return None
-    is_trained_on = among("concat_ws(' ', batch_date, ingest_id)", trained)
-    return f"coalesce({model.split['seen']}, false) AND {is_trained_on}"
+    return among("concat_ws(' ', batch_date, ingest_id)", trained) if trained else None
+
+
+def seen_in_training_sql(model: ModelCard, batches: Iterable[Batch]) -> str | None:
+    """Do the same for the records that it could learn from."""
+    if is_trained_on := trained_on_sql(model, batches):
+        return f"coalesce({model.split['seen']}, false) AND {is_trained_on}"
+    return None

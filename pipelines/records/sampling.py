@@ -9,6 +9,7 @@ import pyarrow as pa
 from ...udfs.decisions import RandomDraw
 from ...udfs.encoding import Feature, model_input
 from ...udfs.expressions.tree import Call
+from ...udfs.scorer import RULE_FLAG
 from ..engine.scan import Scan, Value
 from ..task import Task
 
@@ -41,9 +42,10 @@ def draw_rows(
 ) -> pd.DataFrame:
     """Collect the rows whose draw is below a share, which may be SQL, in the order of `DRAW`.
 
-    They have the features as models read them, and any more columns.
+    They have the features as models read them, any flags that rules gave, and any more columns.
     """
     limit = share if isinstance(share, str) else f"{float(share)!r}D"
+    more = {**more, RULE_FLAG: RULE_FLAG} if RULE_FLAG in rows.types else more
     drawn = rows.with_columns({DRAW: draw}).where(f"{DRAW} < {limit}").with_columns(more)
     inputs = model_inputs(drawn, features, pa.float32())
     return drawn.with_columns(inputs).collect([*inputs, *more, DRAW]).sort_by(DRAW).to_pandas()

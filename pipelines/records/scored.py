@@ -18,7 +18,9 @@ from .labels import live_records
 from .workspace import Workspace
 
 log = logging.getLogger(__name__)
+RULE_NAME = "_rule_name"  # `scores.rule`, since a task may have a column of that name
 SCORED = {
+    RULE_NAME: pa.string(),
     "probability": pa.float64(),
     "anomaly_score": pa.float64(),
     "expected_loss": pa.float64(),
@@ -37,12 +39,17 @@ def scored_records(work: Workspace, batches: Sequence[Batch]) -> Scan:
     scores = work.scan(SCORES, lambda part: (part["batch_date"], part["ingest_id"]) in live)
     if not scores.splits:
         return records.with_columns({name: Literal(None, type) for name, type in SCORED.items()})
+    key = work.task.record_key
+    names = {"rule": RULE_NAME} | {name: name for name in (*SCORED, *key)}
     if pairs := _paired(records, scores):
+        pairs = [replace(split, beside_names=names) for split in pairs]
         schema = pa.schema([*work.store.schema(RECORDS), *SCORED.items()])
-        return replace(Scan.of(work.engine, pairs, schema), checked=work.task.record_key)
+        return replace(Scan.of(work.engine, pairs, schema), checked=key)
     log.info("Joining scores to records by key, since their files are not in step")
     scores = replace(scores, stored={**SCORED, **scores.stored})
-    return joined(records, scores, ["batch_date", "ingest_id", *work.task.record_key], [*SCORED])
+    if "rule" in scores.stored and "rule" not in key:
+        scores = scores.with_columns({RULE_NAME: "rule"})
+    return joined(records, scores, ["batch_date", "ingest_id", *key], [*SCORED])
 
 
 def _paired(records: Scan, scores: Scan) -> list[Split] | None:

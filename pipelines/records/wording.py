@@ -1,4 +1,4 @@
-"""Gives each of a task's sentences for reasons to the values of which it is true."""
+"""Gives a task's reasons their codes, and its sentences to the values of which they are true."""
 
 import re
 from typing import NamedTuple
@@ -9,12 +9,13 @@ import pandas as pd
 from ...udfs.attribution import contributions
 from ...udfs.encoding import Feature
 from ...udfs.models.forest import Forest
-from ...udfs.reasons import Reasons, Wording
+from ...udfs.reasons import FixedReason, Reasons, Wording
 from ...udfs.scorer import Scorer
 from ..task import Task
-from ..task.recipe import Sentences
+from ..task.policy import Sentences
 from ..warehouse.registry import FIRST_BATCH, model_detail
 from ..warehouse.store import Store
+from .phrases import phrase_for
 
 CUES = {
     "high": r"high\w*|many|more|much|large\w*|big|long\w*|excessive|frequent\w*|above|heavy",
@@ -34,25 +35,37 @@ class Values(NamedTuple):
 
 
 def task_reasons(task: Task, store: Store, version: int, scorer: Scorer) -> Reasons:
-    features = [feature for feature in scorer.inputs if feature.name in task.reasons.words]
-    if not features:
-        return Reasons(task.reasons.count)
+    codes = {name: code for code, reason in task.reasons.codes.items() for name in reason.features}
+    phrases = {feature.name: phrase_for(task, feature) for feature in scorer.inputs}
+    rules = [
+        FixedReason(r.name, r.code or r.name, r.wording or r.name.replace("_", " ").capitalize())
+        for r in task.decision.rules
+    ]
+    return Reasons(task.reasons.count, _words(task, store, version, scorer), codes, phrases, rules)
+
+
+def _words(task: Task, store: Store, version: int, scorer: Scorer) -> dict[str, Wording]:
+    stated: dict[str, Sentences | str] = dict(task.reasons.words)
+    for reason in task.reasons.codes.values():
+        if reason.high or reason.low or reason.missing:
+            stated |= dict.fromkeys(reason.features, reason)
+    if not (features := [feature for feature in scorer.inputs if feature.name in stated]):
+        return {}
     baseline = model_detail(store, version, "baseline") or {}
     # A baseline that came later must not change what the model's reasons say.
     bins = {} if FIRST_BATCH in baseline else baseline.get("features", {})
     values = {f.name: _values(f, bins.get(f.name), scorer) for f in scorer.inputs}
-    high_shares = _high_risk_shares(scorer, values)
+    has_lone_sentences = any(isinstance(given, str) for given in stated.values())
+    high_shares = _high_risk_shares(scorer, values) if has_lone_sentences else {}
     words = {}
     for feature in features:
-        name, given = feature.name, task.reasons.words[feature.name]
+        name, given = feature.name, stated[feature.name]
         centre = np.nan if feature.categories is not None else values[name].centre
         if isinstance(given, str):
             given = _placed(given, None if np.isnan(centre) else high_shares.get(name))
-        neutral = f"The value of {name.replace('_', ' ')} raised the risk"
-        missing = given.missing or f"No value of {name.replace('_', ' ')} is on file"
         low = given.low or (given.high if np.isnan(centre) else None)
-        words[name] = Wording(given.high or neutral, low or neutral, missing, centre)
-    return Reasons(task.reasons.count, words)
+        words[name] = Wording(given.high, low, given.missing, centre)
+    return words
 
 
 def _placed(sentence: str, high_share: float | None) -> Sentences:

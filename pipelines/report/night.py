@@ -69,14 +69,16 @@ def scores(store: Store, task: Task, batch: Batch, model: ModelCard) -> Scores:
     )
 
 
-def queue(store: Store, task: Task, batch: Batch, model: ModelCard) -> list[Row]:
-    """Return the first entries of the review queue, if it was built from the current scores."""
+def queue(store: Store, task: Task, batch: Batch, model: ModelCard, updates: bool) -> list[Row]:
+    """Return the queue's first new cases or updates, if it was built from the current scores."""
     current = f"ingest_id = '{batch.ingest_ids[-1]}' AND model_version = {model.model_version}"
-    entries = store.rows(QUEUE, f"batch_date = '{batch.date}' AND {current} AND rank <= {SHOWN}")
+    first = f"ORDER BY rank LIMIT {SHOWN}"
+    of_kind = f"coalesce(is_update, false) = {updates}"
+    entries = store.rows(QUEUE, f"batch_date = '{batch.date}' AND {current} AND {of_kind} {first}")
     return [
         {"name": _unless_protected(task, entry["entity_column"], entry["entity"])}
         | _risk(task, model, entry)
-        for entry in sorted(entries, key=lambda entry: entry["rank"])
+        for entry in entries
         if entry["entity_column"]
     ]
 
@@ -87,7 +89,7 @@ def _risk(task: Task, model: ModelCard, row: Row) -> Row:
     def shown(reason: Row) -> Row:
         feature = reason["feature"]
         is_hidden = feature in model.protected_features or _is_protected(task, feature)
-        return reason | {"value": HIDDEN} if is_hidden else reason
+        return reason | {"value": HIDDEN, "wording": None} if is_hidden else reason
 
     figures = {name: row.get(name) for name in ("expected_loss", "probability", "anomaly_score")}
     return figures | {"reasons": [*map(shown, row["reasons"] or ())]}

@@ -10,7 +10,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ...udfs.location import Location
 from ..errors import InputError
-from ..queue.wording import reason_text
+from ..records.reason_text import reason_text
 from ..warehouse.paths import reports_folder
 from ..warehouse.store import Store
 
@@ -26,6 +26,10 @@ def figure(value: float | None) -> str:
 
 def percent(share: float | None) -> str:
     return "n/a" if share is None else f"{figure(100 * share)}%"
+
+
+def money(amount: float | None) -> str:
+    return "n/a" if amount is None else f"{amount:,.2f}"
 
 
 def trim_zeros(label: str) -> str:
@@ -54,6 +58,7 @@ def _environment() -> Environment:
     environment.filters |= {
         "figure": figure,
         "percent": percent,
+        "money": money,
         "trim_zeros": trim_zeros,
         "words": words,
         "reason": reason_text,

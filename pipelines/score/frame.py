@@ -9,69 +9,63 @@ from pyspark.sql.pandas.types import from_arrow_schema
 
 from ...udfs.encoding import Feature
 from ...udfs.frame_cleaning import REJECT_REASON
-from ...udfs.reasons import REASON, Reasons
-from ...udfs.scorer import DECISION_DRAW, Scorer
-from ...udfs.scoring import flat_results, flattened, result_schema
+from ...udfs.reasons import REASON
+from ...udfs.scorer import DECISION_DRAW
+from ...udfs.scoring import POLICY_COLUMNS, Decider, flat_results, flattened, result_schema
 from ..engine.cluster import ready_executors
 from ..engine.spark import broadcast
-from ..errors import InputError, listed
 from ..records.sampling import decision_draw_sql
-from ..records.wording import task_reasons
+from ..records.versions import ModelVersion, require_same_definitions
 from ..task import Task
-from ..warehouse.migrations import comparable
 from ..warehouse.paths import Warehouse
-from ..warehouse.registry import ModelCard, find_model, load_scorer
 from ..warehouse.store import task_store
-from .raw_frames import GIVEN, as_records
+from .raw_frames import GIVEN, as_records, with_rules
 
 
 def score_frame(
     task: Task, records: DataFrame, warehouse: Warehouse = None, model_version: int | None = None
 ) -> DataFrame:
-    """Add `probability`, `flag`, `reasons` and `reject_reason` to rows, raw or from `records`."""
-    store = task_store(task, warehouse)
-    model = find_model(store, model_version)
-    scorer = load_scorer(store, model.model_version)
-    reasons = task_reasons(task, store, model.model_version, scorer)
-    drawn_from = scorer.random_draw.columns if scorer.random_draw else ()
-    needed = [feature.name for feature in (*scorer.inputs, *drawn_from)]
-    if {*needed, "ingest_id"} <= {name.lower() for name in records.columns}:  # from `records`
-        scored = with_results(records, scorer, reasons)
-        return scored.withColumn(REJECT_REASON, F.lit(None).cast("string"))
+    """Add `probability`, `flag`, `reasons` and `reject_reason` to rows, raw or from `records`.
 
-    _require_definitions(task, model)
-    scored = with_results(as_records(task, records, needed), scorer, reasons)
-    results = [
-        F.when(F.isnull(REJECT_REASON), F.col(name)).alias(name)
-        for name in result_schema(scorer).names
+    It adds `rule`, `points` and `grade` where the model version has them.
+    """
+    version = ModelVersion.load(task_store(task, warehouse), model_version, task.reasons.count)
+    if {*version.columns, "ingest_id"} <= {name.lower() for name in records.columns}:
+        rows = records.withColumn(GIVEN, F.struct("*"))
+        rows = rows.withColumn(REJECT_REASON, F.lit(None).cast("string"))
+    else:
+        require_same_definitions(task, version.card.definitions, f"Model {version.number}")
+        rows = as_records(task, records, version.columns)
+    scored = with_results(with_rules(rows, version.rules), version.decider)
+
+    own = version.task.decision.score_columns
+    added = [
+        n
+        for n in result_schema(version.decider.scorer).names
+        if n in own or n not in POLICY_COLUMNS
     ]
-    added = {*result_schema(scorer).names, REJECT_REASON}
-    kept = (F.col(GIVEN)[name].alias(name) for name in records.columns if name.lower() not in added)
+    kept = [
+        F.col(GIVEN)[name].alias(f"record_{name}" if name.lower() in own else name)
+        for name in records.columns
+        if name.lower() in own or name.lower() not in (*added, REJECT_REASON)
+    ]
+    results = (F.when(F.isnull(REJECT_REASON), F.col(name)).alias(name) for name in added)
     return scored.select(*kept, *results, REJECT_REASON)
 
 
-def _require_definitions(task: Task, model: ModelCard) -> None:
-    now = task.definitions(name for name in model.definitions if name in task.stored_columns)
-    if changed := [
-        n for n, then in model.definitions.items() if comparable(now.get(n)) != comparable(then)
-    ]:
-        raise InputError(
-            f"Model {model.model_version} learned from another definition of {listed(changed, 3)} "
-            "than the task has. Give the task that it was trained with, or rows from `records`."
-        )
-
-
-def with_results(records: DataFrame, scorer: Scorer, reasons: Reasons) -> DataFrame:
-    """Add the columns of `result_schema`, from those that the scorer names."""
+def with_results(records: DataFrame, decider: Decider) -> DataFrame:
+    """Add the columns of `result_schema`, from those that the scorer names and any rules'."""
+    scorer, reasons = decider.scorer, decider.policy.reasons
     ready_executors(records.sparkSession)
     schema = result_schema(scorer)
     flat_schema = from_arrow_schema(flattened(schema.empty_table(), reasons.count).schema)
-    score = partial(flat_results, broadcast(records.sparkSession, scorer), reasons)
+    score = partial(flat_results, broadcast(records.sparkSession, scorer), decider.policy)
     pandas_udf: Any = F.pandas_udf  # its declared overloads leave out a struct as input
     udf = pandas_udf(lambda batch: score(batch), flat_schema)
     inputs = [_as_input(feature, in_full=reasons.count > 0) for feature in scorer.inputs]
     if scorer.random_draw:
         inputs.append(F.expr(decision_draw_sql(scorer.random_draw)).alias(DECISION_DRAW))
+    inputs += [F.col(name) for name in decider.computed if name != DECISION_DRAW]
 
     flat = F.col("_flat")
     slots = (

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import date
 
@@ -11,23 +11,26 @@ import pyarrow as pa
 from ...udfs.aggregation import Aggregate
 from ...udfs.scorer import NEITHER, side_of
 from ...udfs.splits import ROW
+from ...udfs.writing import DataFile
 from ..errors import InputError, NightscoreError, listed
 from ..records import states
 from ..records.batches import Batch, batches_between, find_batch, flag_count
 from ..records.history_spans import stale_notes
 from ..records.labels import live_records
 from ..records.sampling import model_inputs
+from ..records.versions import ModelVersion
 from ..runs.run import Run, running
 from ..task import Task
 from ..task.recipe import RECIPE
 from ..task.schema import KEY
 from ..warehouse.commits import Partitions
 from ..warehouse.paths import Warehouse
-from ..warehouse.registry import ModelCard, find_model, load_scorer, model_detail
+from ..warehouse.registry import ModelCard, find_model, load_scorer, model_task
 from ..warehouse.store import Row, Store, task_store
 from ..warehouse.tables import RECORDS, SCORES
 from .replaced import keep_replaced
-from .writing import scores_schema, write_scores
+from .shadows import Shadows
+from .writing import planned, write_scores
 
 log = logging.getLogger(__name__)
 
@@ -44,6 +47,7 @@ class ScoreSummary:
         int | None
     )  # where the model reads the group: the records of neither compared group
     notes: list[str]
+    shadows: list[int]
 
 
 def score_batch(
@@ -62,8 +66,8 @@ def score_batch(
         stale = _stale_partitions(run.store, batch, stored, model)
         kept = [part for part in stored if part not in stale]
         run.rows_read = run.rows_written = batch.rows - _rows(kept)
-        if stale or run.rows_written:
-            _write(run, batch, model, kept, stale)
+        shadows = Shadows(run, batch, notes=[])
+        _write(run, batch, model, kept, stale, shadows)
         return ScoreSummary(
             batch.date,
             model.model_version,
@@ -72,7 +76,8 @@ def score_batch(
             run.rows_written,
             _rows(stale),
             _without_group(run, batch, model),
-            _notes(run, model) + stale_notes(run.store, task, [batch.date]),
+            _notes(run, model) + stale_notes(run.store, task, [batch.date]) + shadows.notes,
+            sorted(shadows.scored),
         )
 
 
@@ -118,13 +123,21 @@ def _without_group(run: Run, batch: Batch, model: ModelCard) -> int | None:
 
 def _notes(run: Run, model: ModelCard) -> list[str]:
     """Say so if the task asks for something that only a new model would do."""
-    then, now = (
-        model_detail(run.store, model.model_version, "task"),
-        run.task.model_dump(mode="json"),
-    )
-    if model.ingests and (changed := [part for part in RECIPE if then.get(part) != now[part]]):
-        return [f"The task's {listed(changed)} differs from this model's; only `train` applies it."]
-    return []
+    then, now, notes = model_task(run.store, model.model_version), run.task, []
+    if model.ingests and (changed := [p for p in RECIPE if _dump(then, p) != _dump(now, p)]):
+        notes.append(f"The task's {listed(changed)} differs from this model's; `train` applies it.")
+    # An imported model's cut-off may have been given with --set, and be in no task file.
+    unstated = {} if model.ingests or now.decision.cutoffs else {*then.decision.cutoffs}
+    ignored = {"decision": unstated, "reasons": {"count"}}
+    if changed := [p for p, but in ignored.items() if _dump(then, p, but) != _dump(now, p, but)]:
+        notes.append(
+            f"The task's {listed(changed)} differs from this model's; `revise` applies it."
+        )
+    return notes
+
+
+def _dump(task: Task, section: str, without: Collection[str] = ()) -> Row:
+    return getattr(task, section).model_dump(mode="json", exclude=set(without))
 
 
 def _rows(partitions: Sequence[Row]) -> int:
@@ -146,14 +159,39 @@ def _model_for(
 
 
 def _write(
-    run: Run, batch: Batch, model: ModelCard, kept: Sequence[Row], stale: Sequence[Row]
+    run: Run,
+    batch: Batch,
+    model: ModelCard,
+    kept: Sequence[Row],
+    stale: Sequence[Row],
+    shadows: Shadows,
 ) -> None:
-    _require_definitions(run.task, batch, model)
-    scorer = load_scorer(run.store, model.model_version)
-    unscored = set(batch.ingest_ids) - {part["ingest_id"] for part in kept}
-    records = live_records(run, [batch]).in_partitions("ingest_id", unscored)
-    log.info("Scoring %s records", f"{run.rows_written:,}")
-    files = write_scores(run, batch, records, model, scorer)
+    """Score what is missing, live and in the shadow, in one pass over the records."""
+    records, live = live_records(run, [batch]), []
+    if stale or run.rows_written:
+        _require_definitions(run.task, batch, model)
+        version = ModelVersion.load(run.store, model.model_version, run.task.reasons.count)
+        unscored = set(batch.ingest_ids) - {part["ingest_id"] for part in kept}
+        scoring, records = planned(run, SCORES, batch, records, version, unscored)
+        live.append(scoring)
+        log.info("Scoring %s records", f"{run.rows_written:,}")
+    records = shadows.plan(records, model.model_version)
+    written = write_scores(run, records, [*live, *shadows.pending.values()])
+    if live:
+        files = written.pop(0)
+        assert isinstance(files, list)
+        _commit(run, batch, live[0].scores.schema, files, kept, stale)
+    shadows.commit(written)
+
+
+def _commit(
+    run: Run,
+    batch: Batch,
+    schema: pa.Schema,
+    files: Sequence[DataFile],
+    kept: Sequence[Row],
+    stale: Sequence[Row],
+) -> None:
     if (scored := _rows(kept) + sum(file.rows for file in files)) != batch.rows:
         raise NightscoreError(f"{batch.date} has {batch.rows:,} records but {scored:,} scores.")
     states.mark_changing(run.store, [batch.date])
@@ -161,7 +199,7 @@ def _write(
     if stale:
         log.info("Moving replaced decisions to score_history")
         keep_replaced(run, replacing, files if batch.follows_source else None)
-    run.commit(SCORES, scores_schema(run.task, records, scorer), files, replacing)
+    run.commit(SCORES, schema, files, replacing)
 
 
 def _require_definitions(task: Task, batch: Batch, model: ModelCard) -> None:

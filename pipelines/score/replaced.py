@@ -13,7 +13,7 @@ from ..records.workspace import Workspace
 from ..warehouse.commits import Partitions
 from ..warehouse.tables import SCORE_HISTORY, SCORES
 
-DECISION = "model_version", "flag", "probability", "anomaly_score", "expected_loss"
+DECISION = "model_version", "flag", "probability", "anomaly_score", "expected_loss", "rule"
 
 
 def keep_replaced(

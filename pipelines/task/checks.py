@@ -8,7 +8,7 @@ from ...udfs.names import bare
 from ..errors import nearest
 from .columns import names_in
 from .combinations import check_recipe
-from .history import SECONDS
+from .history import ABOUT, SECONDS
 from .schema import Task
 
 # Jobs write columns with these names beside the declared ones.
@@ -33,6 +33,7 @@ def check(task: Task) -> None:
     _check_column_names(task)
     _check_tokens(task)
     _check_roles(task)
+    _check_policy(task)
     _check_late_rows(task)
     _check_retention(task)
     check_recipe(task)
@@ -53,6 +54,19 @@ def _check_history(task: Task) -> None:
     for name in {name for column in task.history_columns.values() for name in column.uses}:
         if name in task.history_columns:
             raise ValueError(f'history: "{name}" is a history feature itself')
+
+
+def _check_policy(task: Task) -> None:
+    for rule in task.decision.rules:
+        for name in sorted(rule.uses & task.stored_columns.keys()):
+            if objection := task.objection_to_deciding(name):
+                raise ValueError(f'decision.rules.{rule.name} cannot read "{name}": {objection}')
+    for name in task.decision.score_columns:
+        if name in task.key:
+            raise ValueError(
+                f'key: `scores` needs the name "{name}" for its own. Give yours another, as in '
+                f"my_{name}: {{from: {name}}}"
+            )
 
 
 def _check_late_rows(task: Task) -> None:
@@ -132,12 +146,25 @@ def _roles(task: Task) -> dict[str, _Role]:
         "history.of": _Role([history.of for history in histories], NUMBERS),
         "queue.entity": _Role([task.queue.entity]),
         "reasons.words": _Role(task.reasons.words),
+        **{
+            f"reasons.codes.{code}": _Role(
+                n for n in reason.features if not _is_of_history(task, n)
+            )
+            for code, reason in task.reasons.codes.items()
+        },
+        "decision.rules": _Role([rule.column for rule in task.decision.rules]),
         "audit.controls": _Role(task.audit.controls, (*NUMBERS, *GROUP_TYPES)),
         "monitor.ignore": _Role(task.monitor.ignore),
         "prepare.log": _Role(task.prepare.log, NUMBERS),
         "model.params.monotone": _Role(monotone, (*NUMBERS, "boolean")),
         **{f"features.{part}": _Role(names) for part, names in task.features},
     }
+
+
+def _is_of_history(task: Task, name: str) -> bool:
+    """A reason's code may name such a feature after `history` has dropped it."""
+    stems = (f"{entity}_{measure}_" for entity in task.identifying_columns for measure in ABOUT)
+    return name.startswith(tuple(stems))
 
 
 def _check_roles(task: Task) -> None:

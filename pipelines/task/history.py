@@ -105,8 +105,8 @@ class Queue(Section):
     entity: Name | None = None
     """What is reviewed; by default the task's first entity or, with none, single records."""
     size: int = Field(100, ge=1, le=100_000)
-    """How many entries a night gets."""
+    """How many new cases a night gets."""
     records: int = Field(3, ge=1, le=20)
     """How many of its riskiest records each entry lists."""
     quiet_days: int = Field(7, ge=0, le=3650)
-    """For so many days after it was queued or found adverse, an entity is left out."""
+    """A [case](fraud.md#cases) with no verdict lapses after so many days."""

@@ -1,4 +1,4 @@
-"""The part of a task that says how its model is trained and how it decides."""
+"""The part of a task that says how its model is trained."""
 
 from collections.abc import Callable, Mapping
 from typing import Annotated, Any, ClassVar, Literal, Self
@@ -14,7 +14,7 @@ QualityMetric = Literal[
 ]
 LOWER_IS_BETTER = ("brier", "total_cost")
 # The parts of a task that only training applies.
-RECIPE = ("features", "prepare", "imbalance", "model", "tune", "decision", "mitigation")
+RECIPE = ("features", "prepare", "imbalance", "model", "tune", "mitigation")
 
 
 class Features(Section):
@@ -178,55 +178,3 @@ class Tuning(Section):
     minutes: float = Field(10, gt=0)
     """No setting is begun after this. The summary says if any was left, since the model then
     depends on the machine's speed."""
-
-
-class Sentences(Section):
-    high: str | None = None
-    low: str | None = None
-    missing: str | None = None
-
-
-class ReasonSettings(Section):
-    count: int = Field(4, ge=0, le=4)
-    """The most [reasons](models.md#reasons) for a flag. 0 turns them off."""
-    words: dict[Name, Sentences | str] = {}
-    """A [sentence](models.md#wording) for each column, as in `{utilisation: Balances are high for
-    their limits}`. Or one each for `high`, `low` and `missing` values."""
-
-
-class Decision(Section):
-    threshold: Share | None = None
-    """Flags a record when its probability is at least this."""
-    precision: Share | None = None
-    """Flags a record when its probability is at least the lowest that gives this precision on
-    held-out training rows."""
-    flag_rate: Share | None = None
-    """Flags a record when its probability is among this share of the highest, on held-out training
-    rows."""
-    z_score: float | None = Field(None, gt=0)
-    """Flags a record when its `anomaly_score` is so far above the median: 0.6745 (error - median)
-    / MAD, both fixed from legitimate training rows."""
-    as_fitted: bool = False
-    """Flags a record when its library's own `predict` would, before calibration. After rebalancing
-    that flags far more."""
-    by_cost: bool = False
-    """Flags a record when that is the cheaper choice. With `miss_cost`: from a probability of
-    `review_cost / (review_cost + miss_cost)`. Without: from an expected loss of `review_cost`, an
-    empty amount counting as the median."""
-    review_cost: float | None = Field(None, gt=0)
-    """What a flag costs. Under any rule it gives the metric `total_cost`."""
-    miss_cost: float | None = Field(None, gt=0)
-    """What a missed case costs. Without it, that is the amount."""
-
-    @property
-    def rules(self) -> list[str]:
-        names = "threshold", "precision", "flag_rate", "z_score", "as_fitted", "by_cost"
-        return [name for name in names if getattr(self, name)]
-
-    @model_validator(mode="after")
-    def _is_one_rule(self) -> Self:
-        if len(self.rules) > 1:
-            raise ValueError(f"give only one of {' and '.join(self.rules)}")
-        if (self.by_cost or self.miss_cost) and not self.review_cost:
-            raise ValueError("by_cost and miss_cost need review_cost")
-        return self

@@ -10,18 +10,17 @@ from ...udfs.names import snake_case, spelled_out
 from .columns import Column, Label, Source, SpecialColumn, is_catalog_name
 from .history import ABOUT, History, HistoryColumn, Measure, Queue
 from .limits import Audit, Gates, Monitor, Retention, Retrain
+from .policy import Decision, ReasonSettings
 from .recipe import (
-    Decision,
     Features,
     Imbalance,
     Mitigation,
     ModelChoice,
     Preparation,
-    ReasonSettings,
     Training,
     Tuning,
 )
-from .section import Name, Names, Section, ShareOrAll
+from .section import Name, Names, OneOrMany, Section, ShareOrAll
 
 TASK_NAME = r"^[^\W_]\w*$"
 KEY = "the key"  # a pseudo-column, for which `definitions` gives the record key
@@ -85,6 +84,8 @@ class Task(Section):
     """See [below](#mitigation)."""
     reasons: ReasonSettings = _defaults(ReasonSettings)
     """See [below](#reasons)."""
+    shadow: Annotated[tuple[Annotated[int, Field(ge=1)], ...], OneOrMany] = ()
+    """Model versions that are also scored each night, [in the shadow](decisions.md#shadows)."""
     audit: Audit = _defaults(Audit)
     """See [below](#audit)."""
     queue: Queue = _defaults(Queue)
@@ -261,9 +262,16 @@ class Task(Section):
             return (*amount, self.loss_given_default), 1
         return amount, self.loss_given_default
 
+    @cached_property
+    def rule_columns(self) -> list[str]:
+        used = set().union(*(rule.uses for rule in self.decision.rules))
+        return [name for name in self.stored_columns if name in used]
+
     @property
     def protected_features(self) -> list[str]:
-        return [name for name in self.feature_names if self._origins(name) & self._protected]
+        """List the protected columns that a decision rests on, through the model or a rule."""
+        used = dict.fromkeys([*self.feature_names, *self.rule_columns])
+        return [name for name in used if name in self.protected_columns]
 
     @property
     def mitigated_attribute(self) -> str | None:
@@ -342,6 +350,12 @@ class Task(Section):
 
     def objection(self, name: str) -> str | None:
         """Return why a column cannot be a feature, or None if it can."""
+        type = self.stored_columns[name].type
+        unfit = f"it is {type}; make it a category, or derive a number"
+        return self.objection_to_deciding(name) or (None if type in FEATURE_TYPES else unfit)
+
+    def objection_to_deciding(self, name: str) -> str | None:
+        """Return why no decision may rest on a column, or None if one may."""
         origins = self._origins(name)
         headers = {header.replace("_", "") for header in self._headers(name)}
         label_headers = {header.replace("_", "") for header in self._label_headers}
@@ -350,6 +364,4 @@ class Task(Section):
         allowed = set().union(*(self._origins(name) for name in self.features.allow_protected))
         if origins & self._protected - allowed:
             return "it is protected, or made from a protected column (see features.allow_protected)"
-        if self.stored_columns[name].type not in FEATURE_TYPES:
-            return f"it is {self.stored_columns[name].type}; make it a category, or derive a number"
         return None

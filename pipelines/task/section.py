@@ -9,7 +9,7 @@ from ..errors import nearest
 
 
 def _as_list(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value or []
+    return [value] if isinstance(value, str | int) else value or []
 
 
 OneOrMany = BeforeValidator(_as_list)

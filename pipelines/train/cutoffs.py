@@ -5,7 +5,7 @@ from sklearn.metrics import precision_recall_curve
 
 from ...udfs.decisions import Calibration, Cutoff, Exposure
 from ..errors import InputError
-from ..task.recipe import Decision
+from ..task.policy import Decision
 from .methods.method import HeldOut
 
 DEFAULT_ANOMALY_RATE = 0.01
@@ -13,12 +13,12 @@ DEFAULT_ANOMALY_RATE = 0.01
 MAD_OF_NORMAL = 0.6745
 
 
-def choose_cutoff(
-    decision: Decision, exposure: Exposure | None, calibration: Calibration | None, held: HeldOut
-) -> Cutoff:
-    """Return the cutoff that the task's settings state, or else choose one on held-out rows."""
-    if decision.z_score or not calibration:
-        return Cutoff(_anomaly_threshold(decision, held), "anomaly_score")
+def stated_cutoff(
+    decision: Decision, exposure: Exposure | None, calibration: Calibration | None
+) -> Cutoff | None:
+    """Return the cutoff that follows from the task's settings, unless it takes held-out rows."""
+    if not calibration:
+        return None
     if decision.threshold:
         return Cutoff(decision.threshold)
     if decision.as_fitted:
@@ -28,6 +28,17 @@ def choose_cutoff(
         if decision.miss_cost:
             return Cutoff(decision.review_cost / (decision.review_cost + decision.miss_cost))
         return Cutoff(decision.review_cost, "expected_loss", exposure)
+    return None
+
+
+def choose_cutoff(
+    decision: Decision, exposure: Exposure | None, calibration: Calibration | None, held: HeldOut
+) -> Cutoff:
+    """Return the cutoff that the task's settings state, or else choose one on held-out rows."""
+    if stated := stated_cutoff(decision, exposure, calibration):
+        return stated
+    if decision.z_score or not calibration:
+        return Cutoff(_anomaly_threshold(decision, held), "anomaly_score")
     probability, weight = calibration.probability(held.margin), held.rows.sampling_weight
     if decision.flag_rate:
         return Cutoff(threshold_for(decision.flag_rate, probability, weight))

@@ -6,12 +6,26 @@ from typing import Any
 import numpy as np
 
 from ...udfs.scorer import Scorer, side_of
+from ..audit.counts import count_sample
+from ..stats.matrix import in_proportion
 from ..stats.outcomes import Outcomes
 from ..task import Task
+from ..warehouse.store import Row
+from .folds import Fold
 from .problem import Encoding
 from .sample import Sample
 
-RESAMPLES = 200
+RESAMPLES, AUDITED_ROWS = 200, 100_000
+
+
+def of_decisions(task: Task, scorer: Scorer, encoding: Encoding, fold: Fold) -> Row:
+    """Return the columns of `models` that judge its decisions."""
+    tested = outcomes(task, scorer, encoding, fold.test)
+    return {
+        "metrics": evaluate(tested, fold.test.weight, task.train.seed),
+        "curves": tested.curves(fold.test.weight),
+        "group_counts": _group_counts(task, scorer, fold) if task.protected else None,
+    }
 
 
 def outcomes(task: Task, scorer: Scorer, encoding: Encoding, test: Sample) -> Outcomes:
@@ -43,3 +57,15 @@ def evaluate(tested: Outcomes, weight: np.ndarray, seed: int) -> dict[str, Any]:
         "intervals": {name: np.quantile(v, [0.025, 0.975]).tolist() for name, v in values.items()},
         "standard_errors": {name: float(np.std(v, ddof=1)) for name, v in values.items()},
     }
+
+
+def _group_counts(task: Task, scorer: Scorer, fold: Fold) -> Row:
+    """Count what an audit of the sample would, for a promotion's gate to judge."""
+    sample = fold.sample
+    rows = in_proportion(sample.label, sample.weight, AUDITED_ROWS)
+    records = sample.records.iloc[rows].reset_index(drop=True)
+    scored = scorer.score(records).assign(
+        label=sample.label[rows] if sample.has_labels else np.nan,
+        seen_in_training=~fold.roles["test"][rows],
+    )
+    return count_sample(records, scored, task).to_dict("list")  # pyright: ignore[reportReturnType]

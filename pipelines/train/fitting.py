@@ -12,7 +12,7 @@ from ..task import Task
 from .calibration import calibrate
 from .cutoffs import choose_cutoff
 from .folds import Fold
-from .methods.method import Learned, fit_model
+from .methods.method import HeldOut, Learned, fit_model
 from .mitigations.unmitigated import Unmitigated
 from .problem import Encoding, build_problem
 
@@ -25,6 +25,7 @@ class Fitted:
     encoding: Encoding
     steps: tuple[Step, ...]  # those that lead to the library's own input
     learned: Learned
+    held: HeldOut  # on which the cut-off was chosen
     facts: dict[str, Any]
     notes: list[str]
 
@@ -35,14 +36,13 @@ def fit_recipe(task: Task, fold: Fold) -> Fitted:
     problem, steps = build_problem(task, fold, encoding, notes)
     learned, decision = fit_model(task.model, problem), task.decision
     calibration = calibrate(learned, problem) if fold.sample.has_labels else None
-    cutoff = choose_cutoff(decision, encoding.exposure, calibration, learned.held_out(problem))
+    held = learned.held_out(problem)
+    cutoff = choose_cutoff(decision, encoding.exposure, calibration, held)
     if task.mitigation.name != "none" and calibration:
         unmitigated = Unmitigated(task, problem, learned, calibration, cutoff, notes)
         learned = task.mitigation.fit(unmitigated)
-        calibration = calibrate(learned, problem)
-        cutoff = choose_cutoff(
-            unmitigated.decision, encoding.exposure, calibration, learned.held_out(problem)
-        )
+        calibration, held = calibrate(learned, problem), learned.held_out(problem)
+        cutoff = choose_cutoff(unmitigated.decision, encoding.exposure, calibration, held)
     representative = encoding.rows(fold.fit).in_proportion(AVERAGED_ROWS).values.T
 
     def scorer_of(part: Learned) -> Scorer:
@@ -68,4 +68,4 @@ def fit_recipe(task: Task, fold: Fold) -> Fitted:
 
     # The round trip makes the checks and the metrics apply to the scorer as it will be stored.
     scorer = scorer_from_bytes(scorer_to_bytes(scorer_of(learned)))
-    return Fitted(scorer, encoding, steps, learned, learned.facts, notes)
+    return Fitted(scorer, encoding, steps, learned, held, learned.facts, notes)

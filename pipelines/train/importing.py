@@ -12,15 +12,18 @@ from ...udfs.decisions import Calibration, Cutoff
 from ...udfs.scorer import Scorer
 from ...udfs.scorer_format import scorer_to_bytes
 from ..errors import InputError
+from ..ingest.value_lists import read_rules
 from ..runs.run import running
 from ..task import Task
 from ..warehouse.paths import Warehouse
-from ..warehouse.registry import add_model, find_model
+from ..warehouse.registry import add_model, find_model, stored_task
 from ..warehouse.store import Row
 from .archive import MOST_BYTES, archived_model
+from .cutoffs import stated_cutoff
 from .imported_features import check_scorer, imported_inputs
 from .methods.xgboost_export import export_booster
 from .promotion import promote_within_gates
+from .rule_checks import try_rules
 from .summary import TrainSummary
 
 OBJECTIVES = "binary:logistic", "reg:logistic"
@@ -36,13 +39,17 @@ def import_model(
 ) -> TrainSummary:
     """Register a `.zip` from `export_model`, or an XGBoost model whose class 1 is adverse."""
     path = Path(file)
-    is_archive = path.suffix.lower() == ".zip"
-    row = archived_model(task, path) if is_archive else _xgboost_model(task, path, class_weight)
     with running("import_model", task, warehouse) as run:
-        version = add_model(run.store, row | {"is_scheduled": False, "run_id": run.id})
+        if path.suffix.lower() == ".zip":
+            row, rules = archived_model(run, path)
+        else:
+            row, rules = _xgboost_model(task, path, class_weight), read_rules(run)
+        notes = try_rules(run, rules)
+        row |= {"is_scheduled": False, "run_id": run.id}
+        version = add_model(run.store, row, rules.list_rows)
         if promote:
             run.breaches += promote_within_gates(run, version)
-        return TrainSummary(find_model(run.store, version), [], run.breaches)
+        return TrainSummary(find_model(run.store, version), notes, run.breaches)
 
 
 def _xgboost_model(task: Task, file: Path, class_weight: ClassWeight | None) -> Row:
@@ -54,7 +61,7 @@ def _xgboost_model(task: Task, file: Path, class_weight: ClassWeight | None) -> 
     best = booster if best_round is None else booster[: int(best_round) + 1]
     scorer = Scorer(features, (), export_booster(best), _calibration(learner, class_weight), cutoff)
     check_scorer(scorer, inputs, best)
-    names = [feature.name for feature in features]
+    names = list(dict.fromkeys([*(feature.name for feature in features), *task.rule_columns]))
     return {
         "trained_at": datetime.now(UTC),
         "model_name": "xgboost",
@@ -72,7 +79,7 @@ def _xgboost_model(task: Task, file: Path, class_weight: ClassWeight | None) -> 
             "rounds": best.num_boosted_rounds(),
         },
         "definitions": task.definitions(names),
-        "task": task.model_dump(mode="json", exclude={"spark"}),
+        "task": stored_task(task),
         "libraries": {"xgboost": xgboost.__version__},
         "scorer": scorer_to_bytes(scorer),
         "booster": bytes(best.save_raw("ubj")),
@@ -106,14 +113,12 @@ def _load_booster(path: Path) -> tuple[xgboost.Booster, dict[str, Any]]:
 
 
 def _cutoff(task: Task) -> Cutoff:
-    decision = task.decision
-    if decision.by_cost and decision.review_cost and decision.miss_cost:
-        return Cutoff(decision.review_cost / (decision.review_cost + decision.miss_cost))
-    if not decision.threshold:
+    cutoff = stated_cutoff(task.decision, None, Calibration())
+    if not cutoff or cutoff.on != "probability" or task.decision.as_fitted:
         raise InputError(
             "An imported model needs its cut-off, such as --set decision.threshold=0.2"
         )
-    return Cutoff(decision.threshold)
+    return cutoff
 
 
 def _calibration(learner: dict[str, Any], class_weight: ClassWeight | None) -> Calibration:

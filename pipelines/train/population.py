@@ -3,29 +3,30 @@
 A night scores every record, so these are not only the labelled ones that the model learned from.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
 from ...udfs.encoding import Feature
 from ...udfs.scorer import DECISION_DRAW
+from ..records.batches import Batch
 from ..records.features import declared_random_draw
 from ..records.labels import live_records
+from ..records.rules import Rules, with_rules
 from ..records.sampling import DRAW, decision_draw_sql, draw_rows, draw_sql, identity_columns
 from ..runs.run import Run
-from .training_data import TrainingData
 
 ROWS = 100_000
 
 
 def draw_population(
-    run: Run, data: TrainingData, features: Iterable[Feature]
+    run: Run, batches: Sequence[Batch], before_test: str, rules: Rules, features: Iterable[Feature]
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Sample the training batches twice: all their records, and those that the split held out."""
-    task, share = run.task, ROWS / sum(batch.rows for batch in data.batches)
-    records = live_records(run, data.batches)
-    records = records.with_columns({"_is_holdout": f"NOT coalesce({data.before_test}, false)"})
-    draw = draw_sql("monitor", task, identity_columns(task, len(data.batches) > 1))
+    task, share = run.task, ROWS / sum(batch.rows for batch in batches)
+    records = with_rules(live_records(run, batches), rules)
+    records = records.with_columns({"_is_holdout": f"NOT coalesce({before_test}, false)"})
+    draw = draw_sql("monitor", task, identity_columns(task, len(batches) > 1))
     shares = f"if(_is_holdout, {share / task.train.test!r}D, {share!r}D)"
     more = {
         DECISION_DRAW: decision_draw_sql(declared_random_draw(task)),

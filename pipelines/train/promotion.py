@@ -29,7 +29,10 @@ def promote_within_gates(run: Run, version: int, is_scheduled: bool = False) -> 
 
 def _quality_breaches(run: Run, model: ModelCard, champion: ModelCard) -> Iterator[str]:
     challenge, gates = model.challenge or {}, run.task.gates
-    if challenge.get("champion") != champion.model_version:
+    if model.fitted_version == champion.fitted_version:
+        return  # a revision ranks records exactly as the champion does
+    rival = find_model(run.store, challenge["champion"]) if challenge else None
+    if not rival or rival.fitted_version != champion.fitted_version:
         yield f"It has not been compared with the champion, model {champion.model_version}."
     elif "obstacle" in challenge:
         yield f"It could not be compared with the champion: {challenge['obstacle']}."

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
 import numpy as np
@@ -40,6 +40,7 @@ class Sample:
     time: np.ndarray  # NaN where there is none
     split_draw: np.ndarray  # in [0, 1), and the same for all records that must stay together
     rates: tuple[float, float]  # the share of each label's rows that was drawn
+    highest_draws: tuple[float, ...] = (1, 1)  # by label, from which it can be drawn again
 
     @property
     def has_labels(self) -> bool:
@@ -53,7 +54,9 @@ class Sample:
 
     def part(self, rows: np.ndarray) -> Sample:
         label, time, draw = (array[rows] for array in (self.label, self.time, self.split_draw))
-        return Sample(self.records.loc[rows], label, time, draw, self.rates)
+        return replace(
+            self, records=self.records.loc[rows], label=label, time=time, split_draw=draw
+        )
 
 
 def count_labels(labelled: Scan, task: Task) -> LabelCounts:
@@ -108,12 +111,37 @@ def draw_sample(
 ) -> Sample:
     """Take, for each label, the rows with the lowest draws."""
     quota = quotas(counts.rows, task.train.max_rows)
-    identity = [*(task.key or (*task.feature_names, "source_row"))]
-    # With one batch its date is left out, so that a file gives the same model on any day.
-    identity += ["batch_date"] if len(counts.dates) > 1 else []
     # Six standard deviations of slack; the driver drops the surplus.
     totals = [max(rows, 1) for rows in counts.rows]
     shares = [float(n + 6 * math.sqrt(n) + 10) / of for n, of in zip(quota, totals, strict=True)]
+    rows = _rows_below(shares, labelled, task, features, counts)
+    rows = rows.sort_values([DRAW, "label", "_time"], kind="stable")
+    is_kept = rows.groupby("label").cumcount() < np.array(quota)[rows["label"].to_numpy()]
+    return _as_sample(rows.loc[is_kept], counts)
+
+
+def draw_sample_again(
+    labelled: Scan,
+    task: Task,
+    features: Sequence[Feature],
+    counts: LabelCounts,
+    highest_draws: Sequence[float],
+) -> Sample:
+    """Take what is left of an earlier sample. `counts` must have that sample's dates."""
+    shares = [math.nextafter(draw, 2) for draw in highest_draws]
+    return _as_sample(_rows_below(shares, labelled, task, features, counts), counts)
+
+
+def _rows_below(
+    shares: Sequence[float],
+    labelled: Scan,
+    task: Task,
+    features: Sequence[Feature],
+    counts: LabelCounts,
+) -> pd.DataFrame:
+    identity = [*(task.key or (*task.feature_names, "source_row"))]
+    # With one batch its date is left out, so that a file gives the same model on any day.
+    identity += ["batch_date"] if len(counts.dates) > 1 else []
     more = {
         DECISION_DRAW: decision_draw_sql(declared_random_draw(task)),
         "label": "label",
@@ -121,10 +149,14 @@ def draw_sample(
         "_split_draw": split_draw_sql(task, counts),
     }
     share = f"if(label = 1, {shares[1]!r}D, {shares[0]!r}D)"
-    rows = draw_rows(labelled, draw_sql("sample", task, identity), share, features, more)
-    rows = rows.sort_values([DRAW, "label", "_time"], kind="stable")
-    rows = rows.loc[rows.groupby("label").cumcount() < np.array(quota)[rows["label"].to_numpy()]]
+    return draw_rows(labelled, draw_sql("sample", task, identity), share, features, more)
+
+
+def _as_sample(rows: pd.DataFrame, counts: LabelCounts) -> Sample:
     rows = rows.sort_values(["_split_draw", "label", DRAW], kind="stable", ignore_index=True)
-    kept = np.bincount(rows["label"], minlength=2) / totals
-    label, time, draw = (rows.pop(name).to_numpy() for name in ("label", "_time", "_split_draw"))
-    return Sample(rows.drop(columns=DRAW), label, time, draw, (float(kept[0]), float(kept[1])))
+    label, time, split_draw, draw = (
+        rows.pop(name).to_numpy() for name in ("label", "_time", "_split_draw", DRAW)
+    )
+    favourable, adverse = (np.bincount(label, minlength=2) / np.maximum(counts.rows, 1)).tolist()
+    highest = tuple(float(draw[label == value].max(initial=0)) for value in (0, 1))
+    return Sample(rows, label, time, split_draw, (favourable, adverse), highest)

@@ -10,7 +10,7 @@ from ..records.labels import labels_as_of
 from ..runs.run import Run, running
 from ..task import Task
 from ..warehouse.paths import Warehouse
-from ..warehouse.registry import find_model, model_cards
+from ..warehouse.registry import ModelCard, find_model, model_cards
 from .promotion import promote_within_gates
 from .summary import TrainSummary
 
@@ -33,7 +33,7 @@ def train_when(
         return None if cards else _first_model(task, run, day)
     if not (cards and task.retrain.every_days):
         return None
-    latest = cards[-1]
+    latest = _latest_fitted(run)
     if (day - (latest.night or latest.trained_at.date())).days >= task.retrain.every_days:
         try:
             notes = _trained(task, run, day, is_scheduled=True).notes
@@ -43,9 +43,13 @@ def train_when(
         notes = []  # a run that died may have stored it and not yet promoted it
     else:
         return None
-    version = model_cards(run.store)[-1].model_version
+    version = _latest_fitted(run).model_version
     obstacles = promote_within_gates(run, version, is_scheduled=True)
     return TrainSummary(find_model(run.store, version), notes + obstacles, [])
+
+
+def _latest_fitted(run: Run) -> ModelCard:
+    return [card for card in model_cards(run.store) if not card.revised_from][-1]
 
 
 def _first_model(task: Task, run: Run, day: date) -> TrainSummary:

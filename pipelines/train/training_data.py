@@ -8,10 +8,12 @@ from ...udfs.aggregation import Aggregate
 from ...udfs.encoding import Feature
 from ..engine.scan import Scan
 from ..errors import InputError, listed
+from ..ingest.value_lists import read_rules
 from ..records.batches import Batch, finished_batches, label_feeds
 from ..records.expressions import narrowed
 from ..records.history_spans import stale_notes
 from ..records.labels import labels_as_of, live_records, with_labels
+from ..records.rules import Rules, with_rules
 from ..runs.run import Run
 from ..task.schema import KEY
 from .roles import Split, choose_split
@@ -39,6 +41,8 @@ class TrainingData:
     before_test: str  # SQL that is true on the split's training side, with a label or without
     seen: str  # and for the records whose role is to fit or to validate
     left_out: list[str]  # features that there is too little history for
+    rules: Rules
+    as_of: date
     notes: list[str]
 
 
@@ -53,7 +57,7 @@ def draw_training_data(
 
     A method that needs no labels still uses them, if there are some of each kind.
     """
-    task, notes = run.task, []
+    task, notes, rules = run.task, [], read_rules(run)
     batches = [b for b in _usable_batches(run, columns, notes) if b.date <= (until or date.max)]
     if not batches:
         raise InputError(f"No batch up to {until} can be trained on.")
@@ -68,11 +72,11 @@ def draw_training_data(
     rows = records.where("label IS NOT NULL")
     counts = count_labels(rows, task)
     if not (needs_labels or all(counts.rows)):
-        rows = records.where("label IS DISTINCT FROM 1").with_columns({"label": "0"})
+        rows = as_unlabelled(records)
         counts = count_labels(rows, task)
     if needs_labels or not counts.rows[0]:
         require_both(counts, task)
-    sample = draw_sample(rows, task, columns, counts)
+    sample = draw_sample(with_rules(rows, rules), task, columns, counts)
     # Roles can follow the label only where no later row or label could contradict them.
     are_final = sample.has_labels and not (label_feeds(run.store) or task.label.matures_after_days)
     split = choose_split(
@@ -84,7 +88,14 @@ def draw_training_data(
     before = split.seen_sql(position)
     drawn_from = [batch for batch in batches if batch.date in counts.dates]
     seen = f"label IS NOT NULL AND {before}" if are_final else before
-    return TrainingData(drawn_from, rows, counts, sample, split, before, seen, left_out, notes)
+    return TrainingData(
+        drawn_from, rows, counts, sample, split, before, seen, left_out, rules, as_of, notes
+    )
+
+
+def as_unlabelled(records: Scan) -> Scan:
+    """Take all records for favourable that are not known to be adverse, and leave those out."""
+    return records.where("label IS DISTINCT FROM 1").with_columns({"label": "0"})
 
 
 def _in_window(records: Scan, window: int | None, needs_labels: bool) -> Scan:
@@ -100,7 +111,9 @@ def _usable_batches(run: Run, columns: tuple[Feature, ...], notes: list[str]) ->
     """List the batches whose columns mean what the task now says."""
     task = run.task
     roles = [*task.key, *task.entity[:1], *filter(None, [task.time]), "label", KEY]
-    definitions = task.definitions([*(column.name for column in columns), *roles])
+    definitions = task.definitions(
+        [*(column.name for column in columns), *task.rule_columns, *roles]
+    )
     batches = finished_batches(run.store)
     stale = {
         day: names for day, b in batches.items() if (names := b.defined_otherwise(definitions))

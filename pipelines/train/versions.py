@@ -4,7 +4,7 @@ from ..errors import GateError
 from ..runs.run import running
 from ..task import Task
 from ..warehouse.paths import Warehouse
-from ..warehouse.registry import ModelCard, find_model, model_cards, set_champion
+from ..warehouse.registry import ModelCard, find_model, model_cards, model_task, set_champion
 from ..warehouse.store import task_store
 from .promotion import promote_within_gates
 
@@ -18,6 +18,11 @@ def promote_model(
 ) -> ModelCard:
     """Make a version the one that scores new batches. Scored dates keep their model."""
     with running("promote", task, warehouse) as run:
+        stored_with = model_task(run.store, find_model(run.store, version).model_version)
+        if stored_with.decision.rules:
+            from ..records.rules import Rules
+
+            Rules.stored(run.store, version, stored_with)  # refuses a list that has expired
         if force:
             set_champion(run.store, version)
         elif breaches := promote_within_gates(run, version):

@@ -29,14 +29,26 @@ def absent_columns(delta: DeltaTable, table: Table) -> list[dict[str, Any]]:
     return [column for column in table.fields if column["name"] not in stored]
 
 
+def _narrower_columns(delta: DeltaTable, table: Table) -> list[dict[str, Any]]:
+    """The stated lists whose members a stored table has fewer of, as reasons with no code."""
+    stored = {column.name: column for column in delta.schema().fields}
+    return [
+        column | {"metadata": stored[name].metadata}  # delta-rs refuses another comment
+        for column in table.fields
+        if isinstance(column["type"], dict)
+        and (name := column["name"]) in stored
+        and stored[name].to_json().count('"name"') < json.dumps(column).count('"name"')
+    ]
+
+
 def migrate_table(delta: DeltaTable, table: Table) -> None:
     """Add the table's new columns, and then state its new version.
 
     The last commit is the one that counts. A kill before it leaves a whole table of the old
     version, at most with some empty columns, and the next write goes on from there.
     """
-    if absent := absent_columns(delta, table):
-        delta.alter.add_columns([Field.from_json(json.dumps(column)) for column in absent])
+    if changed := [*absent_columns(delta, table), *_narrower_columns(delta, table)]:
+        delta.alter.add_columns([Field.from_json(json.dumps(column)) for column in changed])
     if format_version(delta) < table.version:
         version = {FORMAT_PROPERTY: str(table.version)}
         delta.alter.set_table_properties(version, raise_if_not_exists=False)

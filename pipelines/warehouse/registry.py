@@ -5,10 +5,14 @@ from dataclasses import dataclass, fields
 from datetime import UTC, date, datetime
 from typing import TYPE_CHECKING, Any
 
+import pyarrow as pa
+
 from ..errors import InputError, listed
+from ..task import Task
+from ..task.load import validated
 from .migrations import migrate_scorer
 from .store import Row, Store
-from .tables import MODELS
+from .tables import MODELS, RULE_LISTS
 
 if TYPE_CHECKING:
     from ...udfs.scorer import Scorer
@@ -38,18 +42,27 @@ class ModelCard:
     split: dict[str, Any]
     ingests: dict[str, list[str]]
     definitions: dict[str, Any]
+    revised_from: int | None
+
+    @property
+    def fitted_version(self) -> int:
+        return self.revised_from or self.model_version
 
 
 def model_cards(store: Store) -> list[ModelCard]:
     rows = store.rows(MODELS, columns=[field.name for field in fields(ModelCard)])
-    decoded: list[Row] = [
-        {
-            name: json.loads(value or "null") if name in MODELS.json_columns else value
-            for name, value in row.items()
-        }
-        for row in rows
-    ]
-    return sorted((ModelCard(**row) for row in decoded), key=lambda card: card.model_version)
+    return sorted(
+        (ModelCard(**row) for row in map(_decoded, rows)), key=lambda card: card.model_version
+    )
+
+
+def model_row(store: Store, version: int) -> Row:
+    """Return all of a version's columns, as `add_model` takes them."""
+    return _decoded(store.rows(MODELS, f"model_version = {version:d}")[0])
+
+
+def _decoded(row: Row) -> Row:
+    return {n: json.loads(v or "null") if n in MODELS.json_columns else v for n, v in row.items()}
 
 
 def find_model(store: Store, version: int | None = None) -> ModelCard:
@@ -77,9 +90,27 @@ def model_detail(store: Store, version: int, column: str) -> Any:
     )
 
 
-def add_model(store: Store, columns: Row) -> int:
-    """Store the next version. A task's first is its champion."""
+def model_task(store: Store, version: int) -> Task:
+    """Return the task that a version was stored with, which holds its policy."""
+    return validated(Task, model_detail(store, version, "task"), f"Model {version}")
+
+
+def stored_task(task: Task) -> Row:
+    """Return a task as `models` holds it: without Spark's settings, which may have secrets."""
+    return task.model_dump(mode="json", exclude={"spark"})
+
+
+def add_model(store: Store, columns: Row, lists: pa.Table | None = None) -> int:
+    """Store the next version, with any rows of `rule_lists`. A task's first is its champion."""
     version = max((card.model_version for card in model_cards(store)), default=0) + 1
+    of_version = f"model_version = {version}"
+    if lists:
+        count, today = len(lists), datetime.now(UTC).date()
+        lists = lists.append_column("model_version", pa.repeat(version, count)).append_column(
+            "stored_on", pa.repeat(today, count)
+        )
+    if lists or store.rows(RULE_LISTS, of_version, ["DISTINCT rule"]):  # as a killed run left them
+        store.write(RULE_LISTS, lists or [], replacing=of_version)
     row = {name: json.dumps(v) if name in MODELS.json_columns else v for name, v in columns.items()}
     row |= {"model_version": version, "is_champion": version == 1}
     store.write(MODELS, [row | {"promoted_at": datetime.now(UTC) if version == 1 else None}])

@@ -80,14 +80,18 @@ class Store:
 
     def query(self, table: Table, sql: str) -> list[Row]:
         """The table is `t`. If there is none, there are no rows."""
+        return self.arrow(table, sql).to_pylist()
+
+    def arrow(self, table: Table, sql: str) -> pa.Table:
+        """Do the same as an Arrow table, which has no columns if there is no table."""
         if not (delta := self.open(table)):
-            return []
+            return pa.table({})
         if (key := (table.name, delta.version(), sql)) not in self.answers:
             nulls = "".join(f", NULL AS {c['name']}" for c in absent_columns(delta, table))
             engine = QueryBuilder().register("stored", delta)
             result = engine.execute(f"WITH t AS (SELECT *{nulls} FROM stored) {sql}")
             self.answers[key] = pa.table(result.read_all())
-        return self.answers[key].to_pylist()
+        return self.answers[key]
 
     def schema(self, table: Table) -> pa.Schema:
         """It is empty if there is no table."""

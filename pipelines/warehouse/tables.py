@@ -70,7 +70,9 @@ def _struct(**members: Any) -> dict[str, Any]:
 
 
 _REASONS = _list_of(
-    _struct(feature="string", value="string", contribution="double", wording="string")
+    _struct(
+        feature="string", value="string", contribution="double", wording="string", code="string"
+    )
 )
 _BATCH = {
     "batch_date": ("date", "The night, or the first day of the period, that the row belongs to."),
@@ -118,8 +120,11 @@ LABELS = Table(
         "source": ("string", "Where the outcome came from: as the file says, or else its name."),
         "sequence": ("long", "Orders a record's outcomes of one day: the highest is the latest."),
         "record_ingest_id": ("string", "The ingest that stored the record."),
+        "review_entity": ("string", "For a reviewer's verdict, its record's entity in `queue`."),
+        "review_notes": (JSON, "The reviewer's own columns in the sheet that had this verdict."),
     },
     ("ingest_id",),
+    version=2,  # it has `review_entity` and `review_notes`
 )
 INGESTS = Table(
     "ingests",
@@ -177,14 +182,27 @@ MODELS = Table(
         "split": (JSON, "The rule that gave each record its role."),
         "ingests": (JSON, "The ingests trained on, by batch."),
         "definitions": (JSON, "How each feature's column was defined."),
-        "task": (JSON, "The task, with every default filled in."),
+        "task": (JSON, "The task with every default filled in, whose policy the version applies."),
         "records_version": ("long", "The Delta version of `records` that was trained on."),
         "libraries": (JSON, "The version of each library used."),
         "scorer": ("binary", "What scores: a NumPy .npz archive of JSON and plain arrays."),
         "booster": ("binary", "For XGBoost, its own model as UBJSON, for checking the scorer."),
+        "held_out": ("binary", "The margins that a cut-off is chosen on, as a .npz archive."),
+        "revised_from": ("integer", "For a revision, the version that was fitted."),
         **_RUN,
     },
-    version=2,  # its scorers may be of version 2
+    version=2,  # its scorers may be of version 2, and its tasks have rules
+)
+RULE_LISTS = Table(
+    "rule_lists",
+    "One value in the list of one model version's rule.",
+    {
+        **_MODEL,
+        "rule": ("string", "The rule's name."),
+        "column_name": ("string", "The column that it looks up."),
+        "value": ("string", "As `records` holds it. A null stands for a list that has expired."),
+        "stored_on": ("date", "The day on which the list was read."),
+    },
 )
 SCORES = Table(
     "scores",
@@ -197,20 +215,31 @@ SCORES = Table(
         "anomaly_score": ("double", "An autoencoder's mean squared error on the record."),
         "reasons": (
             _REASONS,
-            "For a flag: (feature, value, contribution, wording), largest first.",
+            "For a flag: (feature, value, contribution, wording, code), largest first.",
         ),
+        "rule": ("string", "The rule that decided; null where the model did."),
+        "points": ("double", "The probability on the model version's scale, if it has one."),
+        "grade": ("string", "Its grade, if the version has grades."),
         "expected_loss": ("double", "The probability times the amount and the loss given default."),
         "seen_in_training": ("boolean", "Had a role in fitting or validation, sampled or not."),
         **_MODEL,
         **_RUN,
     },
     ("batch_date", "ingest_id", "model_version", "run_id"),
+    version=2,  # it has `rule`, `points`, `grade` and reasons' codes
+)
+SHADOW_SCORES = Table(
+    "shadow_scores",
+    "What a shadow version would have decided on one record. It has no reasons.",
+    SCORES.columns,
+    SCORES.partitioned_by,
 )
 SCORE_HISTORY = Table(
     "score_history",
     "A decision that was replaced.",
     {**SCORES.columns, "replaced_by": ("string", "The run that replaced the decision.")},
     ("batch_date", "run_id"),
+    version=SCORES.version,
 )
 AUDITS = Table(
     "audits",
@@ -270,7 +299,8 @@ QUEUE = Table(
     "One card, account or record to review.",
     {
         "batch_date": _BATCH["batch_date"],
-        "rank": ("integer", "1 for the first to review."),
+        "rank": ("integer", "1 for the first to review. Updates start after the queue's size."),
+        "is_update": ("boolean", "Whether it is news of an open or confirmed case."),
         "entity": ("string", "Its value of `entity_column`, or else `record` and the key."),
         "entity_column": ("string", "The column that records are grouped by, if any."),
         "expected_loss": ("double", "The total of its records in the batch."),
@@ -283,6 +313,37 @@ QUEUE = Table(
         "rule": (JSON, "The task's `queue` settings when it was made."),
         **_MODEL,
         "ingest_id": ("string", "The batch's latest ingest when it was ranked."),
+        **_RUN,
+    },
+    version=2,  # it has `is_update` and reasons' codes
+)
+CASES = Table(
+    "cases",
+    "One review of one entity, which the queue opened.",
+    {
+        "opened_on": ("date", "The night whose queue it was in."),
+        "state": ("string", "`open`, `confirmed`, `cleared`, or `lapsed` with no verdict."),
+        "entity": ("string", "As in `queue`."),
+        "entity_column": ("string", "The same."),
+        "closed_on": ("date", "The day of its verdict or its lapse; null while it is open."),
+        "review_notes": (JSON, "The reviewer's own columns beside that verdict."),
+    },
+)
+VALIDATIONS = Table(
+    "validations",
+    "One figure of a model version's validation.",
+    {
+        **_MODEL,
+        "section": ("string", "Such as `discrimination` or `calibration`."),
+        "segment": ("string", "The rows that it is of: `all`, or such as `grade=A`."),
+        "metric": ("string", "What is measured, such as `roc_auc`."),
+        "value": ("double", "Null where a denominator is zero."),
+        "ci_low": ("double", "The low end of the 95% interval."),
+        "ci_high": ("double", "The high end of the 95% interval."),
+        "n": ("long", "The records that it counts."),
+        "status": ("string", "pass, warn, fail or insufficient_data; null with no limit."),
+        "first_date": ("date", "The first batch that was validated on."),
+        "last_date": ("date", "The last."),
         **_RUN,
     },
 )
@@ -356,8 +417,9 @@ ERASURES = Table(
     },
 )
 # Those with rows about one person, each before those by which its rows are found.
-OF_PEOPLE = QUEUE, SCORE_HISTORY, SCORES, LABELS, REJECTS, RECORDS
+OF_PEOPLE = QUEUE, CASES, RULE_LISTS, SHADOW_SCORES, SCORE_HISTORY, SCORES, LABELS, REJECTS, RECORDS
 ALL_TABLES = (
-    *(RECORDS, REJECTS, LABELS, SCORES, SCORE_HISTORY),
+    *(RECORDS, REJECTS, LABELS, SCORES, SCORE_HISTORY, SHADOW_SCORES),
     *(INGESTS, BATCHES, MODELS, AUDITS, MONITORS, QUEUE, TRIALS, RUNS, ERASURES),
+    *(RULE_LISTS, CASES, VALIDATIONS),
 )

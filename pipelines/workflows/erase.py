@@ -17,6 +17,7 @@ from ..maintain.person import Person, TheirRecords, condition_for, every_version
 from ..maintain.small_tables import rewrites
 from ..records import states
 from ..records.batches import stored_batches
+from ..records.cases import refresh_cases
 from ..records.erasures import erasure_of, is_unfinished, note_erasure
 from ..records.tokens import require_same_key
 from ..records.workspace import Workspace
@@ -32,6 +33,7 @@ log = logging.getLogger(__name__)
 LARGE_TABLES = [table for table in OF_PEOPLE if table.partitioned_by]
 NOT_REACHED = [
     "The source tables and input files, backups, a bucket's old versions, exports and log files.",
+    "A value that the task itself spells out, as in a rule, which `models` and `runs` hold too.",
     "Counts and sums: audits, monitors, and other people's history features.",
     "What models have learned. A kernel SVM also holds some training rows, without their keys.",
 ]
@@ -83,7 +85,8 @@ def _planned(
     for table in reversed(LARGE_TABLES):
         is_theirs = condition_for(work.task, table, person, records)
         removed[table.name] = rows_by_file(work, table, is_theirs).total()
-    removed |= {small.table.name: small.changed for small in rewrites(work.store, person, records)}
+    for small in rewrites(work.store, work.task, person, records):
+        removed[small.table.name] = small.changed
     removed = {name: rows for name, rows in removed.items() if rows}
     trained = [card for card in model_cards(work.store) if card.ingests]
     dates = {str(day) for day in records.dates}
@@ -109,11 +112,12 @@ def _remove(run: Run, person: Person, records: TheirRecords) -> None:
     """The old files of `records` go last, since they lead a second attempt to all the rest."""
     store = run.store
     states.mark_changing(store, records.dates)
-    for small in rewrites(store, person, records):
+    for small in rewrites(store, run.task, person, records):
         store.write(small.table, small.rows, replacing=small.replacing)
     for table in LARGE_TABLES:
         log.info("Erasing from %s", table.name)
         remove_rows(run, table, condition_for(run.task, table, person, records))
+    refresh_cases(store, run.task)  # which may quote a note on one of their records
     batches = stored_batches(store)
     for day in _dates_with_pages(store, records):
         if day in batches:

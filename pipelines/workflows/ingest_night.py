@@ -133,7 +133,7 @@ def _redo(run: Run, state: Row) -> None:
         score_batch(task, run, day)
     if state["audit"] not in ("missing", None):
         audit_batch(task, run, day)
-    if run.store.rows(QUEUE, f"batch_date = '{day}' AND rank = 1", ["rank"]):
+    if run.store.rows(QUEUE, f"batch_date = '{day}'", ["rank"]):
         review_queue(task, run, day)
     if state["monitors"] != "missing":
         monitor_batch(task, run, day)

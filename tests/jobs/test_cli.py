@@ -145,7 +145,12 @@ def test_a_missing_java_gets_one_line(folder, tmp_path):
 
 def test_the_demo_in_its_own_process_prints_one_object_and_no_chatter(demo):
     nights = json.loads((demo / "out").read_text())["nights"]
-    assert [len(night["queue"]["entries"]) for night in nights[:3]] == [20] * 3
+    queues = [night["queue"]["entries"] for night in nights[:3]]
+    assert [sum(not entry["is_update"] for entry in queue) for queue in queues] == [20] * 3
+    assert nights[3]["score"]["shadows"] == [2]
+    page = (demo / "w/_reports/demo_loans/validation-1.html").read_text()
+    assert "Many late payments" in page
+    assert "Against version 2" in page
     assert nights[3]["report"]["attention"][0].startswith("People whose age is “under 26”")
     assert all(" s  " in line for line in (demo / "err").read_text().splitlines())
     assert "log level" in next((demo / "logs").iterdir()).read_text()

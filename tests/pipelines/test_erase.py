@@ -70,7 +70,11 @@ def test_a_person_goes_from_everywhere_and_does_not_come_back(task, warehouse):
     assert "987654." in everything_in(warehouse)
     erased = erase_person(task, {"holder": PERSON}, warehouse)
     large = {"records": 10, "rejects": 2, "labels": 5, "scores": 10, "score_history": 5}
-    assert planned.removed == erased.removed == large | {"queue": erased.removed["queue"]}
+    assert (
+        planned.removed
+        == erased.removed
+        == large | {n: erased.removed[n] for n in ("queue", "cases")}
+    )
     left = everything_in(warehouse)
     traces = [f'{PERSON}"', f"{PERSON},", "987654.", "987,654", str(2**53 + 7), str(2**53 + 107)]
     assert not [trace for trace in traces if trace in left]

@@ -10,6 +10,7 @@ from nightscore.udfs.attribution import contributions
 from nightscore.udfs.decisions import Calibration, Cutoff, Exposure
 from nightscore.udfs.encoding import Feature, encode
 from nightscore.udfs.models.linear import Linear
+from nightscore.udfs.policy import Policy
 from nightscore.udfs.reasons import OVERRIDES, Reasons, Wording
 from nightscore.udfs.scorer import Scorer
 from nightscore.udfs.scoring import results
@@ -21,8 +22,12 @@ FEATURES = Feature("debt", "double"), Feature("late", "bigint"), Feature("abroad
 def reasons_of(records, cutoff, **settings):
     model = Linear(np.array([[1.0, 2, 4]]), np.zeros(1))
     scorer = Scorer(FEATURES, (), model, Calibration(), cutoff, baseline_row=np.array([1, 1, 0.5]))
-    reasons = results(scorer, Reasons(**settings), pd.DataFrame(records))["reasons"].to_pylist()
-    return [None if row is None else [tuple(reason.values()) for reason in row] for row in reasons]
+    reasons = results(scorer, Policy(Reasons(**settings)), pd.DataFrame(records))[
+        "reasons"
+    ].to_pylist()
+    return [
+        None if row is None else [tuple(reason.values())[:4] for reason in row] for row in reasons
+    ]
 
 
 def test_a_hand_worked_case():
@@ -30,12 +35,12 @@ def test_a_hand_worked_case():
     words = {"late": Wording("Payments were late", "", "", centre=1)}
     assert reasons_of(records, Cutoff(0.6), count=3, words=words) == [
         [
-            ("debt", "1234567.5", 1234566.5, None),
-            ("abroad", "true", 2, None),  # a tie goes by name
+            ("debt", "1234567.5", 1234566.5, "Debt is 1,234,567.50"),
+            ("abroad", "true", 2, "Abroad: yes"),  # a tie goes by name
             ("late", "2", 2, "Payments were late"),
         ],
         None,
-        [("abroad", "true", 2, None), ("debt", "3", 2, None)],
+        [("abroad", "true", 2, "Abroad: yes"), ("debt", "3", 2, "Debt is 3")],
         [("(cut-off)", None, None, OVERRIDES["(cut-off)"])],  # every feature helped
     ]
     assert reasons_of(records, Cutoff(0.6), count=0) == [None] * 4
@@ -45,7 +50,10 @@ def test_a_flag_that_only_the_amount_explains_names_it_first():
     exposure = Exposure((Feature("amount", "double"),), if_missing=10)
     records = {"debt": [-3.0, 9], "late": 0.0, "abroad": 0.0, "amount": 5000.0}
     reasons = reasons_of(records, Cutoff(5, "expected_loss", exposure), count=1)
-    assert reasons == [[("amount", "5000", None, None)], [("debt", "9", 8, None)]]
+    assert reasons == [
+        [("amount", "5000", None, "Amount is 5,000")],
+        [("debt", "9", 8, "Debt is 9")],
+    ]
 
 
 def test_a_stored_forest_gives_xgboosts_contributions():

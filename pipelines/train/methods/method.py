@@ -1,7 +1,8 @@
 """The input and the result of every fitting method."""
 
+import io
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,20 @@ class HeldOut:
 
     rows: Matrix
     margin: np.ndarray
+
+    def to_bytes(self) -> bytes:
+        """Keep what it takes to choose a cut-off again, which has no feature and no key."""
+        archive, label = io.BytesIO(), self.rows.label.astype(np.int8)
+        np.savez_compressed(
+            archive, margin=self.margin, label=label, weight=self.rows.sampling_weight
+        )
+        return archive.getvalue()
+
+    @classmethod
+    def from_bytes(cls, stored: bytes) -> HeldOut:
+        arrays = np.load(io.BytesIO(stored))
+        rows = Matrix.of(np.empty((len(arrays["label"]), 0)), arrays["label"].astype(int))
+        return cls(replace(rows, sampling_weight=arrays["weight"]), arrays["margin"])
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from ...engine.logs import children_write_to_log
 from ...errors import InputError
 from ...stats.matrix import Matrix
 from ...task import Task
-from ...task.recipe import Decision
+from ...task.policy import Decision
 from ..calibration import calibrate
 from ..cutoffs import choose_cutoff, flags
 from ..methods.method import HeldOut, Learned, Problem, fit_model
@@ -53,9 +53,9 @@ class Unmitigated:
 
     @property
     def decision(self) -> Decision:
-        """The task's decision rule or, if it states none, the unmitigated flag rate."""
+        """The task's cut-off or, if it states none, the unmitigated flag rate."""
         stated = self.task.decision
-        return stated if stated.rules else stated.model_copy(update={"flag_rate": self.flag_rate})
+        return stated if stated.cutoffs else stated.model_copy(update={"flag_rate": self.flag_rate})
 
     @property
     def miss_odds(self) -> float:

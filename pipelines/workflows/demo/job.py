@@ -4,6 +4,7 @@ import logging
 import os
 import tempfile
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import date, timedelta
 from pathlib import Path
 from unittest.mock import patch
@@ -16,10 +17,15 @@ from ...ingest.job import ingest_files
 from ...ingest.late_labels import ingest_labels
 from ...ingest.options import IngestOptions
 from ...records import tokens
+from ...score.job import score_batch
 from ...task import Task, load_task
-from ...task.load import CONF
+from ...task.load import CONF, with_settings
+from ...train.job import train_model
+from ...train.versions import list_models
+from ...validate.job import ValidationSummary
 from ...warehouse.paths import Warehouse
 from ..nightly import NightSummary, run_night
+from ..validation import validate_model
 from .cards import card_payments
 from .loans import loan_applications
 
@@ -28,20 +34,25 @@ FIRST_DAY, WEEKS, NIGHTS, CARDS = date(2025, 12, 5), 8, 3, 1500
 KEY = "for the demo's generated cards only"
 
 
-def run_demo(
-    warehouse: Warehouse = None, overrides: tuple[str, ...] = ()
-) -> list[tuple[str, NightSummary]]:
+class Demo(list[tuple[str, NightSummary]]):
+    """Each night with its task's name, and the validation of the loans' model."""
+
+    validation: ValidationSummary
+
+
+def run_demo(warehouse: Warehouse = None, overrides: tuple[str, ...] = ()) -> Demo:
     """Learn from weeks of card payments, then run three nights of them, and a book of loans."""
     log.info("Generating cards and loans")
     cards, loans = (load_task(CONF / f"demo_{name}.yaml", overrides) for name in ("cards", "loans"))
     for_cards, for_loans = demo_engines(cards)
     with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ, {tokens.VARIABLE: KEY}):
         with using_engine(for_cards):
-            nights = [(cards.name, night) for night in _card_nights(cards, Path(folder), warehouse)]
-        day = nights[-1][1].score.batch_date
-        book = _saved(loan_applications(day, rows=20_000), Path(folder, "loans.csv"))
+            demo = Demo((cards.name, n) for n in _card_nights(cards, Path(folder), warehouse))
         with using_engine(for_loans):
-            return [*nights, (loans.name, run_night(loans, book, warehouse, IngestOptions(day)))]
+            night = _loan_night(loans, demo[-1][1].score.batch_date, Path(folder), warehouse)
+            demo.append((loans.name, night))
+            demo.validation = validate_model(loans, warehouse)
+    return demo
 
 
 def demo_engines(task: Task) -> tuple[str, str]:
@@ -67,6 +78,17 @@ def _card_nights(task: Task, folder: Path, warehouse: Warehouse) -> Iterator[Nig
         )
         tonight = payments.loc[paid_on == str(day)].drop(columns="is_fraud")
         yield run_night(task, _saved(tonight, folder / f"{day}.csv"), warehouse, IngestOptions(day))
+
+
+def _loan_night(task: Task, day: date, folder: Path, warehouse: Warehouse) -> NightSummary:
+    """The night trains the champion. A challenger then scores the same book in its shadow."""
+    book = _saved(loan_applications(day, rows=20_000), folder / "loans.csv")
+    alone = with_settings(task, [("shadow", [])], task.name)
+    first = run_night(alone, book, warehouse, IngestOptions(day))
+    if len(list_models(task, warehouse)) == 1:
+        train_model(with_settings(task, [("model", "logistic_regression")], task.name), warehouse)
+    shadows = score_batch(task, warehouse, day).shadows
+    return replace(first, score=replace(first.score, shadows=shadows))
 
 
 def _saved(rows: pd.DataFrame, path: Path) -> list[Path]:

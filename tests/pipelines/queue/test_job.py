@@ -25,9 +25,9 @@ TASK, ROWS = task_of(CARDS), card_payments(FIRST, 33, 200, seed=3).drop(columns=
 DAYS = [FIRST + timedelta(days) for days in range(29, 33)]
 
 
-def ranked(warehouse, day, left_out=()):
+def ranked(warehouse, day):
     rows = table(warehouse, "scores").query("batch_date == @day").merge(ROWS)
-    totals = rows[~rows.card.isin(left_out)].groupby("card").expected_loss.sum()
+    totals = rows.groupby("card").expected_loss.sum()
     return totals.sort_values(ascending=False, kind="stable")[:10], rows
 
 
@@ -42,9 +42,7 @@ def test_a_queue_is_ranked_reviewed_and_measured(warehouse, tmp_path):
     pipelines.ingest_files(TASK, [past], warehouse, IngestOptions(DAYS[0]))
     pipelines.train_model(TASK, warehouse)
     first = night(DAYS[1]).queue
-    # A label in the file is known a week later.
-    just_known = ROWS.time.dt.date.between(DAYS[1] - timedelta(8), DAYS[1] - timedelta(7))
-    totals, rows = ranked(warehouse, DAYS[1], ROWS.card[just_known & (ROWS.is_fraud == 1)])
+    totals, rows = ranked(warehouse, DAYS[1])
     assert [entry["entity"] for entry in first.entries] == list(totals.index)
     assert [entry["expected_loss"] for entry in first.entries] == pytest.approx(list(totals))
     for entry in first.entries:
@@ -68,9 +66,10 @@ def test_a_queue_is_ranked_reviewed_and_measured(warehouse, tmp_path):
             TASK, [saved(labels, tmp_path / f"{name}.csv")], warehouse, IngestOptions(DAYS[2])
         )
     assert set(table(warehouse, "labels").source) == {"review", "chargebacks.csv"}
-    second = {entry["entity"] for entry in night(DAYS[2]).queue.entries}
+    second = {e["entity"] for e in night(DAYS[2]).queue.entries if not e["is_update"]}
     assert len(second) == 10
-    assert not second & {*totals.index, *disputed.card}
+    assert not second & {*totals.index[:3]}
+    assert second >= {*disputed.card}
 
     readings = table(warehouse, "monitors").query("subject == 'queue'").set_index("metric")
     caught = verdicts.query("is_fraud == 1").record_amount.sum()

@@ -9,9 +9,9 @@ from tables import LOANS, loans, saved, table, task_of
 from nightscore.pipelines import run_night
 from nightscore.pipelines.records.sampling import decision_draw_sql
 from nightscore.pipelines.score.frame import with_results
-from nightscore.udfs.reasons import Reasons
+from nightscore.udfs.policy import Policy
 from nightscore.udfs.scorer import DECISION_DRAW
-from nightscore.udfs.scoring import results
+from nightscore.udfs.scoring import Decider, results
 
 FEW_EPOCHS = "model.params.epochs=2"
 
@@ -41,14 +41,14 @@ def test_any_batching(settings, spark):
     sent = records.select("*", *draws).toPandas().sort_values("id")
     expected = results(
         scorer,
-        Reasons(),
+        Policy(),
         sent.astype(dict.fromkeys(("amount", "income", "noise", "twin"), float)),
     )
     setting = "spark.sql.execution.arrow.maxRecordsPerBatch"
     usual = spark.conf.get(setting)
     spark.conf.set(setting, 7)
     try:
-        scored = with_results(records, scorer, Reasons()).toArrow()
+        scored = with_results(records, Decider(scorer, Policy())).toArrow()
     finally:
         spark.conf.set(setting, usual)
     assert scored.sort_by("id").select(expected.column_names).to_pylist() == expected.to_pylist()

@@ -2,11 +2,15 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
+from cards import CARDS
 from tables import JAN, saved, table, task_of
 
 from nightscore import pipelines
 from nightscore.pipelines import IngestOptions
+from nightscore.pipelines.records.features import declared
+from nightscore.pipelines.records.phrases import phrase_for
 
 TASK = """
 label: bad
@@ -54,8 +58,8 @@ def test_a_lone_sentence_is_given_only_on_its_side(applicants, warehouse):
     given = reasons(applicants, warehouse, f"reasons.words={words}")
     debt = given[given.feature == "debt"]
     assert set(debt.wording[debt.debt > 0.8]) == {TOO_HIGH}
-    assert set(debt.wording[debt.debt < -0.1]) == {"The value of debt raised the risk"}
-    assert set(debt.wording[debt.debt.isna()]) == {"No value of debt is on file"}
+    assert set(debt.wording[debt.debt < -0.1].str[:9]) == {"Debt is -"}
+    assert set(debt.wording[debt.debt.isna()]) == {"No debt is on file"}
     income = given[given.feature == "income"].groupby("wording").income
     assert income.max()["Income does not cover the loan"] < 0.1
     assert income.size()["Income does not cover the loan"] > 0.9 * income.size().sum()
@@ -76,9 +80,7 @@ def test_each_side_may_have_its_sentence_and_none_comes_twice(applicants, wareho
 
 def test_a_sentence_against_the_model_is_not_given(applicants, warehouse):
     given = reasons(applicants, warehouse, "reasons.words.income=Your income is too high")
-    assert set(given.query("feature == 'income'").wording) == {
-        "The value of income raised the risk"
-    }
+    assert given.query("feature == 'income'").wording.str.fullmatch(r"Income is -?[\d.e-]+").all()
 
 
 def test_a_feature_that_helped_is_no_reason(applicants, warehouse):
@@ -87,3 +89,24 @@ def test_a_feature_that_helped_is_no_reason(applicants, warehouse):
     unexplained = given.groupby("id").filter(lambda rows: rows.contribution.isna().any())
     assert len(unexplained) == unexplained.id.nunique() > 0
     assert unexplained.wording.str.contains("cut-off is below the average applicant's").all()
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "sentence"),
+    [
+        ("amount", 1234.5, "Amount is $1,234.50"),
+        ("card_count_6h", 7, "7 payments in the last 6 hours for this card"),
+        ("card_distinct_shop_1d", 1, "1 shop in the last day for this card"),
+        ("card_since_last_1d", 180, "3 minutes since this card's last payment"),
+        ("card_since_last_1d", None, "No earlier payment in the last day for this card"),
+        (
+            "shop_adverse_rate_1d",
+            0.25,
+            "25% of the outcomes known in the last day for this shop were adverse",
+        ),
+    ],
+)
+def test_with_nothing_configured_a_reason_is_plain(name, value, sentence):
+    task = task_of(CARDS, "columns.amount.unit=$")
+    said = phrase_for(task, declared(task, name)).sentences(pa.array([value], pa.float64()))
+    assert said.to_pylist() == [sentence]

@@ -26,7 +26,7 @@ from nightscore.pipelines.task.mitigation_params import (
 from nightscore.pipelines.train.mitigations import gerryfair, prejudice
 from nightscore.pipelines.train.mitigations.unmitigated import AIF360_GROUPS, aif360, as_dataset
 from nightscore.udfs.decisions import logistic
-from nightscore.udfs.reasons import Reasons
+from nightscore.udfs.policy import Policy
 from nightscore.udfs.scoring import results
 
 
@@ -73,10 +73,10 @@ def test_each_mitigation_narrows_the_gap_and_decides_by_the_row_alone(name, unmi
     assert scores.probability.mean() == pytest.approx(FRESH.defaulted.mean(), rel=0.1)
     assert scores.flag.mean() == pytest.approx(scores.chance.mean(), abs=0.01)
 
-    whole = results(scorer, Reasons(), FRESH[:300])
+    whole = results(scorer, Policy(), FRESH[:300])
     order = np.random.default_rng(0).permutation(300)
-    assert results(scorer, Reasons(), FRESH.iloc[order]) == whole.take(order)
-    assert all(results(scorer, Reasons(), FRESH[n : n + 1]) == whole[n : n + 1] for n in range(8))
+    assert results(scorer, Policy(), FRESH.iloc[order]) == whole.take(order)
+    assert all(results(scorer, Policy(), FRESH[n : n + 1]) == whole[n : n + 1] for n in range(8))
     assert [bool(row["reasons"]) for row in whole.to_pylist()] == whole["flag"].to_pylist()
 
     reads_group = "sex" in [feature.name for feature in scorer.inputs]
@@ -90,7 +90,7 @@ def test_an_overridden_decision_says_so_and_an_unknown_group_is_not_adjusted(
     name, override, unmitigated
 ):
     scorer = mitigated(name).scorer
-    scores = results(scorer, Reasons(), FRESH).to_pandas()
+    scores = results(scorer, Policy(), FRESH).to_pandas()
     first = scores.reasons.map(lambda reasons: reasons[0]["feature"], "ignore")
     assert first.isin(["(group)", "(draw)"]).equals(scores.flag > unmitigated.flag)
     assert (first == override).any()

@@ -1,0 +1,1 @@
+"""The evidence on one model version that a model committee asks for."""
