@@ -27,6 +27,7 @@ setup(
         "filelock>=4.7",
         "imbalanced-learn>=0.14,<0.15",
         "jinja2>=3.1",
+        "lightgbm>=4.7,<5",
         "numba>=0.68",
         "numpy>=2.5,<3",  # Numba 0.68 holds it below 2.6
         "obstore>=0.12",
@@ -53,7 +54,7 @@ setup(
     ],
     extras_require={
         "notebooks": NOTEBOOKS,
-        "bench": ["mlflow-skinny", "psutil"],
+        "bench": ["mlflow-skinny", "optbinning", "psutil"],
         "dev": [
             *NOTEBOOKS,
             "BlackBoxAuditing",  # aif360's own repairer, to test ours against

@@ -20,6 +20,8 @@ NAMES = (
     "inputs",
     "year",
     "history",
+    "monthly",
+    "scorecards",
     "audit",
     "cluster",
     "scale",

@@ -15,7 +15,7 @@ def import_model(
     file: Annotated[
         str,
         typer.Argument(
-            metavar="FILE", help="A .zip from export-model, or XGBoost's JSON or UBJSON."
+            metavar="FILE", help="A .zip from export-model, or a model of XGBoost or LightGBM."
         ),
     ],
     promote: options.Promote = False,

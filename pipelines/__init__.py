@@ -28,7 +28,6 @@ if TYPE_CHECKING:
     from .score.job import batch_dates, score_batch
     from .score.loaded import load_model
     from .task import Task, load_task
-    from .train.archive import export_model
     from .train.importing import import_model
     from .train.job import train_model
     from .train.revision import revise_model
@@ -37,6 +36,7 @@ if TYPE_CHECKING:
     from .workflows.backfill import each_night
     from .workflows.demo.job import run_demo
     from .workflows.erase import erase_person
+    from .workflows.export import export_model
     from .workflows.ingest_night import ingest_night
     from .workflows.nightly import run_night, run_nights
     from .workflows.rebuild import rebuild_history
@@ -60,7 +60,7 @@ _MODULES = {
     "each_night": "workflows.backfill",
     "erase_person": "workflows.erase",
     "explain_decision": "queries.explain",
-    "export_model": "train.archive",
+    "export_model": "workflows.export",
     "import_model": "train.importing",
     "ingest_files": "ingest.job",
     "ingest_labels": "ingest.late_labels",

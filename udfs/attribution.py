@@ -9,6 +9,7 @@ from .models.ensemble import Ensemble
 from .models.forest import Forest
 from .models.linear import Linear
 from .models.network import Autoencoder
+from .models.scorecard import Scorecard
 from .scorer import Model, Scorer
 from .steps import Step, prepared, sources, unmixed
 
@@ -66,7 +67,7 @@ def _attributed(
 def _exact(model: Model, values: np.ndarray, baseline: np.ndarray) -> np.ndarray | None:
     """Return each column's exact contribution, or None if the model has no formula for it."""
     match model:
-        case Forest():
+        case Forest() | Scorecard():
             return model.contributions(values)
         case Linear():
             return np.where(model.weights.T == 0, 0, model.weights.T * (values - baseline))

@@ -34,6 +34,19 @@ class Feature:
     stored_as: str  # its Spark type in `records`
     categories: tuple[str, ...] | None = None
     is_pooled: bool = False  # the categories count as one, against all other values
+    # For a model that compares doubles: the values, in order, above which a split goes right.
+    cuts: tuple[float, ...] = ()
+    zero_is_missing: bool = False
+
+    @cached_property
+    def thresholds(self) -> np.ndarray:
+        """For each of `cuts`, the float32 that an encoded value reaches just if it is above it."""
+        thresholds = np.array(self.cuts, np.float32)
+        for at, cut in enumerate(self.cuts):
+            while float(thresholds[at]) <= cut or (at and thresholds[at] <= thresholds[at - 1]):
+                least = max(thresholds[at], thresholds[max(at - 1, 0)])
+                thresholds[at] = np.nextafter(least, np.float32(np.inf))
+        return thresholds
 
     @property
     def codes(self) -> int:
@@ -52,6 +65,8 @@ class Feature:
 
     def encode(self, column: Any) -> np.ndarray:
         """Float32 values: NaN where one is missing, or is a category unknown to training."""
+        if self.cuts:
+            return self._on_their_sides(column.to_numpy(float, na_value=np.nan))
         if self.categories is None:
             with np.errstate(over="ignore"):
                 return np.clip(column.to_numpy(np.float32, na_value=np.nan), -LARGEST, LARGEST)
@@ -59,6 +74,14 @@ class Feature:
         positions = [self._position(value) for value in distinct]
         # A null has the code -1, which picks the NaN at the end.
         return np.array([*positions, np.nan], np.float32)[codes]
+
+    def _on_their_sides(self, values: np.ndarray) -> np.ndarray:
+        """Round to float32, but never across a cut."""
+        rank = np.searchsorted(self.cuts, values)
+        lows = np.append(-LARGEST, self.thresholds)
+        highs = np.append(np.nextafter(self.thresholds, -LARGEST), LARGEST)
+        rounded = values.clip(lows[rank], highs[rank]).astype(np.float32)
+        return np.where(values == 0, np.nan, rounded) if self.zero_is_missing else rounded
 
 
 def encode(features: tuple[Feature, ...], records: pd.DataFrame) -> np.ndarray:

@@ -5,7 +5,7 @@ the rows however many of them one entity has.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -15,6 +15,7 @@ from .arrow import pc
 from .compiled import compiled
 from .joins import annotated
 from .labels import LATE, LabelClock
+from .months import month_of, start_of
 
 ENTITY, TIME = "_entity", "_time"
 IS_TARGET = "_is_target"  # false for the rows that are only another's past
@@ -31,18 +32,21 @@ class Window:
     length: int
     of: str | None
     label_delay: int
+    unit: int = 1  # of its length
+    months: int = 0  # if it goes by the calendar, and not by `length`
 
 
 @dataclass(frozen=True)
 class Measuring:
     windows: Sequence[Window]
     clock: LabelClock
+    is_calendar: bool = True  # whether the times are dates, and not counts
 
 
 def measured(measuring: Measuring, records: pa.Table, *earlier: pa.Table) -> pa.Table:
     """Annotate each target among the records with its features."""
     rows = pa.concat_tables([records, *earlier], promote_options="default")
-    past = Past(rows, measuring.clock)
+    past = Past(rows, measuring)
     features = {
         window.name: pa.array(getattr(past, window.measure)(window).astype(float), from_pandas=True)
         for window in measuring.windows
@@ -65,8 +69,9 @@ class Timeline:
 class Past:
     """Its public methods are the measures, each with a value for every target."""
 
-    def __init__(self, rows: pa.Table, clock: LabelClock) -> None:
-        self.rows, self.clock, self._totals = rows, clock, {}
+    def __init__(self, rows: pa.Table, measuring: Measuring) -> None:
+        self.rows, self.clock, self._totals = rows, measuring.clock, {}
+        self.is_calendar = measuring.is_calendar
         entity, entities = _codes(rows[ENTITY])
         time = rows[TIME].to_numpy()
         self.order = _in_order(entity, time, entities)
@@ -77,7 +82,7 @@ class Past:
         )
 
     def count(self, window: Window) -> np.ndarray:
-        return self._now - self._ago(window.length)
+        return self._now - self._start(window)
 
     def sum(self, window: Window) -> np.ndarray:
         return self._sums(window, self._now)[0]
@@ -89,14 +94,37 @@ class Past:
         mean = _ratio(*self._sums(window, self._ago(1)))
         return _ratio(self._numbers(window.of)[self.targets], mean)
 
+    def max(self, window: Window) -> np.ndarray:
+        return _highest(self._numbers(window.of), self._start(window), self._now)
+
+    def min(self, window: Window) -> np.ndarray:
+        return -_highest(-self._numbers(window.of), self._start(window), self._now)
+
+    def lag(self, window: Window) -> np.ndarray:
+        """Of several records at that same time, take the highest, so that no order decides."""
+        entity, stop = self.targeted.entity, self._start(window)
+        if window.months:
+            earliest = self._start(replace(window, months=window.months + 1))
+        else:
+            earliest = self._ago(window.length + window.unit)
+        tied = np.minimum(self.all.through(entity, self.all.time[stop - 1] - 1), stop)
+        return np.where(stop > earliest, _highest(self._numbers(window.of), tied, stop), np.nan)
+
     def since_last(self, window: Window) -> np.ndarray:
         before = self._ago(1)
-        seconds = (self.targeted.time - self.all.time[before - 1]) / 1e6
-        return np.where(before > self._ago(window.length), seconds, np.nan)
+        return np.where(before > self._start(window), self._since(before - 1, window), np.nan)
+
+    def first_seen(self, window: Window) -> np.ndarray:
+        if not window.of:
+            return self._since(self._start(window), window)
+        codes, count = _codes(self.rows[window.of])
+        codes = codes[self.order]
+        first = _first_alike(codes, count, self._start(window), self.targets)
+        return np.where(codes[self.targets] < 0, np.nan, self._since(first, window))
 
     def distinct(self, window: Window) -> np.ndarray:
         codes, count = _codes(self.rows[window.of])
-        return _distinct(codes[self.order], count, self._ago(window.length), self._now)
+        return _distinct(codes[self.order], count, self._start(window), self._now)
 
     def adverse_rate(self, window: Window) -> np.ndarray:
         """A label counts from when it is known until it is corrected or leaves the window."""
@@ -114,6 +142,19 @@ class Past:
     def _now(self) -> np.ndarray:
         return self._ago(0)
 
+    def _start(self, window: Window) -> np.ndarray:
+        """Return the position of the first row in each target's window."""
+        if not window.months:
+            return self._ago(window.length)
+        first_month = month_of(self.targeted.time, self.is_calendar) - window.months + 1
+        return self.all.through(self.targeted.entity, start_of(first_month, self.is_calendar) - 1)
+
+    def _since(self, rows: np.ndarray, window: Window) -> np.ndarray:
+        now, then = self.targeted.time, self.all.time[rows]
+        if window.months:
+            return month_of(now, self.is_calendar) - month_of(then, self.is_calendar)
+        return (now - then) / 1e6
+
     def _ago(self, length: int) -> np.ndarray:
         return self.all.through(self.targeted.entity, self.targeted.time - length)
 
@@ -125,7 +166,7 @@ class Past:
         if window.of not in self._totals:
             self._totals[window.of] = _running_totals(self._numbers(window.of))
         totals = self._totals[window.of]
-        within = totals.take(stop, axis=0) - totals.take(self._ago(window.length), axis=0)
+        within = totals.take(stop, axis=0) - totals.take(self._start(window), axis=0)
         return sum(within[:, at] * DIGITS[at] for at in (3, 2, 1, 0)), within[:, -1]  # pyright: ignore
 
     def _labels(self, delay: int) -> Sequence[np.ndarray]:
@@ -199,6 +240,40 @@ def _running_totals(values: np.ndarray) -> np.ndarray:
             rest -= digit * place
             totals[row + 1, at] = totals[row, at] + np.int64(digit)
     return totals
+
+
+@compiled
+def _highest(values: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
+    """Slide over ranges that never move back, queueing the values that may yet be highest."""
+    queue, highest = np.empty(len(values), np.int64), np.full(len(starts), np.nan)
+    head = tail = seen = 0
+    for at in range(len(starts)):
+        for row in range(seen, stops[at]):
+            if not np.isnan(values[row]):
+                while tail > head and values[queue[tail - 1]] <= values[row]:
+                    tail -= 1
+                queue[tail] = row
+                tail += 1
+        seen = stops[at]
+        while head < tail and queue[head] < starts[at]:
+            head += 1
+        if head < tail:
+            highest[at] = values[queue[head]]
+    return highest
+
+
+@compiled
+def _first_alike(codes: np.ndarray, count: int, starts: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Return, for each of some rows, the first from its start on that has its code."""
+    following, earliest = np.empty(len(codes), np.int64), np.full(count + 1, len(codes))
+    for row in range(len(codes) - 1, -1, -1):
+        following[row], earliest[codes[row]] = earliest[codes[row]], row
+    first = np.empty(len(rows), np.int64)
+    for at, code in enumerate(codes[rows]):
+        while earliest[code] < starts[at]:
+            earliest[code] = following[earliest[code]]
+        first[at] = earliest[code]
+    return first
 
 
 @compiled

@@ -18,6 +18,7 @@ from .models.forest import Forest
 from .models.kernel_machine import KernelMachine
 from .models.linear import Linear
 from .models.network import Autoencoder, Network
+from .models.scorecard import Cells, Characteristic, Scorecard
 from .scorer import GroupPair, Scorer
 
 VERSION = 2
@@ -39,7 +40,9 @@ PARTS = {
         decision="cutoff",
         by_group="group_pair",
     ),
-    "feature": Part(Feature, "name", "stored_as", "categories", "is_pooled"),
+    "feature": Part(
+        Feature, "name", "stored_as", "categories", "is_pooled", "cuts", "zero_is_missing"
+    ),
     "by_group": Part(GroupPair, "group", "scorers"),
     # From a margin to a decision.
     "calibration": Part(decisions.Calibration, "slope", "offset", "scale"),
@@ -59,6 +62,9 @@ PARTS = {
     ),
     "network": Part(Network, "layers", "activation"),
     "autoencoder": Part(Autoencoder, "network"),
+    "scorecard": Part(Scorecard, "base", "characteristics"),
+    "characteristic": Part(Characteristic, "cells", "bins", "effects", "counts"),
+    "cells": Part(Cells, "position", "edges", "values", "special", "special_codes"),
     "ensemble": Part(Ensemble, "members", "weights", vote_threshold="cut"),
     # Preparation.
     "log": Part(steps.Logarithm, "positions"),

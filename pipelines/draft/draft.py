@@ -6,14 +6,19 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
 
+import numpy as np
+
 from ...udfs.cleaning.rule import TIME_TYPES, Spelling
+from ...udfs.encoding import category_key
 from ...udfs.names import NameIndex, snake_case
 from ..errors import InputError, listed
 from ..task.columns import BIRTH
 from .columns import DraftColumn, draft_columns, sample_spelling
+from .directions import draft_directions
 from .guess import Guess
 from .history import draft_history
 from .label import guess_kind, guess_label, later_label
+from .monthly_book import book_history, is_monthly, usual_event
 from .protected import AGE_BANDS, as_groups, looks_protected
 from .proxies import proxy_kind
 from .sample import TableSample
@@ -72,6 +77,9 @@ class Draft:
         """Guess the label and columns. `given` holds the `--set` settings, which beat any guess."""
         self.sample, self.roles, self.time_unit = sample, roles, given.get("time_unit")
         self.table, label = table, _label_position(sample, roles.label, given, table)
+        stated_label = given.get("label")
+        self.event = stated_label.get("event") if isinstance(stated_label, dict) else None
+        self.label_position, self.is_book = label, False
         if label is None:
             self.label = later_label(roles.label, roles.adverse)
         else:
@@ -102,9 +110,27 @@ class Draft:
         columns = {column.name: column.entry(header) for column in self.columns.values()}
         excluded = [*self._clocks(time), *proxies]
         kind = self.roles.kind or guess_kind(self.label)
-        history = {}
-        if entity and time:
+        history, label = {}, self.label.settings
+        left_out = {*key, *entity, *excluded, *protected, time and time.name}
+        numbers = [
+            column
+            for column in self.columns.values()
+            if column.guess.type in ("number", "integer") and column.name not in left_out
+        ]
+        if (
+            entity
+            and time
+            and is_monthly(self._column(self.roles.entity[0]), time, spelling, self.time_unit)
+        ):
+            names, key = [column.name for column in numbers], key or [entity[0], time.name]
+            unit = None if time.guess.type in TIME_TYPES else "months"
+            history = {"history": {entity[0]: book_history(names)}, "time_unit": unit}
+            label = self._book_label(names)
+        elif entity and time:
             history = draft_history(entity, time, amount, kind, self.time_unit)
+        is_of_credit = kind in ("default", "denial")
+        directions = draft_directions(numbers, spelling, self._is_adverse()) if is_of_credit else {}
+        features = {"exclude": excluded, "monotone": directions}
         settings = {
             "kind": kind,
             "key": key,
@@ -112,20 +138,41 @@ class Draft:
             "time": time.name if time else None,
             "time_unit": history.get("time_unit"),
             "amount": amount.name if amount else None,
-            "label": self.label.settings,
+            "label": label,
             "source": self._source(spelling, time),
             "columns": columns | {name: guess.settings for name, guess in self.derived.items()},
             "protected": protected,
             "history": history.get("history"),
-            "features": {"exclude": excluded} if excluded else None,
+            "features": {name: value for name, value in features.items() if value},
         }
         return {key: value for key, value in settings.items() if value}
+
+    def _book_label(self, numbers: Sequence[str]) -> dict[str, Any]:
+        """With no column of outcomes, a snapshot is labelled by its account's later ones."""
+        self.is_book = True
+        if self.label_position is not None or self.roles.label:
+            return self.label.settings
+        if not (event := self.event or usual_event(numbers)):
+            self.label.why[0] = 'a monthly book, so say what is bad, as in label.event="late >= 3"'
+            return self.label.settings
+        self.label.why[0] = f"adverse if {event} in one of the next months"
+        return {"event": event, "within": "12mo", "on_exit": "unknown"}
+
+    def _is_adverse(self) -> np.ndarray | None:
+        if self.label_position is None:
+            return None
+        outcomes = self.sample.columns[self.label_position].fill_null("").to_pylist()
+        adverse = set(map(category_key, self.label.settings["adverse"]))
+        known = {outcome: category_key(outcome) in adverse for outcome in set(outcomes)}
+        return np.array([known[outcome] for outcome in outcomes])
 
     @property
     def comments(self) -> dict[tuple[str, ...], str]:
         return {
             ("label",): self.label.why[0],
-            ("history",): "features from each one's past; a label counts 7 days after its record",
+            ("history",): "features from each one's past"
+            + ("" if self.is_book else "; a label counts 7 days after its record"),
+            ("features", "monotone"): "which way risk must move; guessed from the names",
             ("protected",): "audited against these reference groups, and never features",
             ("reasons",): "the features of one code count as one reason; reword them for letters",
             **{("columns", name): why for name, why in self._reasons().items()},
@@ -137,7 +184,11 @@ class Draft:
         for name, why in self._reasons().items():
             columns.setdefault(why, []).append(name)
         lines = [f"{listed(names)}: {why}" for why, names in columns.items()]
-        key = [] if self.roles.key else ["No --key, so a record is known by its file and row"]
+        key = (
+            []
+            if self.roles.key or self.is_book
+            else ["No --key, so a record is known by its file and row"]
+        )
         if {"lei", "loan_purpose"} <= {column.name for column in self.columns.values()}:
             lines.append(
                 "This looks like HMDA, whose codes and leaks the shipped task `hmda` knows"

@@ -11,11 +11,13 @@ from ..engine.scan import AnnotationFiles, Scan
 from ..engine.shuffle import Selection, annotate
 from ..records.batches import Batch
 from ..records.history_spans import FAR, Span, files_of, label_clock, reach, sources, spans_of
-from ..records.labels import live_records, with_late_labels
+from ..records.labels import with_late_labels
+from ..records.times import moment
+from ..records.workspace import live_records
 from ..runs.run import Run
 from ..task import Task
+from ..task.history import SECONDS
 from ..task.schema import KEY
-from .moments import moment
 
 
 def with_history(run: Run, records: Scan, batches: Sequence[Batch], kept: Sequence[Batch]) -> Scan:
@@ -78,7 +80,15 @@ def _of_entity(
     """Measure the first scan's records of some days. All other rows are only their past."""
     delay = round(MICROS_PER_DAY * task.label.known_after_days)
     windows = [
-        Window(f"_{name}", column.measure, MICROS * column.seconds, column.of, delay)
+        Window(
+            f"_{name}",
+            column.measure,
+            MICROS * column.seconds,
+            column.of,
+            delay,
+            MICROS * SECONDS[column.window_unit],
+            column.months,
+        )
         for name, column in task.history_columns.items()
         if column.entity == entity
     ]
@@ -93,4 +103,6 @@ def _of_entity(
         Selection(rows, [name for name in (*columns, IS_TARGET) if name in rows.types])
         for rows in (records, *past)
     ]
-    return annotate(measured, [ENTITY], *inputs, shared=Measuring(windows, clock))
+    return annotate(
+        measured, [ENTITY], *inputs, shared=Measuring(windows, clock, bool(task.calendar_time))
+    )

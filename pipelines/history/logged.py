@@ -6,8 +6,9 @@ from dataclasses import replace
 from ..engine.scan import Scan
 from ..records.batches import Batch
 from ..records.history_spans import NEVER, files_of, fingerprints, spans_of
+from ..records.times import moment
 from ..runs.run import Run
-from .moments import moment, times_by_date
+from .moments import times_by_date
 
 
 def with_spans(

@@ -1,24 +1,16 @@
-"""Records' times and the moments at which labels became known, as microseconds on one axis."""
+"""The moments at which labels became known, and the times that each batch spans."""
 
 from collections.abc import Iterable
 from datetime import date
-from functools import partial
 
 import pyarrow as pa
 
 from ...udfs.aggregation import Aggregate
 from ...udfs.expressions.tree import Call, Expression
-from ...udfs.labels import MICROS, in_microseconds
 from ..engine.scan import Scan
 from ..records.batches import Batch
 from ..records.history_spans import NEVER, Times, label_clock
 from ..task import Task
-from ..task.history import SECONDS_PER_UNIT
-
-
-def moment(task: Task, records: Scan) -> Expression:
-    convert = partial(in_microseconds, MICROS * SECONDS_PER_UNIT[task.time_unit])
-    return Call(convert, (records[task.time or ""],), pa.int64())
 
 
 def label_known_at(task: Task, batches: Iterable[Batch], labels: Scan) -> Expression:

@@ -3,6 +3,7 @@
 import json
 import logging
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from datetime import UTC, date, datetime
 
 import pyarrow as pa
@@ -11,6 +12,9 @@ from ...udfs.expressions.tree import Literal
 from ...udfs.writing import DataFile
 from ..engine.scan import Scan
 from ..errors import InputError
+from ..records.batches import Batch
+from ..records.monthly_book import Book, rows_by_month
+from ..records.provenance import mark_quality_stale
 from ..records.tokens import key_check
 from ..runs.run import Run
 from ..task.schema import KEY
@@ -89,6 +93,20 @@ def log_rows(run: Run, content: str, day: date, files: Sequence[File]) -> list[R
         | {"data_files": json.dumps(file.data_files) if file.data_files else None}
         for file in files
     ]
+
+
+def with_months(run: Run, records: Scan, batches: Sequence[Batch]) -> list[Batch]:
+    """Note their months. Earlier snapshots' labels rest on those, so their quality is stale."""
+    rows, horizon = rows_by_month(run.task, records), run.task.label.horizon
+    earlier = {m - back for months in rows.values() for m in months for back in range(horizon + 1)}
+    relabelled = Book.as_of(run, date.max).batches_with(earlier)
+    mark_quality_stale(run.store, [batch.date for batch in relabelled])
+
+    def logged(batch: Batch) -> Batch:
+        months = {"months": json.dumps(sorted(rows.get(batch.date, {}).items()))}
+        return replace(batch, files=tuple(file | months for file in batch.files))
+
+    return list(map(logged, batches))
 
 
 def log_files(run: Run, rows: Sequence[Row]) -> None:

@@ -18,7 +18,7 @@ def cleaning(task: Task) -> str:
     where_from = {"table", "query", "date_column", "late_days", "known_on"}
     settings = task.model_dump_json(
         include={"source", "columns", "label", "key"},
-        exclude={"source": where_from, "label": where_from},
+        exclude={"source": where_from, "label": {*where_from, "event", "within", "on_exit"}},
     )
     return hashlib.sha256(settings.encode()).hexdigest()[:16]
 

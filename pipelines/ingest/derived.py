@@ -1,49 +1,31 @@
 """The columns that are computed from a record's other columns."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import pyarrow as pa
 
-from ...udfs.cleaning.rule import ARROW_TYPES
 from ...udfs.derived_labels import LabelValues
 from ...udfs.expressions.tree import Call, Case, Literal
 from ..engine.scan import Scan
-from ..records.expressions import with_expression, with_task_expression
+from ..records.expressions import HIDDEN, derived_columns, with_expression, with_task_expression
 from ..task import Task
-from ..task.columns import SPARK_TYPES
 from .opening import File
-
-# Kept from an expression: the label, and where in its file the row stood.
-HIDDEN = "label", "source_file", "source_row", "ingest_id"
 
 
 def with_derived(records: Scan, task: Task, files: Sequence[File]) -> Scan:
-    for column, sql in expressions(task):
+    for column, sql in derived_columns(task):
         records = with_expression(records, task, column, sql, f"columns.{column.name}", HIDDEN)
     return _with_derived_label(records, task, files)
 
 
 def with_derived_in_tasks(records: Scan, task: Task, files: Sequence[File]) -> Scan | None:
     """Plan them for the tasks that clean, or return None if one of them needs Spark."""
-    for column, sql in expressions(task):
+    for column, sql in derived_columns(task):
         planned = with_task_expression(records, column, sql, f"columns.{column.name}", HIDDEN)
         if not planned:
             return None
         records = planned
     return _with_derived_label(records, task, files)
-
-
-def expressions(task: Task) -> Iterator[tuple[pa.Field, str]]:
-    """Yield each derived column and its SQL in the task's order, since one may use another."""
-    for name, column in task.stored_columns.items():
-        field = pa.field(name, ARROW_TYPES[column.type])
-        if column.sql:
-            yield field, column.sql
-        elif column.fallback:
-            yield (
-                field,
-                f"coalesce(`{name}`, cast({column.fallback}\n AS {SPARK_TYPES[column.type]}))",
-            )
 
 
 def _with_derived_label(records: Scan, task: Task, files: Sequence[File]) -> Scan:

@@ -11,8 +11,8 @@ from ..history.logged import with_spans
 from ..records import states
 from ..records.batches import Batch, label_feeds, stored_batches, today
 from ..records.history_spans import files_of, stale_notes
-from ..records.labels import live_records
 from ..records.tokens import numbers_masked, require_same_key
+from ..records.workspace import live_records
 from ..runs.run import Run, running
 from ..task import Task
 from ..warehouse.paths import Warehouse
@@ -180,6 +180,8 @@ class _Ingest:
             batches.append(Batch(day, tuple(logged), size))
         replacing = commit.replaced_partitions(dates, kept)
         commit.check_types(run, replacing)
+        if task.label.event:
+            batches = commit.with_months(run, staged.records, batches)
         if task.history_columns:
             others = [b for b in self.batches.values() if kept or b.date not in dates]
             batches = with_spans(run, staged.records, batches, others)
@@ -221,7 +223,7 @@ def _absences(task: Task, files: Sequence[File], labels: dict[str, File]) -> lis
     )
     outcomes = task.label_sources or {"label"}
     unlabelled = [f.name for f in files if outcomes & {*f.absent} and f.input.path not in labels]
-    if unlabelled and not has_source(task.label):
+    if unlabelled and not (has_source(task.label) or task.label.event):
         lacking = outcomes & {name for file in files for name in file.absent}
         name = min(lacking) if task.derived_label else task.label.column
         notes.append(f'No column "{name}", so no labels, in {listed(unlabelled, 3)}.')

@@ -12,10 +12,11 @@ from ...udfs.labels import is_review
 from ...udfs.repeats import FILE_NUMBER
 from ..engine.scan import Scan
 from ..engine.shuffle import Selection, annotate
-from ..history.moments import moment
 from ..records.batches import Batch
 from ..records.cases import entry_sql
-from ..records.labels import late_labels, live_records
+from ..records.labels import late_labels
+from ..records.times import moment
+from ..records.workspace import live_records
 from ..runs.run import Run
 from ..task import Task
 from .staged import Staged

@@ -1,7 +1,7 @@
 """How a batch's stored decisions really did, once its labels have matured."""
 
 from collections.abc import Iterator
-from datetime import date, timedelta
+from datetime import date
 from typing import Any
 
 import numpy as np
@@ -13,9 +13,10 @@ from ...udfs.aggregation import Aggregate
 from ...udfs.expressions.tree import Call
 from ...udfs.scoring import coarse_score
 from ..engine.scan import Scan
-from ..records.batches import Batch, stored_batches
-from ..records.labels import is_mature_sql, known_until, live_records
+from ..records.batches import Batch
+from ..records.labels import is_mature_sql, matured_batches
 from ..records.provenance import QUALITY_MARK, result_states, scored_models
+from ..records.workspace import live_records
 from ..runs.run import Run
 from ..stats.intervals import auc_error
 from ..stats.outcomes import Outcomes
@@ -31,8 +32,7 @@ FEWEST_OF_A_LABEL = 10
 
 def awaiting_quality(run: Run, as_of: date) -> list[Batch]:
     """List the scored batches that have matured, and have not been measured as they now are."""
-    last = known_until(run, as_of) - timedelta(run.task.label.matures_after_days)
-    matured = [batch for day, batch in stored_batches(run.store).items() if day <= last]
+    matured = matured_batches(run, as_of)
     versions = scored_models(run.store, matured)
     marks = result_states(run.store, MONITORS, matured, f"metric = '{QUALITY_MARK}'")
     # A batch of a month matures day by day, and is measured again as it does.

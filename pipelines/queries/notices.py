@@ -12,8 +12,10 @@ from ...udfs.reasons import REASON, Reasons
 from ...udfs.scoring import flattened
 from ..errors import InputError
 from ..records.batches import find_batch
+from ..records.points_table import points_table
 from ..records.provenance import scoring_model
 from ..records.reason_text import reason_text
+from ..records.versions import ModelVersion
 from ..task import Task
 from ..warehouse.paths import Warehouse
 from ..warehouse.registry import model_task
@@ -58,12 +60,14 @@ def write_notices(
 
 
 def _range(store: Store, version: int, day: date) -> tuple[float, float] | None:
-    """Return the range that the version's scale states, or else the one that it has given."""
-    if not (scale := model_task(store, version).decision.scale):
+    """Return the range that the scale states, or a scorecard's, or else the one so far."""
+    if not (scale := model_task(store, version).scale):
         return None
     so_far = f"model_version = {version:d} AND batch_date <= '{day}'"
     if scale.range:
         return scale.range
+    if table := points_table(ModelVersion.load(store, version, reasons=0)):
+        return table.range
     (given,) = store.rows(SCORES, so_far, ["min(points) AS low", "max(points) AS high"])
     return None if given["low"] is None else (given["low"], given["high"])
 

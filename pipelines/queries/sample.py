@@ -3,8 +3,8 @@
 import pandas as pd
 
 from ..records.batches import finished_batches
-from ..records.labels import live_records
 from ..records.sampling import DRAW, draw_rows, draw_sql
+from ..records.workspace import live_records
 from ..runs.run import new_workspace
 from ..task import Task
 from ..warehouse.paths import Warehouse

@@ -50,7 +50,7 @@ class Batch:
             raise InputError(
                 f"The records of {self.date} were cleaned before the task gave "
                 f"{listed(changed, 3)} its present definition. Ingest them again with --replace"
-                " or, for a history feature, run `nightscore rebuild`."
+                " or, for a derived column or a history feature, run `nightscore rebuild`."
             )
 
 

@@ -61,7 +61,7 @@ def _cases(
     store: Store, task: Task, as_of: date | None = None, opened_before: date = date.max
 ) -> Any:
     """Return a data frame of the cases as they stood on a day, by default the latest known."""
-    quiet = task.queue.quiet_days * DAY
+    quiet: Any = task.queue.quiet_days * DAY
     sql = (
         "SELECT batch_date, entity, entity_column FROM t WHERE is_update IS NOT TRUE "
         f"AND batch_date < '{opened_before}' ORDER BY 1, 2"

@@ -14,6 +14,7 @@ from ..task import Task
 from ..task.load import validated
 from ..warehouse.store import Store
 from ..warehouse.tables import INGESTS, LABELS, MODELS, RECORDS, RUNS, SCORES, Table
+from .monthly_book import LEAST_SHARE
 
 DECISIONS = "decisions"
 VIEWED_TABLES = SCORES, RECORDS, INGESTS, LABELS
@@ -21,13 +22,14 @@ WRITING_JOBS = "'nightly', 'ingest', 'ingest_night', 'ingest_labels', 'score', '
 
 
 class Dialect(NamedTuple):
+    name: str  # in SQLGlot
     quote: str
     utc_day: str  # of a timestamp, in days since 1970
     day: str  # the same of a date
 
 
-DUCKDB = Dialect('"', "floor(epoch({}) / 86400)", "({} - DATE '1970-01-01')")
-SPARK = Dialect("`", "floor(unix_seconds({}) / 86400)", "unix_date({})")
+DUCKDB = Dialect("duckdb", '"', "floor(epoch({}) / 86400)", "({} - DATE '1970-01-01')")
+SPARK = Dialect("spark", "`", "floor(unix_seconds({}) / 86400)", "unix_date({})")
 
 
 def stored_task(store: Store) -> Task | None:
@@ -55,7 +57,11 @@ def decisions_sql(
             columns.append(f"r.{quoted(name)}")
     joins = [f"JOIN {name_of(RECORDS)} r ON {_equal('r', 's', ['ingest_id', *key])}"]
     today, label = dialect.utc_day.format("current_timestamp"), "r.label"
-    if store.open(LABELS):
+    if task.label.event:
+        on = f"e.entity = r.{quoted(task.entity[0])} AND e.month = {_month_sql(task, dialect)}"
+        joins.append(f"LEFT JOIN ({_event_labels_sql(task, dialect, name_of)}) e ON {on}")
+        label = "e.label"
+    elif store.open(LABELS):
         late = _late_labels_sql(task, key, f"{dialect.day.format('known_on')} <= {today}", name_of)
         on = key if task.key else ["ingest_id", *key]
         joins.append(f"LEFT JOIN ({late}) l ON {_equal('l', 's', on)}")
@@ -78,6 +84,45 @@ def decisions_sql(
         f"SELECT {', '.join(columns)}, CAST({label} AS int) AS label "
         f"FROM {name_of(SCORES)} s {' '.join(joins)}"
     )
+
+
+def _month_sql(task: Task, dialect: Dialect) -> str:
+    time = f"r.{dialect.quote}{task.time}{dialect.quote}"
+    return f"12 * year({time}) + month({time})" if task.calendar_time else f"floor({time})"
+
+
+def _event_labels_sql(task: Task, dialect: Dialect, name_of: Callable[[Table], str]) -> str:
+    """Give each entity and month its label, by the rule of monthly_book.py."""
+    import sqlglot
+
+    (event,) = sqlglot.transpile(task.label.event or "", "spark", dialect.name, comments=False)
+    month, horizon = _month_sql(task, dialect), task.label.horizon
+    is_known = f"r.ingest_id IN (SELECT ingest_id FROM {name_of(INGESTS)}) AND {month} IS NOT NULL"
+    if task.calendar_time:
+        is_known += f" AND {month} <= 12 * year(current_date) + month(current_date)"
+    ahead = f"ORDER BY month RANGE BETWEEN 1 FOLLOWING AND {horizon} FOLLOWING"
+    on_exit = 0 if task.label.on_exit == "favourable" else "NULL"
+    return f"""
+        WITH snapshots AS (
+            SELECT r.{dialect.quote}{task.entity[0]}{dialect.quote} AS entity, {month} AS month,
+                max(if({event}, 1, 0)) AS bad, count(*) AS n
+            FROM {name_of(RECORDS)} r WHERE {is_known} GROUP BY 1, 2
+        ), sizes AS (
+            SELECT month, sum(n) AS n, lag(sum(n), 1, 0) OVER (ORDER BY month) AS n_before
+            FROM snapshots GROUP BY month
+        ), months AS (
+            SELECT month, count(*) OVER ({ahead}) AS later,
+                month - lag(month) OVER (ORDER BY month) AS step
+            FROM sizes WHERE n >= {LEAST_SHARE} * n_before
+        ), expected AS (
+            SELECT greatest(floor({horizon} / min(step)), 1) AS snapshots FROM months
+        )
+        SELECT entity, month, CASE
+            WHEN bad = 1 OR later < expected.snapshots THEN NULL
+            WHEN max(bad) OVER (PARTITION BY entity {ahead}) = 1 THEN 1
+            WHEN count(*) OVER (PARTITION BY entity {ahead}) >= expected.snapshots THEN 0
+            ELSE {on_exit} END AS label
+        FROM snapshots JOIN months USING (month) CROSS JOIN expected"""
 
 
 def _late_labels_sql(

@@ -1,14 +1,31 @@
 """The Spark SQL that a task file may hold: derived columns, bands and `where` conditions."""
 
 import uuid
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 import pyarrow as pa
 
+from ...udfs.cleaning.rule import ARROW_TYPES
 from ..engine.scan import Scan
 from ..errors import InputError, nearest
 from ..task import Task
-from ..task.columns import names_in
+from ..task.columns import SPARK_TYPES, names_in
+
+# Kept from an expression: the label, and where in its file the row stood.
+HIDDEN = "label", "source_file", "source_row", "ingest_id"
+
+
+def derived_columns(task: Task) -> Iterator[tuple[pa.Field, str]]:
+    """Yield each derived column and its SQL in the task's order, since one may use another."""
+    for name, column in task.stored_columns.items():
+        field = pa.field(name, ARROW_TYPES[column.type])
+        if column.sql:
+            yield field, column.sql
+        elif column.fallback:
+            yield (
+                field,
+                f"coalesce(`{name}`, cast({column.fallback}\n AS {SPARK_TYPES[column.type]}))",
+            )
 
 
 def with_expression(

@@ -7,7 +7,7 @@ from datetime import date
 
 from ...udfs.labels import MICROS, LabelClock
 from ..task import Task
-from ..task.history import HistoryColumn
+from ..task.history import SECONDS, HistoryColumn
 from ..warehouse.store import Row, Store
 from .batches import Batch, expired_files, label_feeds, stored_batches
 
@@ -54,7 +54,9 @@ def reach(task: Task) -> int:
 
 def reach_of(task: Task, column: HistoryColumn) -> int:
     delay = 86_400 * task.label.known_after_days if column.measure == "adverse_rate" else 0
-    return round(MICROS * (column.seconds + delay))
+    before = SECONDS[column.window_unit] if column.measure == "lag" else 0
+    longer_months = 3 * SECONDS["d"] if column.months and task.calendar_time else 0
+    return round(MICROS * (column.seconds + delay + before + longer_months))
 
 
 def label_clock(task: Task, batches: Iterable[Batch]) -> LabelClock:

@@ -1,7 +1,7 @@
 """Records with their labels as they were known on a date. Every job that needs labels asks here."""
 
 from collections.abc import Collection
-from datetime import date
+from datetime import date, timedelta
 from functools import partial
 
 import pyarrow as pa
@@ -12,17 +12,13 @@ from ..engine.scan import Scan
 from ..engine.shuffle import Selection, annotate
 from ..task import Task
 from ..warehouse.store import Store
-from ..warehouse.tables import LABELS, RECORDS
-from .batches import Batch, label_feeds, today
+from ..warehouse.tables import LABELS
+from .batches import Batch, label_feeds, stored_batches, today
+from .monthly_book import Book, with_event_labels
+from .times import month_sql
 from .workspace import Workspace
 
 KNOWN_ON = "_known_on"
-
-
-def live_records(work: Workspace, batches: Collection[Batch]) -> Scan:
-    """Return the batches' records, with the labels that came in their files."""
-    live = {(batch.date, id) for batch in batches for id in batch.ingest_ids}
-    return work.scan(RECORDS, lambda part: (part["batch_date"], part["ingest_id"]) in live)
 
 
 def labels_as_of(store: Store, night: date) -> date:
@@ -39,6 +35,9 @@ def known_until(work: Workspace, as_of: date) -> date:
 
 def with_labels(work: Workspace, records: Scan, batches: Collection[Batch], as_of: date) -> Scan:
     """Make `label` the one to learn from and to judge by, or null while it is not mature."""
+    if work.task.label.event:
+        book = Book.as_of(work, as_of)
+        return with_event_labels(work, records, batches, book)
     records = with_standing_labels(work, records, batches, as_of)
     if _last_adverse_feed(work):
         records = records.with_columns({"label": "coalesce(label, 0)"})
@@ -47,8 +46,20 @@ def with_labels(work: Workspace, records: Scan, batches: Collection[Batch], as_o
     return records
 
 
+def matured_batches(work: Workspace, as_of: date) -> list[Batch]:
+    """List the batches in which some records may be old enough."""
+    if work.task.label.event:
+        book = Book.as_of(work, as_of)
+        return book.batches_with(book.matured)
+    last = known_until(work, as_of) - timedelta(work.task.label.matures_after_days)
+    return [batch for day, batch in stored_batches(work.store).items() if day <= last]
+
+
 def is_mature_sql(work: Workspace, as_of: date) -> str | None:
     """Write SQL for the records that are old enough, unless all are."""
+    if work.task.label.event:
+        months = ", ".join(map(str, Book.as_of(work, as_of).matured))
+        return f"coalesce({month_sql(work.task)} IN ({months}), false)" if months else "false"
     if not (days := work.task.label.matures_after_days):
         return None
     return f"datediff(DATE '{known_until(work, as_of)}', {record_date_sql(work.task)}) >= {days}"

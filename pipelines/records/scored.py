@@ -14,8 +14,7 @@ from ..engine.scan import Scan
 from ..engine.shuffle import joined
 from ..warehouse.tables import RECORDS, SCORES
 from .batches import Batch
-from .labels import live_records
-from .workspace import Workspace
+from .workspace import Workspace, live_records
 
 log = logging.getLogger(__name__)
 RULE_NAME = "_rule_name"  # `scores.rule`, since a task may have a column of that name

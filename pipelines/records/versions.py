@@ -35,7 +35,7 @@ class ModelVersion:
         """Load one version, or the champion, to give at most so many reasons."""
         card = find_model(store, version)
         task, scorer = model_task(store, card.model_version), load_scorer(store, card.model_version)
-        scale = Points(**vars(task.decision.scale)) if task.decision.scale else None
+        scale = Points(**vars(task.scale)) if task.scale else None
         worded = replace(task_reasons(task, store, card.model_version, scorer), count=reasons)
         decider = Decider(scorer, Policy(worded, scale, task.decision.grades))
         return cls(card, decider, Rules.stored(store, card.model_version, task))

@@ -1,6 +1,6 @@
 """What a stage works with, and how it reads and writes the tables that are the size of the data."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 import pyarrow as pa
@@ -11,7 +11,8 @@ from ..engine.scan import Scan
 from ..task import Task
 from ..warehouse.commits import Partitions, commit_files, statistics_columns
 from ..warehouse.store import Row, Store
-from ..warehouse.tables import REJECTS, Table
+from ..warehouse.tables import RECORDS, REJECTS, Table
+from .batches import Batch
 
 
 @dataclass
@@ -47,3 +48,9 @@ class Workspace:
         """Write some columns of a scan, and commit them in place of some partitions."""
         schema = rows.reader(columns).schema
         self.commit(table, schema, rows.write(self.destination(table, schema)), replacing)
+
+
+def live_records(work: Workspace, batches: Collection[Batch]) -> Scan:
+    """Return the batches' records, with the labels that came in their files."""
+    live = {(batch.date, id) for batch in batches for id in batch.ingest_ids}
+    return work.scan(RECORDS, lambda part: (part["batch_date"], part["ingest_id"]) in live)

@@ -76,6 +76,7 @@ def write_report(
         trends=list(trends.trend_plots(task, readings)),
         model=model,
         card=_model_details(store, model) if model else None,
+        scorecard=_scorecard(store, model) if model else None,
         written_at=datetime.now(UTC),
     )
     return ReportSummary(batch.date, save(page, store, str(batch.date), output), sentences)
@@ -112,6 +113,15 @@ def _cautions(model: ModelCard | None, rejected: int) -> Iterator[str]:
         yield f"The model reads each person's {model.group_at_decision} to decide."
     if model and model.protected_features:
         yield f"The model has protected features: {', '.join(model.protected_features)}."
+
+
+def _scorecard(store: Store, model: ModelCard) -> object:
+    if model.model_name != "scorecard":
+        return None
+    from ..records.points_table import points_table  # other pages need no Numba
+    from ..records.versions import ModelVersion
+
+    return points_table(ModelVersion.load(store, model.model_version, reasons=0))
 
 
 def _model_details(store: Store, model: ModelCard) -> Row:

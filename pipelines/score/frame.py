@@ -38,7 +38,7 @@ def score_frame(
         rows = as_records(task, records, version.columns)
     scored = with_results(with_rules(rows, version.rules), version.decider)
 
-    own = version.task.decision.score_columns
+    own = version.task.score_columns
     added = [
         n
         for n in result_schema(version.decider.scorer).names
@@ -62,7 +62,9 @@ def with_results(records: DataFrame, decider: Decider) -> DataFrame:
     score = partial(flat_results, broadcast(records.sparkSession, scorer), decider.policy)
     pandas_udf: Any = F.pandas_udf  # its declared overloads leave out a struct as input
     udf = pandas_udf(lambda batch: score(batch), flat_schema)
-    inputs = [_as_input(feature, in_full=reasons.count > 0) for feature in scorer.inputs]
+    inputs = [
+        _as_input(feature, in_full=bool(reasons.count or feature.cuts)) for feature in scorer.inputs
+    ]
     if scorer.random_draw:
         inputs.append(F.expr(decision_draw_sql(scorer.random_draw)).alias(DECISION_DRAW))
     inputs += [F.col(name) for name in decider.computed if name != DECISION_DRAW]

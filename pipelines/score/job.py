@@ -16,9 +16,9 @@ from ..errors import InputError, NightscoreError, listed
 from ..records import states
 from ..records.batches import Batch, batches_between, find_batch, flag_count
 from ..records.history_spans import stale_notes
-from ..records.labels import live_records
 from ..records.sampling import model_inputs
 from ..records.versions import ModelVersion
+from ..records.workspace import live_records
 from ..runs.run import Run, running
 from ..task import Task
 from ..task.recipe import RECIPE

@@ -19,10 +19,9 @@ from ..engine.local import LocalEngine
 from ..engine.scan import Scan
 from ..errors import InputError, nearest
 from ..ingest import input_columns
-from ..ingest.derived import expressions
 from ..ingest.headers import InputColumn, match_header
 from ..ingest.spelling import find_spelling
-from ..records.expressions import with_task_expression
+from ..records.expressions import derived_columns, with_task_expression
 from ..task import Task
 
 HEAD_ROWS = 20_000  # in which the spelling of numbers and dates that come as text is looked for
@@ -78,7 +77,7 @@ def plan_raw_rows(task: Task, header: Sequence[str], needed: Collection[str]) ->
     given = pa.schema({name: _stored_type(task, name) for name in sources.given})
     rows = Scan.of(LocalEngine(Location.local("")), [], pa.schema([*cleaned_schema(plan), *given]))
     for_spark = []
-    for column, sql in expressions(task):
+    for column, sql in derived_columns(task):
         if column.name not in sources.derived:
             continue
         setting = f"columns.{column.name}"

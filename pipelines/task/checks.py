@@ -8,7 +8,7 @@ from ...udfs.names import bare
 from ..errors import nearest
 from .columns import names_in
 from .combinations import check_recipe
-from .history import ABOUT, SECONDS
+from .history import ABOUT, OF_NUMBERS, SECONDS
 from .schema import Task
 
 # Jobs write columns with these names beside the declared ones.
@@ -33,6 +33,7 @@ def check(task: Task) -> None:
     _check_column_names(task)
     _check_tokens(task)
     _check_roles(task)
+    _check_months(task)
     _check_policy(task)
     _check_late_rows(task)
     _check_retention(task)
@@ -47,7 +48,7 @@ def _check_history(task: Task) -> None:
         if not task.time:
             raise ValueError("history needs the task's time")
         for measure in measures:
-            if measure.name in ("sum", "mean", "against_usual") and not measure.of:
+            if measure.name in OF_NUMBERS and not measure.of:
                 raise ValueError(
                     f"history.{entity}.{measure.name} needs the task's amount, or `of`"
                 )
@@ -56,12 +57,27 @@ def _check_history(task: Task) -> None:
             raise ValueError(f'history: "{name}" is a history feature itself')
 
 
+def _check_months(task: Task) -> None:
+    is_in_months = task.time_unit == "months" and not task.calendar_time
+    for name, column in task.history_columns.items():
+        if is_in_months and not column.months:
+            raise ValueError(f"history: {name} needs a window in months, as its time is: 6mo")
+    if not (task.label.event or any(column.months for column in task.history_columns.values())):
+        return
+    if not (task.time and (task.calendar_time or is_in_months)):
+        raise ValueError("months need the task's time: a date, or a number with time_unit: months")
+    if task.label.event and not task.entity:
+        raise ValueError("label.event needs the task's entity, whose later snapshots it looks at")
+    if task.label.event and task.has_adverse_rates:
+        raise ValueError("history: an adverse_rate of label.event would tell a model the future")
+
+
 def _check_policy(task: Task) -> None:
     for rule in task.decision.rules:
         for name in sorted(rule.uses & task.stored_columns.keys()):
             if objection := task.objection_to_deciding(name):
                 raise ValueError(f'decision.rules.{rule.name} cannot read "{name}": {objection}')
-    for name in task.decision.score_columns:
+    for name in task.score_columns:
         if name in task.key:
             raise ValueError(
                 f'key: `scores` needs the name "{name}" for its own. Give yours another, as in '
@@ -87,7 +103,7 @@ def _check_retention(task: Task) -> None:
         for column in task.history_columns.values()
     ]
     looked_at = math.ceil(max(windows, default=0)) + task.source.late_days
-    needed = max(looked_at, task.label.matures_after_days)
+    needed = max(looked_at, task.label.matures_after_days, 31 * task.label.horizon)
     if task.retention.days and task.retention.days < needed:
         raise ValueError(
             f"retention.days must be at least {needed}, or records would go while history, "
@@ -132,7 +148,8 @@ def _check_column_names(task: Task) -> None:
 def _roles(task: Task) -> dict[str, _Role]:
     """Return each setting that names columns, by its path in the task file."""
     histories = task.history.values()
-    counted_distinct = [name for history in histories for name in history.distinct]
+    counted_distinct = [c.of for c in task.history_columns.values() if c.measure not in OF_NUMBERS]
+    measured = [c.of for c in task.history_columns.values() if c.measure in OF_NUMBERS]
     exposure_columns, _ = task.exposure
     monotone = getattr(task.model.params, "monotone", ())
     return {
@@ -144,6 +161,7 @@ def _roles(task: Task) -> dict[str, _Role]:
         "protected": _Role(task.protected),
         "history": _Role([*task.history, *counted_distinct]),
         "history.of": _Role([history.of for history in histories], NUMBERS),
+        "history's measures": _Role(measured, (*NUMBERS, "boolean")),
         "queue.entity": _Role([task.queue.entity]),
         "reasons.words": _Role(task.reasons.words),
         **{
@@ -158,6 +176,10 @@ def _roles(task: Task) -> dict[str, _Role]:
         "prepare.log": _Role(task.prepare.log, NUMBERS),
         "model.params.monotone": _Role(monotone, (*NUMBERS, "boolean")),
         **{f"features.{part}": _Role(names) for part, names in task.features},
+        "features.monotone": _Role(
+            (n for n in task.features.monotone if not _is_of_history(task, n)),
+            (*NUMBERS, "boolean"),
+        ),
     }
 
 

@@ -29,6 +29,7 @@ class Choice:
 
 MODELS = {
     "xgboost": Choice("methods.boosting:fit", models.BoostingParams),
+    "scorecard": Choice("methods.scorecard:fit", models.ScorecardParams),
     "logistic_regression": Choice("methods.linear:fit_logistic", models.LogisticParams),
     "decision_tree": Choice("methods.trees:fit_tree", models.TreeParams),
     "random_forest": Choice("methods.trees:fit_forest", models.ForestParams),

@@ -233,9 +233,16 @@ class SpecialColumn(Column):
 
 
 class Label(Section):
-    column: str
+    column: str = "label"
     """The outcome's column: the file's, or a [derived one](labels.md#derived-from-other-columns). A
     file may lack it."""
+    event: str | None = None
+    """Or else a Spark SQL condition on a monthly snapshot. A record is adverse if it [comes to
+    hold](monthly-book.md#labels) for its entity."""
+    within: str = "12mo"
+    """The months in which it must."""
+    on_exit: Literal["unknown", "favourable"] = "unknown"
+    """The label of an entity that leaves the book before then: `unknown` or `favourable`."""
     adverse: Texts = YES
     """The values that become label 1."""
     favourable: Texts = NO
@@ -256,7 +263,7 @@ class Label(Section):
     adverse_only: bool = False
     """Late labels list [adverse outcomes only](labels.md#time)."""
     known_after_days: float = Field(7, gt=0, le=36_500)
-    """For `history` and the queue: how long after its record a label in the file counts as
+    """For `history`: how long after its record a label in the file counts as
     known."""
 
     @classmethod
@@ -269,11 +276,21 @@ class Label(Section):
             raise ValueError(f'"{min(both)}" is both adverse and favourable; give both lists')
         if self.table and self.query:
             raise ValueError("give table or query, not both")
+        if not re.fullmatch(r"[1-9]\d{0,2} ?mo", self.within, re.IGNORECASE):
+            raise ValueError(f'within: "{self.within}" is no number of months. Write it as 12mo')
+        for name in "files", "table", "query", "matures_after_days", "adverse_only":
+            if self.event and getattr(self, name):
+                raise ValueError(f"an event gives the labels by itself, so leave out {name}")
         if self.adverse_only and not self.matures_after_days:
             raise ValueError(
                 "adverse_only needs matures_after_days: how long before no news is good news"
             )
         return self
+
+    @property
+    def horizon(self) -> int:
+        """Return `within` as a number of months, or 0 if there is no event."""
+        return int(self.within[:-2]) if self.event else 0
 
     def meaning(self) -> dict[str, Any]:
         adverse, favourable = (sorted(map(str.lower, v)) for v in (self.adverse, self.favourable))

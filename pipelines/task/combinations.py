@@ -16,6 +16,7 @@ def check_recipe(task: Task) -> None:
     """Raise ValueError for the first problem with the task's recipe."""
     checks = (
         _feature_problems,
+        _scorecard_problems,
         _cost_problems,
         _autoencoder_problems,
         _tuning_problems,
@@ -36,14 +37,34 @@ def _feature_problems(task: Task) -> Iterator[str]:
     for name in (*prepare.log, *monotone):
         if name not in task.feature_names:
             yield f'"{name}" is not a feature, so it cannot be logged or constrained'
-    mixes_features = (
-        prepare.components or "unit_length" in prepare.scale or task.mitigation.name == "lfr"
-    )
-    if monotone and (mixes_features or prepare.impute in ("regression", "neural", "auto")):
+    if monotone and mixes_features(task):
         yield (
             "model.params.monotone cannot hold once PCA, unit length, LFR or a model that fills "
             "gaps mixes features"
         )
+
+
+def mixes_features(task: Task) -> bool:
+    prepare = task.prepare
+    is_projected = prepare.components or "unit_length" in prepare.scale
+    is_estimated = prepare.impute in ("regression", "neural", "auto")
+    return bool(is_projected or is_estimated or task.mitigation.name == "lfr")
+
+
+def _scorecard_problems(task: Task) -> Iterator[str]:
+    if task.model.name != "scorecard":
+        return
+    if task.prepare.model_dump(exclude_defaults=True):
+        yield "the scorecard bins each feature as it is, so `prepare` cannot apply to it"
+    if task.mitigation.params.needs_dense or task.mitigation.params.stage in ("during", "hybrid"):
+        yield f"mitigation: {task.mitigation.name} would leave no table of points. Try reweighing"
+    for name, bins in task.model.params.bins.items():
+        if name not in task.feature_names:
+            yield f'model.params.bins: "{name}" is no feature. {nearest(name, task.feature_names)}'
+        is_category = task.stored_columns[name].type in ("category", "code")
+        if any(isinstance(bin, tuple) != is_category for bin in bins):
+            form = "groups, as in [[a, b], [c]]" if is_category else "edges, as in [10, 50]"
+            yield f"model.params.bins.{name}: give {form}"
 
 
 def _cost_problems(task: Task) -> Iterator[str]:

@@ -2,27 +2,36 @@
 
 import re
 from collections.abc import Iterator
-from typing import Annotated, Any, NamedTuple
+from string import digits
+from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer
 
 from .columns import Column
 from .section import Name, OneOrMany, Section
 
-SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
+MONTH = 2_629_800  # the mean one's seconds
+SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "mo": MONTH}
+type TimeUnit = Literal["milliseconds", "seconds", "minutes", "hours", "days", "months"]
 SECONDS_PER_UNIT = {
     "milliseconds": 0.001,
     "seconds": 1,
     "minutes": 60,
     "hours": 3600,
     "days": 86_400,
+    "months": MONTH,
 }
+OF_NUMBERS = "sum", "mean", "max", "min", "lag", "against_usual"
 ABOUT = {
     "count": "The records of this {entity} in the last {window}, this one included.",
     "sum": "The total {of} of this {entity} in the last {window}, this one included.",
     "mean": "The mean {of} of this {entity} in the last {window}, this one included.",
+    "max": "The highest {of} of this {entity} in the last {window}, this one included.",
+    "min": "The lowest {of} of this {entity} in the last {window}, this one included.",
+    "lag": "The {of} of this {entity}, {window} earlier.",
+    "first_seen": "The time since this {entity}'s first record{pair} of the last {window}.",
     "distinct": "The distinct values of {of} for this {entity} in the last {window}.",
-    "since_last": "Seconds since this {entity}'s last record, if that was within {window}.",
+    "since_last": "The time since this {entity}'s last record, if that was within {window}.",
     "against_usual": "The {of} over its mean for this {entity} in the {window} before.",
     "adverse_rate": "The adverse share of this {entity}'s labels of {window}, as known then.",
 }
@@ -30,12 +39,26 @@ ABOUT = {
 
 def _window(text: str) -> str:
     text = text.replace(" ", "").lower()
-    if not re.fullmatch(r"[1-9]\d{0,4}[smhd]", text):
-        raise ValueError(f'"{text}" is no window. Write it as 90s, 15m, 1h or 7d')
+    if not re.fullmatch(r"[1-9]\d{0,4}([smhd]|mo)", text):
+        raise ValueError(f'"{text}" is no window. Write it as 90s, 15m, 1h, 7d or 6mo')
     return text
 
 
 Windows = Annotated[tuple[Annotated[str, AfterValidator(_window)], ...], OneOrMany]
+
+
+def _by_column(given: Any) -> Any:
+    return given if isinstance(given, dict) else {"": given}
+
+
+def _as_given(windows: dict[str, tuple[str, ...]]) -> Any:
+    return windows[""] if windows.keys() == {""} else windows
+
+
+# Windows, or else windows for each of some columns. Bare ones are kept under the name "".
+WindowsByColumn = Annotated[
+    dict[Name, Windows], BeforeValidator(_by_column), PlainSerializer(_as_given)
+]
 
 
 class Measure(NamedTuple):
@@ -44,9 +67,10 @@ class Measure(NamedTuple):
     name: str  # a key of ABOUT, such as `count`
     of: str | None  # the column that is measured
     window: str
+    names_column: bool = False
 
     def column_name(self, entity: str) -> str:
-        stem = f"distinct_{self.of}" if self.name == "distinct" else self.name
+        stem = f"{self.name}_{self.of}" if self.names_column else self.name
         return f"{entity}_{stem}_{self.window}"
 
 
@@ -61,8 +85,22 @@ class HistoryColumn(Column):
     settings: dict[str, Any]  # whatever else its values depend on
 
     @property
+    def window_unit(self) -> str:
+        return self.window.lstrip(digits)
+
+    @property
+    def length(self) -> int:
+        """How many of that unit the window has."""
+        return int(self.window.removesuffix(self.window_unit))
+
+    @property
     def seconds(self) -> int:
-        return int(self.window[:-1]) * SECONDS[self.window[-1]]
+        return self.length * SECONDS[self.window_unit]
+
+    @property
+    def months(self) -> int:
+        """The window's calendar months, or 0 if it has another unit."""
+        return self.length if self.window_unit == "mo" else 0
 
     @property
     def uses(self) -> set[str]:
@@ -74,18 +112,27 @@ class HistoryColumn(Column):
 
 class History(Section):
     of: Name | None = None
-    """The number that `sum`, `mean` and `against_usual` take; by default the task's amount."""
+    """The number that a measure takes unless it names one; by default the task's amount."""
     count: Windows = ()
     """The entity's records in the window, this one included."""
-    sum: Windows = ()
-    """Their total."""
-    mean: Windows = ()
+    sum: WindowsByColumn = {}
+    """Their total. This and the next four also take columns, as in `{late: [6mo, 12mo]}`."""
+    mean: WindowsByColumn = {}
     """Their mean."""
+    max: WindowsByColumn = {}
+    """Their highest."""
+    min: WindowsByColumn = {}
+    """Their lowest."""
+    lag: WindowsByColumn = {}
+    """The value so long before: the last one of that month, or of the day or hour until then."""
+    first_seen: WindowsByColumn = {}
+    """The time since the first record in the window or, as in `{merchant: 90d}`, since the first
+    with this value of a column. It is in seconds, or in months for a window of months."""
     distinct: dict[Name, Windows] = {}
     """For each of some columns, its distinct values among them: `{merchant: [1d, 7d]}`."""
     since_last: Windows = ()
-    """Seconds since the last earlier record, if that is within the window."""
-    against_usual: Windows = ()
+    """The same since the last earlier record, if that is within the window."""
+    against_usual: WindowsByColumn = {}
     """The amount over the mean of the earlier ones in the window."""
     adverse_rate: Windows = ()
     """The adverse share of the labels known at the time."""
@@ -93,12 +140,9 @@ class History(Section):
     def measures(self, amount: str | None) -> Iterator[Measure]:
         """Yield one measure for each feature that this section asks for."""
         for name in ABOUT:
-            if name == "distinct":
-                for of, windows in self.distinct.items():
-                    yield from (Measure(name, of, window) for window in windows)
-                continue
-            of = (self.of or amount) if name in ("sum", "mean", "against_usual") else None
-            yield from (Measure(name, of, window) for window in getattr(self, name))
+            usual = (self.of or amount) if name in OF_NUMBERS else None
+            for column, windows in _by_column(getattr(self, name)).items():
+                yield from (Measure(name, column or usual, w, bool(column)) for w in windows)
 
 
 class Queue(Section):

@@ -4,7 +4,7 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field, PositiveInt
 
-from .section import Name, OneOrMany, Section, ShareOrAll
+from .section import Directions, Name, OneOrMany, Section, ShareOrAll, Texts
 
 
 class ModelParams(Section):
@@ -46,8 +46,19 @@ class BoostingParams(ModelParams):
     max_bin: int = Field(255, ge=2)
     max_cat_to_onehot: int = Field(256, ge=1)
     max_cat_threshold: int = Field(8, ge=1)
-    monotone: dict[Name, Literal["rising", "falling"]] = {}
-    """as in `{income: falling, debt: rising}`"""
+    monotone: Directions = {}
+    """over those of [`features`](#features)"""
+
+
+class ScorecardParams(ModelParams):
+    needs_dense = False
+    max_bins: int = Field(8, ge=2, le=20)
+    min_bin_share: float = Field(0.05, gt=0, le=0.5)
+    max_features: int = Field(40, ge=1, le=200)
+    bins: dict[Name, tuple[float, ...] | tuple[Texts, ...]] = {}
+    """[set by hand](scorecards.md#bins-by-hand)"""
+    monotone: Directions = {}
+    """as for `xgboost`"""
 
 
 class LogisticParams(ModelParams):

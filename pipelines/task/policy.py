@@ -124,12 +124,6 @@ class Decision(Section):
         names = "threshold", "precision", "flag_rate", "z_score", "as_fitted", "by_cost"
         return [name for name in names if getattr(self, name)]
 
-    @property
-    def score_columns(self) -> list[str]:
-        """Name the columns of `scores` that only these settings fill."""
-        settings = {"rule": self.rules, "points": self.scale, "grade": self.grades}
-        return [name for name, setting in settings.items() if setting]
-
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:
         if len(self.cutoffs) > 1:

@@ -7,7 +7,7 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from ..errors import nearest
 from .choices import MITIGATIONS, MODELS, Choice
-from .section import Name, Names, OneOrMany, Section, Share, ShareOrAll, Texts
+from .section import Directions, Name, Names, OneOrMany, Section, Share, ShareOrAll, Texts
 
 QualityMetric = Literal[
     "roc_auc", "average_precision", "ks", "f1", "accuracy", "brier", "total_cost"
@@ -27,6 +27,9 @@ class Features(Section):
     listed."""
     allow_leak: Names = ()
     """Features that the [leak guard](models.md#the-leak-guard) should let through."""
+    monotone: Directions = {}
+    """Which way risk moves with a feature, as in `{income: falling, debt: rising}`. XGBoost and
+    the scorecard are held to it."""
 
     @classmethod
     def from_short_form(cls, value: Any) -> dict[str, Any]:

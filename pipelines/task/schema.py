@@ -7,10 +7,10 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from ...udfs.names import snake_case, spelled_out
-from .columns import Column, Label, Source, SpecialColumn, is_catalog_name
-from .history import ABOUT, History, HistoryColumn, Measure, Queue
+from .columns import Column, Label, Source, SpecialColumn, is_catalog_name, names_in
+from .history import ABOUT, History, HistoryColumn, Measure, Queue, TimeUnit
 from .limits import Audit, Gates, Monitor, Retention, Retrain
-from .policy import Decision, ReasonSettings
+from .policy import Decision, PointScale, ReasonSettings
 from .recipe import (
     Features,
     Imbalance,
@@ -54,9 +54,9 @@ class Task(Section):
     """What owns many rows, such as a card. A random split keeps the first one named on one side."""
     time: Name | None = None
     """A date, timestamp or number. The model is then tested on the latest rows."""
-    time_unit: Literal["milliseconds", "seconds", "minutes", "hours", "days"] = "seconds"
-    """For `history`, where `time` is a number: `milliseconds`, `seconds`, `minutes`, `hours` or
-    `days`."""
+    time_unit: TimeUnit = "seconds"
+    """Where `time` is a number: `milliseconds`, `seconds`, `minutes`, `hours`, `days` or
+    `months`."""
     amount: Name | None = None
     """What is at stake. `scores` then has `expected_loss`."""
     loss_given_default: Annotated[ShareOrAll | Name, Field(union_mode="left_to_right")] = 1.0
@@ -141,7 +141,9 @@ class Task(Section):
             "of": measure.of,
             "window": measure.window,
         }
-        about = ABOUT[measure.name].format(**fields)
+        about = ABOUT[measure.name].format(
+            **fields, pair=f" with this {measure.of}" if measure.of else ""
+        )
         return HistoryColumn.model_validate(
             {**fields, "time": self.time or "", "settings": settings, "about": about}
         )
@@ -267,6 +269,12 @@ class Task(Section):
         used = set().union(*(rule.uses for rule in self.decision.rules))
         return [name for name in self.stored_columns if name in used]
 
+    @cached_property
+    def event_columns(self) -> list[str]:
+        """List the columns from which a label by `label.event` is worked out."""
+        used = {*names_in(self.label.event or ""), *self.entity[:1], self.time}
+        return [name for name in self.stored_columns if name in used and self.label.event]
+
     @property
     def protected_features(self) -> list[str]:
         """List the protected columns that a decision rests on, through the model or a rule."""
@@ -276,6 +284,26 @@ class Task(Section):
     @property
     def mitigated_attribute(self) -> str | None:
         return self.mitigation.attribute or next(iter(self.protected), None)
+
+    @property
+    def scale(self) -> PointScale | None:
+        """A scorecard always has points."""
+        usual = _defaults(PointScale) if self.model.name == "scorecard" else None
+        return self.decision.scale or usual
+
+    @property
+    def score_columns(self) -> list[str]:
+        """Name the columns of `scores` that only some tasks fill, where this one does."""
+        settings = {
+            "rule": self.decision.rules,
+            "points": self.scale,
+            "grade": self.decision.grades,
+        }
+        return [name for name, setting in settings.items() if setting]
+
+    def with_params(self, settings: dict[str, Any]) -> Task:
+        params = self.model.params.model_copy(update=settings)
+        return self.model_copy(update={"model": self.model.model_copy(update={"params": params})})
 
     @property
     def tuned_choices(self) -> dict[str, list[Any]]:
@@ -308,7 +336,8 @@ class Task(Section):
                 for source in sorted(self._lineage(name))
             }
 
-        return {name: meaning(name) for name in names}
+        # A label from an event is worked out when it is asked for, from the event's columns.
+        return {name: meaning(name) for name in names if name != "label" or not self.label.event}
 
     def _lineage(self, name: str) -> set[str]:
         """Return a column and every column that it is derived from, directly or not."""

@@ -1,6 +1,6 @@
 """Defines the base class and the field types that all sections of a task file share."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
@@ -18,6 +18,7 @@ ShareOrAll = Annotated[float, Field(gt=0, le=1)]
 Name = Annotated[str, AfterValidator(snake_case)]
 Names = Annotated[tuple[Name, ...], OneOrMany]
 Texts = Annotated[tuple[str, ...], OneOrMany]
+Directions = dict[Name, Literal["rising", "falling"]]
 
 
 class Section(BaseModel):

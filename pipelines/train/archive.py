@@ -20,9 +20,8 @@ from ..runs.run import Run
 from ..task import Task
 from ..task.load import validated
 from ..warehouse.migrations import migrate_scorer
-from ..warehouse.paths import Warehouse
-from ..warehouse.registry import FIRST_BATCH, ModelCard, find_model, model_row, model_task
-from ..warehouse.store import Row, Store, task_store
+from ..warehouse.registry import FIRST_BATCH, model_row, model_task
+from ..warehouse.store import Row, Store
 from ..warehouse.tables import MODELS
 
 FORMAT_VERSION = 1
@@ -37,24 +36,18 @@ OF_ITS_WAREHOUSE = {
 CARRIED = [name for name in MODELS.columns if name not in {*OF_ITS_WAREHOUSE, *BINARY_MEMBERS}]
 
 
-def export_model(
-    task: Task, file: str | Path, warehouse: Warehouse = None, version: int | None = None
-) -> ModelCard:
-    """Write one version, by default the champion, with its metrics, baseline and definitions."""
-    if Path(file).suffix.lower() != ".zip":
-        raise InputError(f"{Path(file).name}: the name must end in .zip.")
-    store = task_store(task, warehouse)
-    card = find_model(store, version)
-    row = model_row(store, card.model_version)
+def write_archive(store: Store, version: int, file: Path) -> None:
+    """Write one version with its metrics, baseline, definitions and lists."""
+    row = model_row(store, version)
     model = {name: row[name] for name in CARRIED}
-    rules = Rules.stored(store, card.model_version, model_task(store, card.model_version))
+    rules = Rules.stored(store, version, model_task(store, version))
     lists = {name: values.cast(pa.string()).to_pylist() for name, values in rules.lists.items()}
     if FIRST_BATCH in (model["baseline"] or {}):
         model["baseline"][FIRST_BATCH] = None  # no batch of the other warehouse
     manifest = {"format_version": FORMAT_VERSION, "model": model}
     manifest["token_check"] = _token_check(store, rules.task)
     with (
-        written_whole(Path(file)) as path,
+        written_whole(file) as path,
         zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive,
     ):
         archive.writestr(MANIFEST, json.dumps(manifest, default=str, indent=1))
@@ -62,7 +55,6 @@ def export_model(
         for column, member in BINARY_MEMBERS.items():
             if row[column]:
                 archive.writestr(member, row[column])
-    return card
 
 
 def archived_model(run: Run, path: Path) -> tuple[Row, Rules]:

@@ -9,6 +9,7 @@ from ...udfs.scorer_format import scorer_from_bytes, scorer_to_bytes
 from ...udfs.steps import Step, prepared, unmixed
 from ..records.features import declared_random_draw
 from ..task import Task
+from ..task.combinations import mixes_features
 from .calibration import calibrate
 from .cutoffs import choose_cutoff
 from .folds import Fold
@@ -33,6 +34,7 @@ class Fitted:
 def fit_recipe(task: Task, fold: Fold) -> Fitted:
     """Fit, then calibrate and decide on held-out rows. A mitigation starts from that model."""
     encoding, notes = Encoding.learn(task, fold.fit), []
+    task = _with_directions(task, notes)
     problem, steps = build_problem(task, fold, encoding, notes)
     learned, decision = fit_model(task.model, problem), task.decision
     calibration = calibrate(learned, problem) if fold.sample.has_labels else None
@@ -69,3 +71,15 @@ def fit_recipe(task: Task, fold: Fold) -> Fitted:
     # The round trip makes the checks and the metrics apply to the scorer as it will be stored.
     scorer = scorer_from_bytes(scorer_to_bytes(scorer_of(learned)))
     return Fitted(scorer, encoding, steps, learned, held, learned.facts, notes)
+
+
+def _with_directions(task: Task, notes: list[str]) -> Task:
+    """Give `features.monotone` to the model, if it can be held to it."""
+    stated, params = task.features.monotone, task.model.params
+    if not (directions := {name: stated[name] for name in task.feature_names if name in stated}):
+        return task
+    can_hold = not (mixes_features(task) or task.mitigation.params.has_own_model)
+    if can_hold and hasattr(params, "monotone"):
+        return task.with_params({"monotone": directions | params.monotone})
+    notes.append("This recipe cannot be held to features.monotone.")
+    return task

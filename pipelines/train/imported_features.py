@@ -1,12 +1,11 @@
 """Matches an imported model's inputs to the task's columns, and checks that the two agree."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import xgboost
 
 from ...udfs.cleaning.cells import clean
 from ...udfs.cleaning.rule import Rule, Spelling
@@ -20,6 +19,7 @@ from ..task.columns import SPARK_TYPES
 from .verification import require_equal
 
 CHECKED_ROWS = 2000
+LEAST_CHECKED = 1e-30  # LightGBM stands in for zero and infinity with values beyond this
 
 
 @dataclass(frozen=True)
@@ -28,51 +28,60 @@ class ModelInput:
     stored: pa.Array | None = None  # the category of each code, as `records` would hold it
 
 
-def imported_inputs(task: Task, booster: xgboost.Booster) -> list[ModelInput]:
-    """Return the feature that each of the booster's inputs is, in the booster's order."""
-    names = booster.feature_names or task.features.include
-    if len(names) != booster.num_features():
+@dataclass(frozen=True)
+class Imported:
+    """Another library's boosted trees."""
+
+    library: str
+    version: str
+    inputs: list[ModelInput]
+    forest: Forest
+    margin: Callable[[np.ndarray], np.ndarray]  # the library's own, with a row for each record
+    class_weight: float | None  # of an adverse row, if the file tells
+    slope: float = 1  # of the log-odds on the margin
+    booster: bytes | None = None
+
+
+def input_columns(task: Task, names: Sequence[str] | None, count: int) -> list[str]:
+    """Return the column that each of a model's inputs is, in the model's order."""
+    if len(names := names or task.features.include) != count:
         raise InputError(
-            f"The model has no feature names. List its {booster.num_features()} columns, in its "
-            "own order, as the task's `features`."
+            f"The model has no feature names. List its {count} columns, in its own order, as the "
+            "task's `features`."
         )
-    saved = booster.get_categories(export_to_arrow=True)
-    named: dict[int, Any] = {}
-    if not saved.empty():
-        named = {position: values for position, (_, values) in enumerate(saved.to_arrow() or ())}
-    types = booster.feature_types or ["q"] * len(names)
-    # A data frame gives XGBoost the codes of its categories, and an array the values themselves.
-    is_from_array = not booster.feature_names or "q" in types
-    inputs = []
-    for position, name in enumerate(_column(task, name) for name in names):
-        column = task.stored_columns[name]
-        is_text = column.type == "category"
-        has_codes = (
-            named.get(position) is not None or column.allowed or is_text or not is_from_array
-        )
-        if types[position] == "c" and has_codes:
-            inputs.append(_categorical(task, name, _categories(task, name, named.get(position))))
-        elif is_text:
-            raise InputError(f'The model reads "{name}" as a number, but the task as a category.')
-        else:
-            inputs.append(ModelInput(Feature(name, SPARK_TYPES[column.type])))
-    return inputs
+    return [_column(task, name) for name in names]
 
 
-def check_scorer(scorer: Scorer, inputs: Sequence[ModelInput], booster: xgboost.Booster) -> None:
-    """Score synthetic records, with values as the task stores them, and compare with XGBoost.
+def model_input(task: Task, name: str, has_codes: bool, saved: pa.Array | None) -> ModelInput:
+    """With `has_codes` the model reads positions among categories, which it may have `saved`."""
+    column = task.stored_columns[name]
+    if has_codes:
+        return _categorical(task, name, _categories(task, name, saved))
+    if column.type == "category":
+        raise InputError(f'The model reads "{name}" as a number, but the task as a category.')
+    return ModelInput(Feature(name, SPARK_TYPES[column.type]))
+
+
+def check_scorer(scorer: Scorer, imported: Imported) -> None:
+    """Score synthetic records, with values as the task stores them, and compare with the library.
 
     There may be no real records, so the rows hold each category and both sides of each split.
     """
     forest = scorer.model
     assert isinstance(forest, Forest)
-    random, records, for_xgboost = np.random.default_rng(0), {}, []
-    for position, input in enumerate(inputs):
+    random, records, for_library = np.random.default_rng(0), {}, []
+    for position, input in enumerate(imported.inputs):
         splits = (forest.feature == position) & (forest.left >= 0)
         codes = forest.categories[np.repeat(splits, np.diff(forest.category_starts))]
         if input.stored is None:
-            cuts = forest.threshold[splits & ~forest.is_categorical]
-            choices = np.concatenate([cuts, np.nextafter(cuts, -np.inf), codes, [0, np.nan]])
+            cuts = forest.threshold[splits & ~forest.is_categorical & np.isfinite(forest.threshold)]
+            cuts = np.array(input.feature.cuts) if input.feature.cuts else cuts
+            near = (np.nextafter(cuts, side) for side in (-np.inf, np.inf))
+            choices = np.concatenate([cuts, *near, codes, [0, np.nan]])
+            sizes = np.abs(choices)
+            choices = choices[
+                (sizes == 0) | ~((sizes < LEAST_CHECKED) | (sizes > 1 / LEAST_CHECKED))
+            ]
             values = random.choice(choices, CHECKED_ROWS)
             records[input.feature.name] = pa.array(values, from_pandas=True)
         else:
@@ -82,10 +91,8 @@ def check_scorer(scorer: Scorer, inputs: Sequence[ModelInput], booster: xgboost.
             records[input.feature.name] = input.stored.take(
                 pa.array(values, pa.int64(), from_pandas=True)
             )
-        for_xgboost.append(values)
-    expected = booster.inplace_predict(
-        np.array(for_xgboost, np.float32).T, predict_type="margin", validate_features=False
-    )
+        for_library.append(values)
+    expected = imported.margin(np.array(for_library).T)
     require_equal(scorer.margin(as_sent(scorer.features, pa.table(records))), expected, 4e-6)
 
 

@@ -1,12 +1,9 @@
-"""Registers a model that was trained elsewhere: by XGBoost, or in another warehouse."""
+"""Registers a model that was trained elsewhere: by XGBoost or LightGBM, or in another warehouse."""
 
-import json
 import math
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Literal
-
-import xgboost
+from typing import Literal
 
 from ...udfs.decisions import Calibration, Cutoff
 from ...udfs.scorer import Scorer
@@ -20,13 +17,11 @@ from ..warehouse.registry import add_model, find_model, stored_task
 from ..warehouse.store import Row
 from .archive import MOST_BYTES, archived_model
 from .cutoffs import stated_cutoff
-from .imported_features import check_scorer, imported_inputs
-from .methods.xgboost_export import export_booster
+from .imported_features import Imported, check_scorer
 from .promotion import promote_within_gates
 from .rule_checks import try_rules
 from .summary import TrainSummary
 
-OBJECTIVES = "binary:logistic", "reg:logistic"
 ClassWeight = Literal["undo", "keep"]
 
 
@@ -37,13 +32,13 @@ def import_model(
     promote: bool = False,
     class_weight: ClassWeight | None = None,
 ) -> TrainSummary:
-    """Register a `.zip` from `export_model`, or an XGBoost model whose class 1 is adverse."""
+    """Register a `.zip` from `export_model`, or boosted trees whose class 1 is adverse."""
     path = Path(file)
     with running("import_model", task, warehouse) as run:
         if path.suffix.lower() == ".zip":
             row, rules = archived_model(run, path)
         else:
-            row, rules = _xgboost_model(task, path, class_weight), read_rules(run)
+            row, rules = _library_model(task, path, class_weight), read_rules(run)
         notes = try_rules(run, rules)
         row |= {"is_scheduled": False, "run_id": run.id}
         version = add_model(run.store, row, rules.list_rows)
@@ -52,19 +47,15 @@ def import_model(
         return TrainSummary(find_model(run.store, version), notes, run.breaches)
 
 
-def _xgboost_model(task: Task, file: Path, class_weight: ClassWeight | None) -> Row:
-    """Only the rounds up to its best one are kept."""
-    booster, learner = _load_booster(file)
-    inputs, cutoff = imported_inputs(task, booster), _cutoff(task)
-    features = tuple(input.feature for input in inputs)
-    best_round = booster.attr("best_iteration")
-    best = booster if best_round is None else booster[: int(best_round) + 1]
-    scorer = Scorer(features, (), export_booster(best), _calibration(learner, class_weight), cutoff)
-    check_scorer(scorer, inputs, best)
+def _library_model(task: Task, file: Path, class_weight: ClassWeight | None) -> Row:
+    imported, cutoff = _read(task, file), _cutoff(task)
+    features = tuple(input.feature for input in imported.inputs)
+    scorer = Scorer(features, (), imported.forest, _calibration(imported, class_weight), cutoff)
+    check_scorer(scorer, imported)
     names = list(dict.fromkeys([*(feature.name for feature in features), *task.rule_columns]))
     return {
         "trained_at": datetime.now(UTC),
-        "model_name": "xgboost",
+        "model_name": imported.library,
         "mitigation": "none",
         "threshold": cutoff.threshold,
         "threshold_on": cutoff.on,
@@ -76,40 +67,35 @@ def _xgboost_model(task: Task, file: Path, class_weight: ClassWeight | None) -> 
         **{column: {} for column in ("metrics", "sample", "split", "ingests")},
         "fitting": {
             "imported_from": str(file.resolve()),
-            "rounds": best.num_boosted_rounds(),
+            "rounds": len(imported.forest.roots),
         },
         "definitions": task.definitions(names),
         "task": stored_task(task),
-        "libraries": {"xgboost": xgboost.__version__},
+        "libraries": {imported.library: imported.version},
         "scorer": scorer_to_bytes(scorer),
-        "booster": bytes(best.save_raw("ubj")),
+        "booster": imported.booster,
     }
 
 
-def _load_booster(path: Path) -> tuple[xgboost.Booster, dict[str, Any]]:
-    """Return the booster in a file, and the `learner` section of its JSON."""
-    advice = 'Save it with save_model("model.json") or "model.ubj". A pickle is never opened.'
+def _read(task: Task, path: Path) -> Imported:
     try:
         if path.stat().st_size > MOST_BYTES:
             raise InputError(f"{path.name} is over {MOST_BYTES // 2**20} MiB, which is the limit.")
         content = path.read_bytes()
-        if not content.startswith(b"{"):
-            raise InputError(f"{path.name} is not XGBoost's JSON or UBJSON. {advice}")
-        booster = xgboost.Booster(model_file=bytearray(content))
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
-    except ValueError, UnicodeError:  # XGBoostError is a ValueError
-        raise InputError(f"{path.name} is not a whole XGBoost model. {advice}") from None
-    learner = json.loads(booster.save_raw("json"))["learner"]
-    kind, objective = learner["gradient_booster"]["name"], learner["objective"]["name"]
-    has_one_output = learner["learner_model_param"]["num_target"] == "1"
-    is_supported = kind == "gbtree" and objective in OBJECTIVES and has_one_output
-    if not is_supported or booster.num_boosted_rounds() == 0:
-        raise InputError(
-            f"{path.name} is a {kind} for {objective}. It must be a gbtree with one output, "
-            "trained for binary:logistic."
-        )
-    return booster, learner
+    if content.startswith(b"{"):
+        from .xgboost_import import read_xgboost
+
+        return read_xgboost(task, path.name, content)
+    if content.startswith(b"tree"):
+        from .lightgbm_import import read_lightgbm
+
+        return read_lightgbm(task, path.name, content)
+    raise InputError(
+        f"{path.name} is not XGBoost's JSON or UBJSON, or LightGBM's text. Save it with "
+        "save_model. A pickle is never opened."
+    )
 
 
 def _cutoff(task: Task) -> Cutoff:
@@ -121,12 +107,19 @@ def _cutoff(task: Task) -> Cutoff:
     return cutoff
 
 
-def _calibration(learner: dict[str, Any], class_weight: ClassWeight | None) -> Calibration:
-    weight = float(learner["objective"]["reg_loss_param"]["scale_pos_weight"])
+def _calibration(imported: Imported, class_weight: ClassWeight | None) -> Calibration:
+    weight = imported.class_weight
+    if weight is None:
+        if class_weight != "keep":
+            raise InputError(
+                "The model was fitted with is_unbalance, or with bagging by label, so its output "
+                "is no probability. Give --class-weight keep to store that output all the same."
+            )
+        return Calibration(imported.slope)
     if weight != 1 and not class_weight:
         raise InputError(
             f"The model was fitted with scale_pos_weight {weight:g}, so its output is no "
             "probability. Give --class-weight undo to make it one, and a threshold on that scale; "
             "or --class-weight keep to store its own output."
         )
-    return Calibration(offset=-math.log(weight) if class_weight == "undo" else 0)
+    return Calibration(imported.slope, -math.log(weight) if class_weight == "undo" else 0)

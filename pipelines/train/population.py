@@ -11,9 +11,9 @@ from ...udfs.encoding import Feature
 from ...udfs.scorer import DECISION_DRAW
 from ..records.batches import Batch
 from ..records.features import declared_random_draw
-from ..records.labels import live_records
 from ..records.rules import Rules, with_rules
 from ..records.sampling import DRAW, decision_draw_sql, draw_rows, draw_sql, identity_columns
+from ..records.workspace import live_records
 from ..runs.run import Run
 
 ROWS = 100_000

@@ -72,6 +72,7 @@ def build_problem(
         is_by_time=fold.method == "time",
         rates=fold.sample.rates,
         seed=seed,
+        features=features,
     )
     return problem, steps
 

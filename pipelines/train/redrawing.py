@@ -10,9 +10,10 @@ from ...udfs.encoding import Feature
 from ..records.batches import Batch, stored_batches
 from ..records.expressions import narrowed
 from ..records.features import judging_columns, sampled_columns
-from ..records.labels import live_records, with_labels
+from ..records.labels import with_labels
 from ..records.provenance import trained_on_sql
 from ..records.rules import Rules, with_rules
+from ..records.workspace import live_records
 from ..runs.run import Run
 from ..task import Task
 from ..task.load import without_features
@@ -39,7 +40,7 @@ def redraw(run: Run, model: ModelCard, trained_as: Task, rules: Rules) -> Redraw
     left_out = set(trained_as.feature_names) - model.definitions.keys()
     task = without_features(trained_as, left_out, trained_as.name)
     columns = dict.fromkeys([*sampled_columns(task), *judging_columns(run.task)])
-    roles = [*task.entity[:1], *filter(None, [task.time]), "label", KEY]
+    roles = [*task.entity[:1], *filter(None, [task.time]), *task.event_columns, "label", KEY]
     then = task.definitions([*(column.name for column in sampled_columns(task)), *roles])
     now = run.task.definitions(
         [*(c.name for c in judging_columns(run.task)), *run.task.rule_columns]

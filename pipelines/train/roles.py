@@ -44,8 +44,13 @@ class Split:
 def choose_split(sample: Sample, training: Training, may_stratify: bool) -> Split:
     """Split by time where there are enough times, else by hash."""
     timed = ~np.isnan(sample.time)
-    if len(np.unique(sample.time[timed])) >= FEWEST_TIMES:
-        cuts = _cuts(sample.time[timed], sample.weight[timed], training, 86_400 * training.gap_days)
+    if sample.gap or len(np.unique(sample.time[timed])) >= FEWEST_TIMES:
+        cuts = _cuts(
+            sample.time[timed],
+            sample.weight[timed],
+            training,
+            sample.gap or 86_400 * training.gap_days,
+        )
         split = Split("time", *zip(cuts, cuts, strict=True))
     elif may_stratify:
         draws = (sample.split_draw[sample.label == label] for label in (0, 1))
@@ -62,9 +67,15 @@ def require_both_labels(sample: Sample, roles: dict[str, np.ndarray], method: st
     for role, rows in roles.items():
         adverse = int(sample.label[rows].sum())
         if adverse == rows.sum() or (sample.has_labels and not adverse):
+            advice = "Ingest more labelled records."
+            if sample.gap:
+                advice = (
+                    f"It leaves {sample.gap} months unused before the test rows, so the book needs "
+                    f"over {2 * sample.gap + 2}. Ingest more months, or shorten label.within."
+                )
             raise InputError(
                 f"The {method} split leaves the {role} rows with one class or none "
-                f"({adverse:,} adverse of {rows.sum():,}). Ingest more labelled records."
+                f"({adverse:,} adverse of {rows.sum():,}). {advice}"
             )
 
 

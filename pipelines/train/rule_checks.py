@@ -3,8 +3,8 @@
 from ...udfs.aggregation import Aggregate
 from ...udfs.reasons import RULE
 from ..records.batches import stored_batches
-from ..records.labels import live_records
 from ..records.rules import Rules, with_rules
+from ..records.workspace import live_records
 from ..runs.run import Run
 
 ENOUGH_ROWS = 50_000_000

@@ -16,6 +16,7 @@ from ..engine.scan import Scan
 from ..errors import InputError
 from ..records.features import declared_random_draw
 from ..records.sampling import DRAW, decision_draw_sql, draw_rows, draw_sql
+from ..records.times import month_sql
 from ..stats.matrix import quotas
 from ..task import Task
 
@@ -41,6 +42,7 @@ class Sample:
     split_draw: np.ndarray  # in [0, 1), and the same for all records that must stay together
     rates: tuple[float, float]  # the share of each label's rows that was drawn
     highest_draws: tuple[float, ...] = (1, 1)  # by label, from which it can be drawn again
+    gap: int = 0  # in which a row's label is decided, where its time is a month
 
     @property
     def has_labels(self) -> bool:
@@ -75,6 +77,11 @@ def count_labels(labelled: Scan, task: Task) -> LabelCounts:
 
 def require_both(counts: LabelCounts, task: Task) -> None:
     adverse, total = counts.rows[1], sum(counts.rows)
+    if not total and task.label.event:
+        raise InputError(
+            f"No snapshot has all of its next {task.label.horizon} months in the book, so there "
+            "is nothing to train on. Ingest more months, or shorten label.within."
+        )
     if not total:
         waiting = " that has matured" if task.label.matures_after_days else ""
         narrowed = ", within train.where" if task.train.where else ""
@@ -101,6 +108,8 @@ def split_draw_sql(task: Task, counts: LabelCounts) -> str:
 
 
 def time_sql(task: Task) -> str:
+    if task.label.event:
+        return f"cast({month_sql(task)} AS double)"
     if task.calendar_time:
         return f"cast(cast(`{task.time}` AS timestamp) AS double)"
     return f"cast(`{task.time}` AS double)" if task.time else "cast(NULL AS double)"
@@ -117,7 +126,7 @@ def draw_sample(
     rows = _rows_below(shares, labelled, task, features, counts)
     rows = rows.sort_values([DRAW, "label", "_time"], kind="stable")
     is_kept = rows.groupby("label").cumcount() < np.array(quota)[rows["label"].to_numpy()]
-    return _as_sample(rows.loc[is_kept], counts)
+    return _as_sample(rows.loc[is_kept], task, counts)
 
 
 def draw_sample_again(
@@ -129,7 +138,7 @@ def draw_sample_again(
 ) -> Sample:
     """Take what is left of an earlier sample. `counts` must have that sample's dates."""
     shares = [math.nextafter(draw, 2) for draw in highest_draws]
-    return _as_sample(_rows_below(shares, labelled, task, features, counts), counts)
+    return _as_sample(_rows_below(shares, labelled, task, features, counts), task, counts)
 
 
 def _rows_below(
@@ -152,11 +161,11 @@ def _rows_below(
     return draw_rows(labelled, draw_sql("sample", task, identity), share, features, more)
 
 
-def _as_sample(rows: pd.DataFrame, counts: LabelCounts) -> Sample:
+def _as_sample(rows: pd.DataFrame, task: Task, counts: LabelCounts) -> Sample:
     rows = rows.sort_values(["_split_draw", "label", DRAW], kind="stable", ignore_index=True)
     label, time, split_draw, draw = (
         rows.pop(name).to_numpy() for name in ("label", "_time", "_split_draw", DRAW)
     )
     favourable, adverse = (np.bincount(label, minlength=2) / np.maximum(counts.rows, 1)).tolist()
     highest = tuple(float(draw[label == value].max(initial=0)) for value in (0, 1))
-    return Sample(rows, label, time, split_draw, (favourable, adverse), highest)
+    return Sample(rows, label, time, split_draw, (favourable, adverse), highest, task.label.horizon)

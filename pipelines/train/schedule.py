@@ -74,5 +74,6 @@ def _trained(task: Task, run: Run, day: date, is_scheduled: bool = False) -> Tra
     """Train on what was known by the night, so that a backfill makes the same model."""
     from .job import train_model
 
-    as_of = day if label_feeds(run.store) else labels_as_of(run.store, day)
+    come_late = task.label.event or label_feeds(run.store)
+    as_of = day if come_late else labels_as_of(run.store, day)
     return train_model(task, run, as_of=as_of, night=day, is_scheduled=is_scheduled)

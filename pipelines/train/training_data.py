@@ -12,8 +12,10 @@ from ..ingest.value_lists import read_rules
 from ..records.batches import Batch, finished_batches, label_feeds
 from ..records.expressions import narrowed
 from ..records.history_spans import stale_notes
-from ..records.labels import labels_as_of, live_records, with_labels
+from ..records.labels import labels_as_of, with_labels
+from ..records.monthly_book import Book
 from ..records.rules import Rules, with_rules
+from ..records.workspace import live_records
 from ..runs.run import Run
 from ..task.schema import KEY
 from .roles import Split, choose_split
@@ -63,6 +65,7 @@ def draw_training_data(
         raise InputError(f"No batch up to {until} can be trained on.")
     notes += stale_notes(run.store, task, (batch.date for batch in batches))
     as_of = as_of or labels_as_of(run.store, batches[-1].date)
+    notes += Book.as_of(run, as_of).notes if task.label.event else []
     records = with_labels(run, live_records(run, batches), batches, as_of)
     records = narrowed(records, task, task.train.where, "train.where")
     log.info("Drawing a sample")
@@ -78,7 +81,8 @@ def draw_training_data(
         require_both(counts, task)
     sample = draw_sample(with_rules(rows, rules), task, columns, counts)
     # Roles can follow the label only where no later row or label could contradict them.
-    are_final = sample.has_labels and not (label_feeds(run.store) or task.label.matures_after_days)
+    come_late = label_feeds(run.store) or task.label.matures_after_days or task.label.event
+    are_final = sample.has_labels and not come_late
     split = choose_split(
         sample, task.train, are_final and len(counts.dates) == 1 and not task.entity
     )
@@ -112,7 +116,7 @@ def _usable_batches(run: Run, columns: tuple[Feature, ...], notes: list[str]) ->
     task = run.task
     roles = [*task.key, *task.entity[:1], *filter(None, [task.time]), "label", KEY]
     definitions = task.definitions(
-        [*(column.name for column in columns), *task.rule_columns, *roles]
+        [*(column.name for column in columns), *task.rule_columns, *task.event_columns, *roles]
     )
     batches = finished_batches(run.store)
     stale = {
@@ -124,6 +128,9 @@ def _usable_batches(run: Run, columns: tuple[Feature, ...], notes: list[str]) ->
             f"{listed(stale[max(stale)], 3)} its present definition"
         )
         if len(stale) == len(batches):
-            raise InputError(f"{message}. Ingest them again with --replace.")
+            raise InputError(
+                f"{message}. Ingest them again with --replace or, for a derived column or "
+                "a history feature, run `nightscore rebuild`."
+            )
         notes.append(f"{message}, so they were left out.")
     return [batch for day, batch in batches.items() if day not in stale]

@@ -38,7 +38,7 @@ def fit_tuned(task: Task, fold: Fold) -> Fitted:
     notes = [f"Tuning chose {chosen}, of {len(tried)} settings tried."]
     if len(tried) < len(candidates):
         notes.append(f"tune.minutes ran out with {len(candidates) - len(tried)} settings untried.")
-    fitted = fit_recipe(_with_params(task, best["params"]), fold)
+    fitted = fit_recipe(task.with_params(best["params"]), fold)
     facts = {**fitted.facts, "tuned": best["params"], "tried": tried}
     return replace(fitted, notes=notes + fitted.notes, facts=facts)
 
@@ -57,15 +57,10 @@ def _quality(task: Task, settings: dict[str, Any], inner: list[Fold]) -> float:
     if task.model.name == "xgboost":  # it needs no cross-validation of its own inside this one
         settings = {"folds": 0} | settings
     no_mitigation = Mitigation.model_validate({})
-    candidate = _with_params(task, settings).model_copy(update={"mitigation": no_mitigation})
+    candidate = task.with_params(settings).model_copy(update={"mitigation": no_mitigation})
     by_fold = []
     for fold in inner:
         fitted = fit_recipe(candidate, fold)
         tested = outcomes(candidate, fitted.scorer, fitted.encoding, fold.test)
         by_fold.append(tested.metrics(fold.test.weight)[task.tune.metric])
     return float(np.mean(by_fold))
-
-
-def _with_params(task: Task, settings: dict[str, Any]) -> Task:
-    params = task.model.params.model_copy(update=settings)
-    return task.model_copy(update={"model": task.model.model_copy(update={"params": params})})

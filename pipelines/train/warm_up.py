@@ -3,19 +3,23 @@
 Such a value counts only a part of its window, so it is unlike any that the model will be given.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from ...udfs.labels import MICROS
+from ...udfs.months import MONTH
 from ..engine.scan import Scan
 from ..errors import InputError, listed
-from ..history.moments import moment
 from ..records.batches import finished_batches
 from ..records.history_spans import reach_of
-from ..records.labels import live_records
 from ..records.sampling import draw_rows, draw_sql, identity_columns
+from ..records.times import moment
+from ..records.workspace import live_records
 from ..runs.run import Run
+from ..task import Task
+from ..task.history import HistoryColumn
 
 TIMED_ROWS = 20_000  # from which the first time and the shares are estimated
 STRAY_SHARE = 0.002  # of the records, whose times may lie long before the rest
@@ -31,12 +35,15 @@ def after_warm_up(run: Run, rows: Scan, usable: str, notes: list[str]) -> Warm:
     """Drop the earliest rows, until all windows are full. `usable` is SQL for those that count."""
     task = run.task
     reaches = {
-        name: reach_of(task, column)
+        name: _time_to_fill(task, column)
         for name, column in task.history_columns.items()
         if name in task.feature_names
     }
     if not reaches or not len(times := _sampled_times(run, rows.where(usable))):
         return Warm(rows, [])
+    if horizon := task.label.horizon * MONTH:  # the rows in the gap are not learned from
+        before_gap = times[times < np.quantile(times, 1 - task.train.test) - horizon]
+        times = before_gap if len(before_gap) else times
     everything = live_records(run, finished_batches(run.store).values())
     start = int(np.quantile(_sampled_times(run, everything), STRAY_SHARE, method="lower"))
     longest = np.quantile(times, 1 - LEAST_KEPT_SHARE, method="lower") - start
@@ -49,12 +56,25 @@ def after_warm_up(run: Run, rows: Scan, usable: str, notes: list[str]) -> Warm:
     warm_up = max((reach for reach in reaches.values() if reach <= longest), default=0)
     if not (dropped := (times < start + warm_up).mean()) or not warm_up:
         return Warm(rows, left_out)
+    is_monthly = any(column.months for column in task.history_columns.values())
+    span = (
+        f"{math.ceil(warm_up / MONTH)} months"
+        if is_monthly
+        else f"{warm_up / MICROS / 86_400:.3g} days"
+    )
     notes.append(
-        f"The first {warm_up / MICROS / 86_400:.3g} days, with {dropped:.0%} of the rows, only "
-        "fill the history's windows."
+        f"The first {span}, with {dropped:.0%} of the rows, only fill the history's windows."
     )
     rows = rows.with_columns({"_moment": moment(task, rows)})
     return Warm(rows.where(f"_moment IS NULL OR _moment >= {start + warm_up}"), left_out)
+
+
+def _time_to_fill(task: Task, column: HistoryColumn) -> int:
+    """A window of months has the record's own. Half a month less allows for their lengths."""
+    if not column.months:
+        return reach_of(task, column)
+    earlier = column.months if column.measure == "lag" else column.months - 1
+    return max(round((earlier - 0.5) * MONTH), 0)
 
 
 def _sampled_times(run: Run, rows: Scan) -> np.ndarray:

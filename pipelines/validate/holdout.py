@@ -13,9 +13,10 @@ from ...udfs.expressions.tree import Call
 from ..engine.scan import Scan
 from ..errors import InputError
 from ..records.batches import Batch
-from ..records.labels import is_mature_sql, labels_as_of, live_records, record_date_sql, with_labels
+from ..records.labels import is_mature_sql, labels_as_of, record_date_sql, with_labels
 from ..records.provenance import seen_in_training_sql
 from ..records.versions import ModelVersion
+from ..records.workspace import live_records
 from ..runs.run import Run
 from ..task.schema import KEY
 
@@ -45,7 +46,10 @@ def choose_holdout(
     run: Run, batches: Sequence[Batch], models: Sequence[ModelVersion], columns: Sequence[str]
 ) -> Holdout:
     """Keep the matured records that none of the models has seen. `columns` are needed as well."""
-    needed = [run.task.definitions([KEY, "label", *columns]), *(m.card.definitions for m in models)]
+    needed = [
+        run.task.definitions([KEY, "label", *run.task.event_columns, *columns]),
+        *(m.card.definitions for m in models),
+    ]
     usable = [batch for batch in batches if not any(map(batch.defined_otherwise, needed))]
     counts = Counter(other_definitions=sum(b.rows for b in batches if b not in usable))
     if not usable:

@@ -131,7 +131,8 @@ def _scorer_1_to_2(manifest: Manifest) -> Manifest:
             return value
         part, fields = _RENAMED_IN_2[value["part"]]
         members = {fields.get(name, name): renamed(member) for name, member in value.items()}
-        return members | {"part": part}
+        added = {"cuts": [], "zero_is_missing": False} if part == "feature" else {}
+        return members | added | {"part": part}
 
     return {"version": 2, "scorer": renamed(manifest)}
 

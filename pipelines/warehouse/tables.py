@@ -149,6 +149,10 @@ INGESTS = Table(
             "With a history: its first record's time or label's arrival, in µs.",
         ),
         "last_time": ("long", "The time of the last record that it holds or labels, in µs."),
+        "months": (
+            JSON,
+            "With `label.event`: each month of the ingest's records, and their count.",
+        ),
         "history": ("string", "A hash of the files that its history features were computed from."),
         "rebuilt_from": (JSON, "The ingests that held its rows before `rebuild`."),
         "ingested_at": ("timestamp", "When the ingest ended."),

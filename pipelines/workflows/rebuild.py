@@ -5,7 +5,7 @@ from datetime import date
 
 from ..audit.job import audit_batch
 from ..errors import InputError
-from ..history.rewriting import rewrite_history
+from ..history.rewriting import outdated_columns, rewrite_history
 from ..monitor.job import monitor_batch
 from ..records.batches import finished_batches
 from ..records.history_spans import stale_dates
@@ -25,11 +25,13 @@ class RebuildSummary:
 
 
 def rebuild_history(task: Task, warehouse: Warehouse | Run = None) -> RebuildSummary:
-    """Compute every stale batch's history again, and redo the nights that were scored on it."""
-    if not task.history_columns:
-        raise InputError("The task declares no `history`, so there is nothing to rebuild.")
+    """Compute stale history and new derived columns from `records`, and redo the scored nights."""
+    if not (task.history_columns or any(column.sql for column in task.stored_columns.values())):
+        raise InputError("The task has no `history` and no derived column, so nothing to rebuild.")
     with running("rebuild", task, warehouse) as run:
-        stale = stale_dates(run.store, task)
+        batches = finished_batches(run.store).values()
+        outdated = {batch.date for batch in batches if outdated_columns(task, batch)}
+        stale = sorted(outdated | {*stale_dates(run.store, task)})
         rewrite_history(run, stale)
         # From the tables, so that the work of a rebuild that died is finished too.
         rebuilt = [

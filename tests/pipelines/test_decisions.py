@@ -10,7 +10,8 @@ from tables import LOANS, ingested, loans, saved, table, task_of
 from nightscore import pipelines
 from nightscore.pipelines import IngestOptions
 from nightscore.pipelines.records.batches import stored_batches, today
-from nightscore.pipelines.records.labels import live_records, with_labels
+from nightscore.pipelines.records.labels import with_labels
+from nightscore.pipelines.records.workspace import live_records
 from nightscore.pipelines.runs.run import running
 
 CASES = {

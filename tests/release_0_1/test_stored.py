@@ -80,7 +80,11 @@ def test_another_night_of_loans_and_another_model(spark, warehouse):
     night = pipelines.run_night(LOANS, again, warehouse, IngestOptions(MAR, allow_repeat=True))
     assert night.train is None
     scores = table(warehouse, "scores", order=["batch_date", "id"])
-    pd.testing.assert_frame_equal(scores[: len(before)], before)
+    kept = scores[: len(before)]
+    assert kept[["rule", "points", "grade"]].isna().to_numpy().all()
+    for reason in kept.reasons.explode().dropna():
+        assert reason.pop("code") is None
+    pd.testing.assert_frame_equal(kept[before.columns], before)
     assert_as_expected(scores[len(before) :], "loans", RANDOMISED)
     assert pipelines.batch_status(LOANS, warehouse, MAR).is_complete
 
@@ -104,7 +108,11 @@ def test_another_night_of_cards_goes_on_from_their_history(warehouse):
     files, day = warehouse.parent / "in", date(2026, 1, 17)
     night = pipelines.run_night(CARDS, [files / f"cards_{day}.csv"], warehouse, IngestOptions(day))
     assert night.train is None
-    assert len(table(warehouse, "queue", "cards").query("batch_date == @day")) == 5
+    queue = table(warehouse, "queue", "cards")
+    new, earlier = queue.query("is_update == False"), queue.query("batch_date < @day")
+    assert len(new) == 5
+    assert len(table(warehouse, "cases", "cards")) == len(new) + len(earlier)
+    assert not {*new.entity} & {*earlier.entity}
     assert set(table(warehouse, "batches", "cards").history) == {"current"}
     paid = pd.concat(pd.read_csv(file, parse_dates=["time"]) for file in files.glob("cards_*.csv"))
     tonight = table(warehouse, "records", "cards", ["transaction_id"]).query("batch_date == @day")

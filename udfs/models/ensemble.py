@@ -8,8 +8,9 @@ from .forest import Forest
 from .kernel_machine import KernelMachine
 from .linear import Linear
 from .network import Autoencoder, Network
+from .scorecard import Scorecard
 
-type Model = Forest | Linear | KernelMachine | Network | Autoencoder | Ensemble
+type Model = Forest | Linear | KernelMachine | Network | Autoencoder | Scorecard | Ensemble
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,7 @@
 """Fits XGBoost."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -12,16 +12,13 @@ from sklearn.metrics import roc_auc_score
 from ...stats.matrix import Matrix
 from ...task.model_params import BoostingParams
 from ..calibration import log_loss, platt_scaling
-from .method import HeldOut, Learned, Problem
+from .method import HeldOut, Learned, Problem, held_out_masks
 from .xgboost_export import export_booster
 
 # Given the rows being fitted, a function from their margins to the loss's two derivatives.
 Objective = Callable[[Matrix], Callable[[np.ndarray, Any], tuple[np.ndarray, np.ndarray]]]
 # The settings that this module applies, rather than passing them on to XGBoost.
 WRAPPER_SETTINGS = {"n_estimators", "early_stopping_rounds", "monotone", "folds"}
-MOST_FOLDS = 5
-# More held-out rows than this do not improve the choice of the rounds and the threshold.
-ENOUGH_HELD_OUT = 20_000
 DEFAULT_DEPTHS = 3, 6
 # The defaults suit noisy labels. Where few features interact sharply, these do far better.
 LIGHTLY_REGULARISED = {"max_depth": 6, "learning_rate": 0.1, "colsample_bynode": 1, "reg_lambda": 1}
@@ -41,7 +38,7 @@ def fit(problem: Problem, params: BoostingParams, objective: Objective | None = 
     is_refitted = not (problem.is_rebalanced or params.folds == 0)
     rows = problem.validation + problem.fit
     if is_refitted:
-        fold_masks = list(_folds(problem, params))
+        fold_masks = list(held_out_masks(problem, params.folds))
     else:
         fold_masks = [np.arange(len(rows)) < len(problem.validation)]
 
@@ -106,18 +103,6 @@ def _is_clearly_better(held: HeldOut, other: HeldOut) -> bool:
     )
     gains = weight * (other_loss - loss)
     return bool(gains.mean() > gains.std() / math.sqrt(len(gains)))
-
-
-def _folds(problem: Problem, params: BoostingParams) -> Iterator[np.ndarray]:
-    """Yield the mask of each fold's held-out rows.
-
-    The first fold is the validation rows. Unless the split is by time, equally long slices of the
-    fit rows follow.
-    """
-    size, total = len(problem.validation), len(problem.validation) + len(problem.fit)
-    count = params.folds or min(MOST_FOLDS, math.ceil(ENOUGH_HELD_OUT / size))
-    for fold in range(1 if problem.is_by_time else min(count, round(total / size))):
-        yield np.arange(total) // size == fold
 
 
 def _train_booster(

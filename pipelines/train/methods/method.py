@@ -1,17 +1,23 @@
 """The input and the result of every fitting method."""
 
 import io
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from ....udfs.decisions import Cutoff, RandomThresholds, Scale
+from ....udfs.encoding import Feature
 from ....udfs.scorer import Model
 from ....udfs.steps import Step, prepared
 from ...stats.matrix import Matrix
 from ...task.recipe import ModelChoice
+
+MOST_FOLDS = 5
+# More held-out rows than this do not improve the choice of the rounds and the threshold.
+ENOUGH_HELD_OUT = 20_000
 
 
 @dataclass(frozen=True)
@@ -26,6 +32,7 @@ class Problem:
     is_by_time: bool
     rates: tuple[float, float]  # the share of each label's records that was sampled
     seed: int
+    features: tuple[Feature, ...] = ()  # which are the columns, where no step has prepared them
 
 
 @dataclass(frozen=True)
@@ -78,6 +85,18 @@ class Learned:
     def held_out(self, problem: Problem) -> HeldOut:
         """Return the out-of-fold margins if there are any, or else the validation rows'."""
         return self.out_of_fold or HeldOut(problem.validation, self.margin(problem.validation))
+
+
+def held_out_masks(problem: Problem, folds: int | None = None) -> Iterator[np.ndarray]:
+    """Yield the mask of each fold's held-out rows, among the validation and then the fit rows.
+
+    The first fold is the validation rows. Unless the split is by time, equally long slices of the
+    fit rows follow.
+    """
+    size, total = len(problem.validation), len(problem.validation) + len(problem.fit)
+    count = folds or min(MOST_FOLDS, math.ceil(ENOUGH_HELD_OUT / size))
+    for fold in range(1 if problem.is_by_time else min(count, round(total / size))):
+        yield np.arange(total) // size == fold
 
 
 def fit_model(choice: ModelChoice, problem: Problem, **settings: Any) -> Learned:

@@ -7,7 +7,7 @@ def test_related_features_share_a_code_and_anonymous_ones_do_not():
     task = task_of("""
 entity: account
 time: day
-columns: {account: text, day: date, bill1..bill3: number, v1..v2: number, age_of_file: {special: -9}}
+columns: {account: text, day: date, bill1..bill3: number, v1..v2: number, months: {special: -9}}
 history: {account: {count: [7d, 30d]}}
 """)
     codes = draft_codes(task)
@@ -15,7 +15,7 @@ history: {account: {count: [7d, 30d]}}
         ["bill1", "bill2", "bill3"],
         ["v1"],
         ["v2"],
-        ["age_of_file", "age_of_file_special"],
+        ["months", "months_special"],
         ["account_count_7d", "account_count_30d"],
     ]
     assert codes["R01"]["high"] == "High bill"

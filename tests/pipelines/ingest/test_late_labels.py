@@ -7,7 +7,8 @@ from tables import FEB, JAN, MAR, fingerprint, ingested, saved, table, task_of
 from nightscore.pipelines import IngestOptions, InputError, ingest_files, ingest_labels
 from nightscore.pipelines.queries.export import export
 from nightscore.pipelines.records.batches import stored_batches
-from nightscore.pipelines.records.labels import live_records, with_labels
+from nightscore.pipelines.records.labels import with_labels
+from nightscore.pipelines.records.workspace import live_records
 from nightscore.pipelines.runs.run import running
 
 TASK = "{label: bad, key: id, time: day, columns: {id: text, day: date}}"
