@@ -14,7 +14,7 @@ packages = find_namespace_packages(
 setup(
     packages=[f"nightscore.{package}" for package in packages],
     package_dir={f"nightscore.{folder}": folder for folder in FOLDERS},
-    package_data={"": ["*.yaml", "*.conf", "*.html", "*.css", "crontab"]},
+    package_data={"": ["*.yaml", "*.conf", "*.html", "*.css", "*.parquet", "*.md", "crontab"]},
     install_requires=[
         # Even a patch release of Spark can break Delta's jars, so the two move together.
         "pyspark[connect]==4.3.0",
@@ -54,7 +54,7 @@ setup(
     ],
     extras_require={
         "notebooks": NOTEBOOKS,
-        "bench": ["mlflow-skinny", "optbinning", "psutil"],
+        "bench": ["mlflow-skinny", "psutil"],
         "dev": [
             *NOTEBOOKS,
             "BlackBoxAuditing",  # aif360's own repairer, to test ours against

@@ -15,6 +15,7 @@ NAMES = (
     "scoring",
     "night",
     "policy",
+    "race",
     "tables",
     "files",
     "inputs",

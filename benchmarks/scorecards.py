@@ -1,11 +1,10 @@
 """The scorecard's ROC AUC beside XGBoost's and OptBinning's, on the public tables' folds."""
 
 import os
+import sys
 from pathlib import Path
 
 import numpy as np
-from optbinning import BinningProcess, Scorecard
-from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 from nightscore import pipelines
@@ -15,6 +14,8 @@ from nightscore.pipelines.runs.run import running
 from nightscore.pipelines.train.fitting import fit_recipe
 from nightscore.pipelines.train.folds import Fold, folds
 from nightscore.pipelines.train.training_data import draw_training_data
+
+from .timing import process
 
 ROWS, QUICK_ROWS = 500_000, None
 FILES = {
@@ -39,7 +40,10 @@ def run(rows: int, runs: int, folder: Path) -> None:
         for fold in folds(data.sample, task.train, data.split.method, 5):
             scores = [fit_recipe(own, fold).scorer.probability(fold.test.records) for own in tasks]
             aucs.append(
-                [roc_auc_score(fold.test.label, s) for s in (*scores, _optbinning(task, fold))]
+                [
+                    roc_auc_score(fold.test.label, s)
+                    for s in (*scores, _optbinning(task, fold, folder))
+                ]
             )
         ours, boosted, theirs = np.mean(aucs, axis=0)
         print(
@@ -48,10 +52,23 @@ def run(rows: int, runs: int, folder: Path) -> None:
         )
 
 
-def _optbinning(task: Task, fold: Fold) -> np.ndarray:
+def _optbinning(task: Task, fold: Fold, folder: Path) -> np.ndarray:
     names = list(task.feature_names)
     categories = [f.name for f in declared_features(task) if f.categories is not None]
-    binning = BinningProcess(names, categorical_variables=categories)
-    card = Scorecard(binning, LogisticRegression(max_iter=1000))
-    card.fit(fold.training.records[names], fold.training.label)
-    return card.predict_proba(fold.test.records[names])[:, 1]
+    files = folder / "training.csv", folder / "test.csv", folder / "predicted.npy"
+    fold.training.records[names].assign(label=fold.training.label).to_csv(files[0], index=False)
+    fold.test.records[names].to_csv(files[1], index=False)
+    script = Path(__file__).with_name("optbinning_scorecard.py")
+    isolated = (
+        "run",
+        "--no-project",
+        "--isolated",
+        "--python",
+        sys.executable,
+        "--with",
+        "optbinning",
+    )
+    process(
+        Path(sys.executable).with_name("uv"), *isolated, "python", "-P", script, *files, *categories
+    )
+    return np.load(files[2])

@@ -13,11 +13,17 @@ columns:
   purpose: category
   history_years: number
   late_payments: integer
+  surname: text
+  zip_code: text
   loan_to_income: {sql: "try_divide(loan_amount, income)"}
 
 protected:  # each with its reference group
   sex: male
   age: 40 to 61
+
+audit:
+  estimate_race: {surname: surname, zip: zip_code}
+  controls: [loan_to_income, late_payments, history_years]
 
 decision:
   threshold: 0.25

@@ -19,6 +19,7 @@ from .import_model import import_model
 from .ingest import ingest
 from .init import init
 from .maintain import maintain
+from .matches import matches
 from .models import models
 from .monitor import monitor
 from .nightly import nightly
@@ -61,7 +62,18 @@ app = typer.Typer(
 )
 for job in (
     *(demo, init, nightly, ingest, train, compare, score, audit, queue, monitor, report),
-    *(notices, status, explain, models, revise, validate, promote, import_model, export_model),
+    *(
+        notices,
+        matches,
+        status,
+        explain,
+        models,
+        revise,
+        validate,
+        promote,
+        import_model,
+        export_model,
+    ),
     *(rebuild, maintain, erase, sql, register, token),
 ):
     app.command()(with_engine_option(job))

@@ -8,6 +8,7 @@ from .errors import GateError, InputError, NightscoreError
 
 if TYPE_CHECKING:
     from .audit.job import audit_batch
+    from .audit.matches import write_matches
     from .draft.draft import Roles
     from .draft.job import draft_task
     from .ingest.job import ingest_files
@@ -87,6 +88,7 @@ _MODULES = {
     "train_model": "train.job",
     "train_when": "train.schedule",
     "validate_model": "workflows.validation",
+    "write_matches": "audit.matches",
     "write_notices": "queries.notices",
     "write_report": "report.job",
 }
@@ -132,6 +134,7 @@ __all__ = [
     "train_model",
     "train_when",
     "validate_model",
+    "write_matches",
     "write_notices",
     "write_report",
 ]

@@ -51,23 +51,28 @@ class Policy:
 
 @dataclass(frozen=True, eq=False)
 class ValueList:
-    """A rule's long list. Arrow's `is_in` would hash all of it again for every batch."""
+    """A long list. Arrow's `is_in` would hash all of it again for every batch."""
 
     values: pa.Array
 
     @cached_property
-    def _sorted(self) -> tuple[np.ndarray, pa.Array]:
+    def _sorted(self) -> tuple[np.ndarray, np.ndarray, pa.Array]:
         values = _in_one_case(self.values)
         hashes = xxhash64(values).to_numpy()
         order = np.argsort(hashes)
-        return hashes[order], values.take(order)
+        return hashes[order], order, values.take(order)
 
     def has(self, column: pa.Array) -> pa.Array:
+        return pa.array(self.positions(column) >= 0)
+
+    def positions(self, column: pa.Array) -> np.ndarray:
+        """Return where each value is in the list, in any letter case, or else -1."""
         if not len(self.values):
-            return pa.repeat(False, len(column))
-        (hashes, values), column = self._sorted, _in_one_case(column)
+            return np.full(len(column), -1)
+        (hashes, order, values), column = self._sorted, _in_one_case(column)
         nearest = np.searchsorted(hashes, xxhash64(column).to_numpy()).clip(max=len(hashes) - 1)
-        return pc.equal(values.take(nearest), column)
+        is_same = pc.equal(values.take(nearest), column).fill_null(False)
+        return np.where(is_same.to_numpy(zero_copy_only=False), order[nearest], -1)
 
 
 def _in_one_case(values: pa.Array) -> pa.Array:

@@ -1,88 +1,74 @@
-"""Estimates each group's odds ratio of a favourable outcome, controlling for credit factors."""
+"""The gaps between groups that are left once credit factors are controlled for."""
 
-import warnings
-from collections.abc import Sequence
-from itertools import groupby
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
-from statsmodels.genmod.families import Binomial
-from statsmodels.genmod.generalized_linear_model import GLM
 
-from ...udfs.encoding import encode
-from ..records.features import declared, learn_categories
-from ..stats.dense import fill_and_one_hot
-from ..stats.intervals import Estimate
+from ..engine.scan import Scan
+from ..stats.intervals import Estimate, share
 from ..stats.significance import two_sided
 from ..task import Task
-from .sampled import Pair, pair_rows
+from .regressions import Fit, Regressions, plan_regressions
+from .verdicts import GROUP, Metric, judged
 
-# A larger standard error, in log-odds, means that the controls or the group separate the outcomes.
-LARGEST_ERROR = 10
-
-
-class Coefficient(NamedTuple):
-    log_odds: float = np.nan
-    standard_error: float = np.nan
+type Subject = tuple[str, int | None]  # and its model version
+OBSERVED: Subject = "observed", None
 
 
-def controlled_odds(
-    task: Task, subject: str, version: int | None, sample: pd.DataFrame, pairs: Sequence[Pair]
-) -> pa.Table:
-    """Return the audit rows of one unpenalised logistic regression for each attribute.
-
-    Every row of `sample` must have an outcome.
-    """
-    features = learn_categories(tuple(declared(task, name) for name in task.audit.controls), sample)
-    values = encode(features, sample)
-    controls = fill_and_one_hot(features, values).apply(values).T
-    favourable = 1 - sample["flag" if subject == "model" else "label"].to_numpy(float)
-    coefficients = []
-    for _, attribute_pairs in groupby(pairs, lambda pair: pair.attribute):
-        coefficients += _log_odds(list(attribute_pairs), controls, favourable, task.audit.min_rows)
-    measured = [
-        (pair, Estimate(*np.exp(Estimate.normal(coefficient.log_odds, coefficient.standard_error))))
-        for pair, coefficient in zip(pairs, coefficients, strict=True)
-    ]
-    p_values = [two_sided(log_odds / error) for log_odds, error in coefficients]
-    return pair_rows(task, subject, version, "controlled_odds_ratio", measured, p_values)
-
-
-def _log_odds(
-    pairs: list[Pair], controls: np.ndarray, favourable: np.ndarray, min_rows: int
-) -> list[Coefficient]:
-    """Return each group's coefficient, which is NaN where it cannot be estimated."""
-
-    def is_usable(rows: np.ndarray) -> bool:
-        return bool(rows.sum() >= min_rows and 0 < favourable[rows].mean() < 1)
-
-    usable = [
-        index
-        for index, pair in enumerate(pairs)
-        if is_usable(pair.in_group) and is_usable(pair.in_reference)
-    ]
-    coefficients = [Coefficient()] * len(pairs)
-    if not usable:
-        return coefficients
-    indicators = np.column_stack([pairs[index].in_group for index in usable])
-    rows = pairs[0].in_reference | indicators.any(axis=1)
-    design = np.column_stack([indicators[rows], _basis(controls[rows])])
-    if np.linalg.matrix_rank(design) < design.shape[1]:  # the controls determine the group
-        return coefficients
-    with warnings.catch_warnings(action="ignore"):  # of separation, which the errors show
-        fitted = GLM(favourable[rows], design, Binomial()).fit(maxiter=50)
-    for index, value, error in zip(usable, fitted.params, fitted.bse, strict=False):
-        if error < LARGEST_ERROR:
-            coefficients[index] = Coefficient(value, error)
-    return coefficients
-
-
-def _basis(controls: np.ndarray) -> np.ndarray:
-    """Return independent columns that span a constant and the possibly collinear controls."""
-    scaled = (controls - controls.mean(axis=0)) / np.maximum(controls.std(axis=0), 1e-300)
-    vectors, singular_values, _ = np.linalg.svd(
-        np.column_stack([np.ones(len(scaled)), scaled]), full_matrices=False
+def favourable_sql(subject: Subject) -> str:
+    return (
+        "1 - label" if subject == OBSERVED else f"if(model_version = {subject[1]}, 1 - flag, NULL)"
     )
-    return vectors[:, singular_values > 1e-7 * singular_values[0]] * np.sqrt(len(scaled))
+
+
+def controlled_gaps(
+    rows: Scan,
+    task: Task,
+    versions: Sequence[int],
+    by: Sequence[str],
+    references: Mapping[str, str | None],
+    notes: list[str],
+) -> Iterator[pa.Table]:
+    """Yield `controlled_odds_ratio` and `controlled_price_gap`, where the task asks for them."""
+    too_many = "There are too many segments to control for {}. Narrow them with audit.where."
+    if controls := task.audit.controls:
+        subjects = [OBSERVED, *(("model", version) for version in versions)]
+        outcomes = {f"_outcome_{at}": favourable_sql(s) for at, s in enumerate(subjects)}
+        planned = plan_regressions(rows, task, outcomes, controls, by, references, is_logistic=True)
+        if planned.is_too_large:
+            notes.append(too_many.format("audit.controls"))
+        else:
+            fits = planned.logistic()
+            yield from (_audit_rows(task, planned, fits, at, s) for at, s in enumerate(subjects))
+    if pricing := task.audit.pricing:
+        controls, price = pricing.controls or controls, {"_price": pricing.column}
+        planned = plan_regressions(rows, task, price, controls, by, references, is_logistic=False)
+        if planned.is_too_large:
+            notes.append(too_many.format("the factors of audit.pricing"))
+        else:
+            yield _audit_rows(task, planned, planned.least_squares(), 0, OBSERVED)
+
+
+def _audit_rows(
+    task: Task, planned: Regressions, fits: Sequence[Fit], outcome: int, subject: Subject
+) -> pa.Table:
+    groups, figures = [], []
+    for (attribute, names), fit in zip(planned.groups.items(), fits, strict=True):
+        for (part, segment), at in product(enumerate(planned.segments), range(1, len(names))):
+            rows, cell = fit.rows[outcome, part], (outcome, part, at)
+            if rows[at]:
+                named = subject[0], segment, attribute, names[at], names[0], subject[1]
+                groups.append(dict(zip(GROUP.names, named, strict=True)))
+                figures.append([fit.gap[cell], fit.error[cell], rows[at], rows[0]])
+    gap, error, n, m = np.array(figures).reshape(-1, 4).T
+    tested = n, m, two_sided(share(gap, error))
+    if planned.design.is_logistic:
+        gap = np.where(np.minimum(n, m) < task.audit.min_rows, np.nan, gap)
+        odds_ratio = Estimate(*np.exp(Estimate.normal(gap, error)))
+        metric = Metric("controlled_odds_ratio", odds_ratio, *tested)
+    else:
+        limit = task.audit.pricing and task.audit.pricing.max_gap
+        metric = Metric("controlled_price_gap", Estimate.normal(gap, error), *tested, at_most=limit)
+    return judged(pa.Table.from_pylist(groups, GROUP), metric, task.audit)

@@ -1,19 +1,17 @@
-"""Runs the audit's measures that fit or apply a model, on one sample."""
+"""Measures proxies and counterfactuals, on one sample."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 
 from ...udfs.scorer import DECISION_DRAW, RULE_FLAG
 from ..engine.scan import Scan
-from ..records.features import declared, declared_features
+from ..records.features import declared_features
 from ..records.sampling import decision_draw_sql
 from ..records.scored import RULE_NAME
 from ..runs.run import Run
 from ..warehouse.registry import load_scorer
-from .controls import controlled_odds
 from .counterfactuals import counterfactual_rows
 from .groups import reference_groups
 from .proxies import proxy_rows
@@ -23,12 +21,10 @@ from .sampled import Pair, draw_audited, pairs
 def fitted_measures(
     run: Run, rows: Scan, counts: pd.DataFrame, notes: list[str]
 ) -> Iterator[pa.Table]:
-    task, limits = run.task, run.task.audit
+    task = run.task
     versions = sorted(int(version) for version in counts["model_version"].dropna().unique())
-    scorers = {v: load_scorer(run.store, v) for v in versions if limits.proxies}
-    columns = [declared(task, name) for name in limits.controls]
-    if limits.proxies:
-        columns += [*declared_features(task), *(f for s in scorers.values() for f in s.inputs)]
+    scorers = {v: load_scorer(run.store, v) for v in versions}
+    columns = [*declared_features(task), *(f for s in scorers.values() for f in s.inputs)]
     more = {name: name for name in ("label", "flag", "model_version")}
     for version, scorer in scorers.items():
         if scorer.random_draw:
@@ -39,7 +35,9 @@ def fitted_measures(
     usable = usable.with_columns({RULE_FLAG: f"if({RULE_NAME} IS NULL, NULL, flag)"})
     sample = draw_audited(usable, task, total, columns, more)
     if len(sample) < total:
-        notes.append(f"Regressions and proxies use a random {len(sample):,} of {total:,} records.")
+        notes.append(
+            f"Proxies and counterfactuals use a random {len(sample):,} of {total:,} records."
+        )
     names = {
         name: list(dict.fromkeys(groups["group_name"]))
         for name, groups in counts.groupby("attribute")
@@ -49,15 +47,9 @@ def fitted_measures(
     def with_pairs(part: pd.DataFrame) -> tuple[pd.DataFrame, list[Pair]]:
         return part, list(pairs(part, task, names, references))  # pyright: ignore[reportArgumentType]
 
-    subjects: dict[tuple[str, int | None], Any] = {("observed", None): sample["label"].notna()}
-    subjects |= {("model", version): sample["model_version"] == version for version in versions}
-    for (subject, version), chosen in subjects.items():
-        if chosen.any() and limits.controls:
-            yield controlled_odds(task, subject, version, *with_pairs(sample.loc[chosen]))
-        if chosen.any() and version in scorers:
-            scored = sample.loc[chosen].rename(
-                columns={f"{DECISION_DRAW}_{version}": DECISION_DRAW}
-            )
-            yield from counterfactual_rows(task, version, scorers[version], *with_pairs(scored))
-    if limits.proxies:
-        yield from proxy_rows(task, *with_pairs(sample))
+    for version, scorer in scorers.items():
+        scored = sample.loc[sample["model_version"] == version]
+        if len(scored):
+            scored = scored.rename(columns={f"{DECISION_DRAW}_{version}": DECISION_DRAW})
+            yield from counterfactual_rows(task, version, scorer, *with_pairs(scored))
+    yield from proxy_rows(task, *with_pairs(sample))

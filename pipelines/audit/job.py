@@ -24,8 +24,9 @@ from ..warehouse.store import quoted
 from ..warehouse.tables import AUDITS
 from . import peers
 from .counts import count_groups
+from .groups import reference_groups
 from .metrics import measure_groups
-from .sums import audited_attributes
+from .sums import ESTIMATED_RACE, audited_attributes
 from .verdicts import Finding, findings
 
 log = logging.getLogger(__name__)
@@ -58,7 +59,9 @@ def audit_batch(
     `by` names columns to audit each segment of. `lender` is an LEI to compare with its peers.
     """
     by, lender = sorted({snake_case(name) for name in by}), lender and lender.strip().upper()
-    used = [KEY, *map(task.group_column, task.protected), *_segment_columns(task, by, lender)]
+    if lender and not task.protected:
+        raise InputError("--lender needs a protected column.")
+    used = [KEY, *map(task.group_column, task.protected), *segment_columns(task, by, lender)]
     with running("audit", task, warehouse) as run:
         notes: list[str] = []
         batches = (
@@ -67,17 +70,17 @@ def audit_batch(
             else [find_batch(run.store, day)]
         )
         dates = run.batch_date, _ = batches[-1].date, batches[0].date
-        if not task.protected:
+        if not task.has_audit:
             return AuditSummary(*dates, ["The task has no protected column, so it has no audit."])
         for batch in batches:
-            batch.require(task.definitions([*used, *task.audit.controls]))
+            batch.require(task.definitions([*used, *task.audit.columns]))
         versions = {} if lender else scoring_models(run.store, batches)
-        rows = _audited_rows(run, batches, as_of)
+        rows = audited_rows(run, batches, as_of)
         log.info("Auditing %s records", f"{sum(batch.rows for batch in batches):,}")
         if lender:
             measured = peers.against_peers(rows, task, lender, notes)
         else:
-            measured = pa.concat_tables(_measured(run, rows, by, notes))
+            measured = _measured(run, rows, by, sorted(set(versions.values())), notes)
         segmenting = f"peers of {lender}" if lender else ", ".join(by) or "all"
         _write(run, batches, segmenting, measured)
         flagged = findings(measured)
@@ -88,11 +91,16 @@ def audit_batch(
             notes,
             segmenting,
             sorted(set(versions.values())),
-            list(task.protected if lender else audited_attributes(task)),
+            list(task.protected) if lender else _attributes(task),
             _statuses(measured),
             flagged,
             run.breaches,
         )
+
+
+def _attributes(task: Task) -> list[str]:
+    estimated = [ESTIMATED_RACE] if task.audit.estimate_race else []
+    return [*audited_attributes(task), *estimated]
 
 
 def _statuses(measured: pa.Table) -> dict[str, int]:
@@ -100,7 +108,7 @@ def _statuses(measured: pa.Table) -> dict[str, int]:
     return {count["values"]: count["counts"] for count in counts}
 
 
-def _segment_columns(task: Task, by: Sequence[str], lender: str | None) -> Sequence[str]:
+def segment_columns(task: Task, by: Sequence[str], lender: str | None) -> Sequence[str]:
     if lender and (by or task.source.format != "hmda"):
         raise InputError("--lender compares one lender of an HMDA task, and takes no --by.")
     for name in by:
@@ -111,26 +119,48 @@ def _segment_columns(task: Task, by: Sequence[str], lender: str | None) -> Seque
     return peers.COLUMNS if lender else by
 
 
-def _audited_rows(run: Run, batches: Sequence[Batch], as_of: date | None) -> Scan:
+def audited_rows(run: Run, batches: Sequence[Batch], as_of: date | None) -> Scan:
     task, as_of = run.task, as_of or labels_as_of(run.store, batches[-1].date)
     rows = with_labels(run, scored_records(run, batches), batches, as_of)
-    if task.source.format == "hmda":
+    if task.source.format:
         # Nobody applied to the buyer of a loan, and it need not report their groups.
         rows = rows.where(f"action_taken IS DISTINCT FROM {peers.PURCHASED}")
     # A condition on the decisions would bias their audit.
     return narrowed(rows, task, task.audit.where, "audit.where", hidden=SCORED)
 
 
-def _measured(run: Run, rows: Scan, by: Sequence[str], notes: list[str]) -> Iterator[pa.Table]:
-    task = run.task
-    counts: pd.DataFrame = count_groups(rows, task, by)
-    if not counts["audited"].sum():
+def _measured(
+    run: Run, rows: Scan, by: Sequence[str], versions: Sequence[int], notes: list[str]
+) -> pa.Table:
+    task, tables = run.task, []
+    if task.protected:
+        tables += _by_protected_columns(run, rows, by, versions, notes)
+    if task.audit.estimate_race:
+        from .estimated_race import by_estimated_race
+
+        tables += by_estimated_race(rows, task, by, notes)
+    if not any(tables):
         why = "audit.where leaves no record with" if task.audit.where else "No record has"
         raise InputError(
             f"{why} a score or a label on {run.batch_date}, so nothing can be audited."
         )
-    yield measure_groups(counts, task, notes)
-    if not by and (task.audit.controls or task.audit.proxies):
+    return pa.concat_tables(tables)
+
+
+def _by_protected_columns(
+    run: Run, rows: Scan, by: Sequence[str], versions: Sequence[int], notes: list[str]
+) -> Iterator[pa.Table]:
+    task, references = run.task, dict(run.task.protected)
+    counts: pd.DataFrame = count_groups(rows, task, by)
+    if has_outcomes := counts["audited"].sum() > 0:
+        yield measure_groups(counts, task, notes)
+        chosen = reference_groups(counts, task, notes=[])
+        references = {attribute: chosen[attribute] for attribute in references}
+    if task.audit.controls or task.audit.pricing:
+        from .controls import controlled_gaps
+
+        yield from controlled_gaps(rows, task, versions, by, references, notes)
+    if has_outcomes and task.audit.proxies and not by:
         from .fitted import fitted_measures  # most nights need none of its libraries
 
         yield from fitted_measures(run, rows, counts, notes)

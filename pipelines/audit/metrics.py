@@ -129,27 +129,35 @@ def _flag_metrics(task: Task, group: Sums, reference: Sums, everyone: Sums) -> I
 def _outcome_metrics(
     task: Task, group: Count, reference: Count, is_judged: bool
 ) -> Iterator[Metric]:
-    """Yield the metrics that compare the rates of favourable outcomes.
-
-    Where few outcomes are adverse, as in fraud, only the ratio of adverse rates shows a gap.
-    """
-    limits, is_fraud = task.audit, task.kind == "fraud"
+    """Yield the metrics that compare the rates of favourable outcomes."""
     tested = group.rows, reference.rows, fisher(group, reference)
-    min_impact = limits.min_disparate_impact if is_judged and not is_fraud else None
-    max_ratio = task.max_flag_ratio if is_judged else None
     gap, z = difference(group, reference), intervals.z_score(group, reference)
+    ratios = ratio(group, reference), ratio(group.complement, reference.complement)
     yield Metric("favourable_rate", rate(group), group.rows)
-    yield Metric("disparate_impact", ratio(group, reference), *tested, at_least=min_impact)
-    yield Metric(
-        "adverse_rate_ratio",
-        ratio(group.complement, reference.complement),
-        *tested,
-        at_most=max_ratio,
-    )
-    yield Metric("statistical_parity_difference", gap, *tested, limits.floor if is_judged else None)
+    yield from gap_metrics(task, *ratios, gap, tested, is_judged)
     yield Metric("odds_ratio", intervals.odds_ratio(group, reference), *tested)
     yield Metric("shortfall", difference(reference, group).times(group.rows), *tested)
     yield Metric("z_score", Estimate(z), group.rows, reference.rows, two_sided(z))
+
+
+def gap_metrics(
+    task: Task,
+    impact: Estimate,
+    adverse_ratio: Estimate,
+    gap: Estimate,
+    tested: tuple,
+    is_judged: bool,
+) -> Iterator[Metric]:
+    """Give three gaps their limits. `tested` has both groups' sizes, and the p-value.
+
+    Where few outcomes are adverse, as in fraud, only the ratio of adverse rates shows a gap.
+    """
+    limits = task.audit
+    min_impact = limits.min_disparate_impact if is_judged and task.kind != "fraud" else None
+    max_ratio, floor = (task.max_flag_ratio, limits.floor) if is_judged else (None, None)
+    yield Metric("disparate_impact", impact, *tested, at_least=min_impact)
+    yield Metric("adverse_rate_ratio", adverse_ratio, *tested, at_most=max_ratio)
+    yield Metric("statistical_parity_difference", gap, *tested, at_least=floor)
 
 
 def _mean_difference(group: Sums, reference: Sums, everyone: Sums) -> Metric:

@@ -1,11 +1,13 @@
 """What is added up for each group, in SQL that tasks and DuckDB both run."""
 
 import re
+from collections.abc import Sequence
 from itertools import pairwise
 
 from ..task import Task
 
 UNKNOWN, AND = "unknown", " & "
+ESTIMATED_RACE = "estimated_race"
 AGAINST_BEST = "_against_best"  # ends the name of a metric whose reference is the best-off group
 _NO_GROUP = re.compile(
     r"(^| & )(n/?a|none|null|missing|u)($| & )|unknown|undisclosed|unspecified|declined|refused"
@@ -65,6 +67,12 @@ IN_GROUP = {
 def is_unknown(group: str) -> bool:
     """Tell whether a name says that the group is not known, as "Race Not Available" does."""
     return bool(_NO_GROUP.search(group))
+
+
+def segment_sql(by: Sequence[str]) -> str:
+    """Write SQL for the name of a record's segment."""
+    parts = [f"concat('{name}=', coalesce(cast(`{name}` AS string), '{UNKNOWN}'))" for name in by]
+    return f"concat_ws(', ', {', '.join(parts)})" if by else "'all'"
 
 
 def audited_attributes(task: Task) -> dict[str, tuple[str, ...]]:

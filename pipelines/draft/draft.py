@@ -20,7 +20,7 @@ from .history import draft_history
 from .label import guess_kind, guess_label, later_label
 from .monthly_book import book_history, is_monthly, usual_event
 from .protected import AGE_BANDS, as_groups, looks_protected
-from .proxies import proxy_kind
+from .proxies import proxy_kind, surname_and_zip
 from .sample import TableSample
 from .special_codes import special_codes
 from .tables import Table, source_settings
@@ -106,6 +106,7 @@ class Draft:
         self._mark_special_codes(spelling, time)
         proxies = self._proxies()
         protected = self._protected(spelling, time, proxies)
+        estimated_from = self._race_estimate(protected)
         header = NameIndex(self.sample.names)
         columns = {column.name: column.entry(header) for column in self.columns.values()}
         excluded = [*self._clocks(time), *proxies]
@@ -142,10 +143,20 @@ class Draft:
             "source": self._source(spelling, time),
             "columns": columns | {name: guess.settings for name, guess in self.derived.items()},
             "protected": protected,
+            "audit": estimated_from and {"estimate_race": estimated_from},
             "history": history.get("history"),
             "features": {name: value for name, value in features.items() if value},
         }
         return {key: value for key, value in settings.items() if value}
+
+    def _race_estimate(self, protected: Mapping[str, Any]) -> dict[str, str]:
+        """As text, a surname such as Null stays a name, and a ZIP code keeps its zeros."""
+        found = surname_and_zip([c for c in self.columns.values() if c.name not in protected]) or {}
+        for column in found.values():
+            column.guess = Guess(
+                {"type": "text"}, ["not a feature, but for an audit by estimated race"]
+            )
+        return {role: column.name for role, column in found.items()}
 
     def _book_label(self, numbers: Sequence[str]) -> dict[str, Any]:
         """With no column of outcomes, a snapshot is labelled by its account's later ones."""
@@ -172,6 +183,7 @@ class Draft:
             ("label",): self.label.why[0],
             ("history",): "features from each one's past"
             + ("" if self.is_book else "; a label counts 7 days after its record"),
+            ("audit",): "estimates race from surname and US ZIP code, for the audit alone",
             ("features", "monotone"): "which way risk must move; guessed from the names",
             ("protected",): "audited against these reference groups, and never features",
             ("reasons",): "the features of one code count as one reason; reword them for letters",

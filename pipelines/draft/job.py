@@ -75,7 +75,7 @@ def draft_task(
         to,
         rows,
         [*task.feature_names],
-        task.protected,
+        task.protected | ({"estimated_race": "white"} if task.audit.estimate_race else {}),
         task.tokens,
         draft.guesses(),
         bool(task.source.table),

@@ -1,6 +1,12 @@
 """Spots proxies: columns that reveal a person's protected group without naming it."""
 
 import re
+from collections.abc import Collection
+
+import numpy as np
+
+from ...udfs.estimated_race import zip_codes
+from .columns import DraftColumn
 
 _GROUP = (
     "black|white|hispanic|hisp|latin[oax]?|asian|api|aian|native|multiracial|minority|race|racial"
@@ -26,6 +32,23 @@ _NOT_A_PERSONS = re.compile(
     r"merch|terminal|shop|store|branch|(^|_)(atm|pos|ip|e?mail)($|_)"
     r"|match|(^|_)(years?|months?|days|time|same|is|not|changed?|count|num)($|_)"
 )
+
+
+_SURNAME = re.compile(r"surname|(last|family)_?na?me?($|_)|(^|_)lname$")
+_ZIP = re.compile(r"(^|_)zip(code|cd)?\d?($|_)|post(al)?_?code|(^|_)(postal|zcta\d?)$")
+
+
+def surname_and_zip(columns: Collection[DraftColumn]) -> dict[str, DraftColumn] | None:
+    """Find the applicant's, if the postal codes look like those of the US."""
+    own = [c for c in columns if proxy_kind(c.name) and not re.match(r"co_|coapp|employer", c.name)]
+    surnames = [column for column in own if _SURNAME.search(column.name)]
+    zips = [
+        column
+        for column in own
+        if _ZIP.search(column.name)
+        and np.count_nonzero(zip_codes(column.cells)) > len(column.cells) / 2
+    ]
+    return {"surname": surnames[0], "zip": zips[0]} if surnames and zips else None
 
 
 def proxy_kind(name: str) -> str | None:

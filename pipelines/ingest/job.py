@@ -129,6 +129,7 @@ class _Ingest:
         in_place_on = day if derived and not task.history_columns else None
         staged = stage_files(run, files, derived or rows, task.key, dated_by, in_place_on)
         self.notes.extend(cut_short_notes(staged.files))
+        staged.require_stated_rows()
         staged.refuse_if_above(task.source.max_rejected)
         if derived:
             return staged

@@ -82,6 +82,9 @@ def laid_out(input: Input, source: Source, names: Sequence[str]) -> tuple[Input,
         if source.format == "hmda":
             top = top_rows(input.location, source) if format == "delimited" else []
             layout = hmda.recognise(layout, top)
+        elif source.format == "hmda_lender" and format == "delimited":
+            layout, year = hmda.as_filed(top_rows(input.location, source), source.encoding)
+            input = replace(input, constants=input.constants | {"activity_year": year})
     return input, replace(layout, is_sheet=is_sheet, shows_percent=shows_percent)
 
 

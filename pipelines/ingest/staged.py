@@ -94,6 +94,15 @@ class Staged:
     def rejected(self) -> int:
         return sum(fault.rows for fault in self.faults)
 
+    def require_stated_rows(self) -> None:
+        for file in self.files:
+            stated, rows = file.plan.layout.stated_rows, self.rows_by_file[file.name]
+            if stated not in (None, rows):
+                raise InputError(
+                    f"{file.name}: its transmittal line counts {stated:,} records, but it has "
+                    f"{rows:,}, so nothing was stored. Check that the file is whole."
+                )
+
     def refuse_if_above(self, limit: float) -> None:
         erased = sum(fault.rows for fault in self.faults if fault.reason == ERASED)
         if self.rejected - erased > limit * self.rows or self.rejected == self.rows:

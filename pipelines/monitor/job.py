@@ -70,7 +70,7 @@ def monitor_batch(
         measured = dict(_quality(run, matured, versions, as_of))
         for earlier, quality in measured.items():
             readings.setdefault(earlier, []).extend(quality)
-            if earlier.date != batch.date and task.protected:
+            if earlier.date != batch.date and task.has_audit:
                 _audit_again(run, earlier, as_of, notes)
         _write(run, batch, readings, list(measured), versions)
         every = [(of.date, reading) for of, listed in readings.items() for reading in listed]

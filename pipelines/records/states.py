@@ -51,7 +51,7 @@ def current_states(store: Store, task: Task, batches: Collection[Batch]) -> list
     monitors = result_states(store, MONITORS, batches, "kind = 'batch'")
     states = _logged_states(store, task, batches)
     for state in states:
-        state["audit"] = audits[state["batch_date"]] if task.protected else None
+        state["audit"] = audits[state["batch_date"]] if task.has_audit else None
         state["monitors"] = monitors[state["batch_date"]]
         needed = {state[name] for name in ("scores", "audit", "history")}
         state["is_complete"] = needed <= {"current", None}

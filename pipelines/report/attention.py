@@ -13,6 +13,7 @@ GAPS = {
     "adverse_rate_ratio": "got the adverse {outcome} {value} times as often as",
     "statistical_parity_difference": "got the favourable {outcome} {points} points less often than",
     "equal_opportunity_difference": "were wrongly flagged {points} points more often than",
+    "controlled_price_gap": "paid {gap} more, after the pricing factors, than",
 }
 ALARMS = {
     "row_count": "The batch has {value} records, where recent nights had about {baseline}.",
@@ -34,7 +35,9 @@ def audit_sentences(audit: list[Row]) -> Iterator[str]:
     ]
     by_group: dict[tuple, Row] = {}
     for row in sorted(failed, key=lambda row: list(GAPS).index(row["metric"])):
-        by_group.setdefault((row["subject"], row["attribute"], row["group_name"]), row)
+        by_group.setdefault(
+            (row["subject"], row["attribute"], row["group_name"], "price" in row["metric"]), row
+        )
     ordered = sorted(
         by_group.values(), key=lambda row: (is_unknown(row["group_name"]), row["q_value"])
     )
@@ -42,6 +45,7 @@ def audit_sentences(audit: list[Row]) -> Iterator[str]:
         gap = GAPS[row["metric"]].format(
             outcome="decision" if row["subject"] == "model" else "recorded outcome",
             value="many" if row["value"] is None else f"{row['value']:.2f}",
+            gap=figure(row["value"]),
             points=figure(-100 * (row["value"] or 0)),
         )
         yield (

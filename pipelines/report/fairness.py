@@ -22,6 +22,7 @@ class Panel:
     left_out: int  # how many smaller groups are not listed
     limit: float | None
     axis: Axis
+    not_estimated: int | None  # records, where the groups are estimated
 
 
 class _PanelKey(NamedTuple):
@@ -64,8 +65,16 @@ def _panel(task: Task, key: _PanelKey, rows: list[Row], is_observed_only: bool) 
         for row in rows
         if row["metric"] == "favourable_rate"
     }
+    weighted = {
+        row["group_name"]: row for row in rows if row["metric"] == f"{ratio_metric}:weighted"
+    }
     groups = [
-        row | {"rate": rates[row["group_name"]]["rate"], "failed": _failed(rows, row["group_name"])}
+        row
+        | {
+            "rate": rates[row["group_name"]]["rate"],
+            "failed": _failed(rows, row["group_name"]),
+            "weighted": weighted.get(row["group_name"]),
+        }
         for row in sorted(rows, key=lambda row: -row["n"])
         if row["metric"] == ratio_metric
     ]
@@ -80,7 +89,7 @@ def _panel(task: Task, key: _PanelKey, rows: list[Row], is_observed_only: bool) 
         [group for group in listed if group["is_small"] == is_small] for is_small in (False, True)
     )
     bounds = [group[bound] for group in drawn for bound in ("ci_low", "ci_high")]
-    clipped = [min(bound, LARGEST_DRAWN) for bound in bounds if bound is not None]
+    clipped = [min(max(bound, 0), LARGEST_DRAWN) for bound in bounds if bound is not None]
     reference_name = groups[0]["reference_group"]
     reference = rates.get(reference_name, {"group_name": reference_name, "n": 0})
     return Panel(
@@ -92,6 +101,7 @@ def _panel(task: Task, key: _PanelKey, rows: list[Row], is_observed_only: bool) 
         left_out=len(groups) - len(listed),
         limit=limit if is_judged else None,
         axis=Axis.over([1, limit, *clipped], 5, 95),
+        not_estimated=next((r["n"] for r in rows if r["metric"] == "records_not_estimated"), None),
     )
 
 
@@ -103,4 +113,21 @@ def _shown_rate(favourable_rate: float | None, is_fraud: bool) -> float | None:
 
 
 def _failed(rows: list[Row], group: str) -> list[Row]:
-    return [row for row in rows if row["group_name"] == group and row["status"] == "fail"]
+    failed = (row for row in rows if row["group_name"] == group and row["status"] == "fail")
+    return [row for row in failed if row["metric"] != "controlled_price_gap"]
+
+
+def of_metric(audit: list[Row], metric: str) -> list[Row]:
+    """List a metric's rows for the groups that are large enough, the largest first."""
+    rows = [row for row in audit if row["metric"] == metric and not row["is_small"]]
+    return sorted(rows, key=lambda row: (row["subject"], row["attribute"], -row["n"]))
+
+
+def after_controls(audit: list[Row]) -> list[Row]:
+    """Give each controlled odds ratio the `raw` one."""
+
+    def group(row: Row) -> tuple:
+        return row["subject"], row["attribute"], row["group_name"]
+
+    raw = {group(row): row["value"] for row in audit if row["metric"] == "odds_ratio"}
+    return [row | {"raw": raw.get(group(row))} for row in of_metric(audit, "controlled_odds_ratio")]

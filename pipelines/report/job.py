@@ -72,6 +72,8 @@ def write_report(
         updates=night.queue(store, task, batch, model, updates=True) if model else None,
         audit=audit,
         panels=fairness.panels(task, audit),
+        controlled=fairness.after_controls(audit),
+        prices=fairness.of_metric(audit, "controlled_price_gap"),
         drift=sorted(drift, key=lambda row: -row["value"])[: night.SHOWN],
         trends=list(trends.trend_plots(task, readings)),
         model=model,
@@ -96,7 +98,7 @@ def _missing_steps(
         yield "This batch has no current scores."
     elif not readings:
         yield "These scores have not been checked for drift."
-    if task.protected and not audit:
+    if task.has_audit and not audit:
         yield "This batch has no current fairness audit."
 
 

@@ -100,4 +100,4 @@ def _unless_protected(task: Task, column: str, value: object) -> str:
 
 
 def _is_protected(task: Task, column: str) -> bool:
-    return any(task.is_made_from(column, attribute) for attribute in task.protected)
+    return column in task.protected_columns

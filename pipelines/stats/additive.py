@@ -37,7 +37,7 @@ def fit_additive(terms: Sequence[Term], label: np.ndarray, weight: np.ndarray) -
     one_hot = sparse.csr_array(
         (np.ones(columns.size), columns.ravel(), row_starts), (len(label), starts[-1])
     )
-    basis = sparse.block_diag([term.basis for term in terms], "csr")
+    basis = sparse.block_diag([sparse.coo_array(term.basis) for term in terms], "csr")
     variance, sign = (np.concatenate([getattr(t, n) for t in terms]) for n in ("variance", "sign"))
     # On this scale the loss curves alike in each parameter, which the search needs.
     scale = (rate * (1 - rate) * (weight @ one_hot) @ basis.power(2) + 1 / variance) ** -0.5

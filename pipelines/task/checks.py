@@ -150,7 +150,7 @@ def _roles(task: Task) -> dict[str, _Role]:
     histories = task.history.values()
     counted_distinct = [c.of for c in task.history_columns.values() if c.measure not in OF_NUMBERS]
     measured = [c.of for c in task.history_columns.values() if c.measure in OF_NUMBERS]
-    exposure_columns, _ = task.exposure
+    (exposure_columns, _), pricing = task.exposure, task.audit.pricing
     monotone = getattr(task.model.params, "monotone", ())
     return {
         "key": _Role(task.key),
@@ -172,6 +172,14 @@ def _roles(task: Task) -> dict[str, _Role]:
         },
         "decision.rules": _Role([rule.column for rule in task.decision.rules]),
         "audit.controls": _Role(task.audit.controls, (*NUMBERS, *GROUP_TYPES)),
+        "audit.pricing.column": _Role([pricing and pricing.column], NUMBERS),
+        "audit.pricing.controls": _Role(
+            pricing.controls if pricing else (), (*NUMBERS, *GROUP_TYPES)
+        ),
+        "audit.estimate_race.surname": _Role(task.audit.estimated_from[:1], ("text", "category")),
+        "audit.estimate_race.zip": _Role(
+            task.audit.estimated_from[1:], ("text", "category", "code", *NUMBERS)
+        ),
         "monitor.ignore": _Role(task.monitor.ignore),
         "prepare.log": _Role(task.prepare.log, NUMBERS),
         "model.params.monotone": _Role(monotone, (*NUMBERS, "boolean")),
@@ -202,6 +210,10 @@ def _check_roles(task: Task) -> None:
     for name in task.protected:
         if columns[task.group_column(name)].type not in GROUP_TYPES:
             raise ValueError(f'protected: "{name}" must be a category, or be given bands')
+    if task.audit.pricing and not task.protected:
+        raise ValueError("audit.pricing needs a protected column")
+    for name in {*task.audit.estimated_from} & {*task.tokens}:
+        raise ValueError(f'audit.estimate_race: "{name}" is stored as a token, which tells nothing')
     intersected = {name for names in task.audit.intersections for name in names}
     for name in intersected - task.protected.keys():
         raise ValueError(f'audit.intersections: "{name}" is not a protected column')

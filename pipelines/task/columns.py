@@ -47,8 +47,9 @@ class Source(Section):
     """A batch is the rows of its date in this column, which need not be in `columns`."""
     late_days: int = Field(0, ge=0, le=366)
     """Each night looks at so many earlier dates again, for late and corrected rows."""
-    format: Literal["hmda"] | None = None
-    """`hmda` declares [HMDA's columns](hmda.md) and recognises its layouts."""
+    format: Literal["hmda", "hmda_lender"] | None = None
+    """`hmda` declares [HMDA's columns](hmda.md) and recognises its public layouts. `hmda_lender`
+    is the register as a lender files it."""
     encoding: str = "utf-8"
     """Any text encoding that Python knows, such as `cp1252` or `utf-16`."""
     separator: Annotated[str, Field(pattern=r"^[\t -!#-~]$")] | None = None

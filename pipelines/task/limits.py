@@ -4,7 +4,27 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from .section import Names, Section, Share
+from .section import Name, Names, Section, Share
+
+
+class RaceEstimate(Section):
+    surname: Name
+    """The column of surnames."""
+    zip: Name
+    """The column of US ZIP codes."""
+    reference: Literal["white", "black", "hispanic", "asian_pacific", "native", "multiracial"] = (
+        "white"
+    )
+    """The group that the others are compared with."""
+
+
+class Pricing(Section):
+    column: Name
+    """A rate or a fee, of which more is worse for the borrower."""
+    controls: Names = ()
+    """The factors that may set it; by default those of `audit.controls`."""
+    max_gap: float = Field(0, ge=0)
+    """A group that pays more than this over the reference, in the column's unit, needs review."""
 
 
 class Audit(Section):
@@ -13,11 +33,15 @@ class Audit(Section):
     intersections: tuple[Annotated[Names, Field(min_length=2)], ...] = ()
     """Protected columns to audit together too, as in `[[race, sex]]`."""
     controls: Names = ()
-    """The credit factors for the controlled odds ratio."""
+    """The credit factors for the controlled odds ratio, and for `matches`."""
+    pricing: Pricing | None = None
+    """Compares what groups [pay](fair-lending.md#pricing)."""
+    estimate_race: RaceEstimate | None = None
+    """Also audits by [estimated race and ethnicity](fair-lending.md#estimated-race)."""
     proxies: bool = False
     """Also measure proxies and counterfactuals, as `audit --proxies` does."""
     sample_rows: int = Field(100_000, ge=100)
-    """The sample for those two. All else counts every row."""
+    """The sample for those. All else counts every row."""
     min_disparate_impact: Share = 0.8
     """The limit on the ratio of favourable rates, but not for fraud."""
     max_flag_ratio: Annotated[float, Field(gt=1)] | None = None
@@ -30,6 +54,16 @@ class Audit(Section):
     """With fewer on either side, the status is `insufficient_data`."""
     false_discovery_rate: Share = 0.05
     """A finding needs a `q_value` of at most this."""
+
+    @property
+    def estimated_from(self) -> tuple[str, ...]:
+        return (self.estimate_race.surname, self.estimate_race.zip) if self.estimate_race else ()
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """Name the columns that it reads beside the protected ones."""
+        priced = (self.pricing.column, *self.pricing.controls) if self.pricing else ()
+        return *self.controls, *priced, *self.estimated_from
 
     @property
     def floor(self) -> float | None:

@@ -66,12 +66,21 @@ def parse_task(text: str, path: Path, overrides: Iterable[str] = ()) -> Task:
         raise InputError(f"{path.name} is not a task file. `nightscore init` drafts one.")
     settings = {"name": snake_case(path.stem), **settings}
     settings["columns"] = _spelled_out(settings.get("columns") or {}, path)
-    if isinstance(source := settings.get("source"), dict) and source.get("format") == "hmda":
-        standard = parse_yaml((CONF / "formats" / "hmda.yaml").read_text("utf-8"), "hmda.yaml")
-        settings["columns"] = _spelled_out(standard["columns"], path) | settings["columns"]
+    source = settings.get("source")
+    if isinstance(source, dict) and source.get("format") in ("hmda", "hmda_lender"):
+        settings["columns"] = _columns_of_format(source["format"]) | settings["columns"]
     for override in overrides:
         apply_override(settings, override)
     return _checked_task(settings, path.name)
+
+
+def _columns_of_format(name: str) -> dict[str, Any]:
+    """A format may extend another's columns, and do `without` some of them."""
+    path = CONF / "formats" / f"{name}.yaml"
+    format = read_settings(path)
+    inherited = _columns_of_format(format["extends"]) if "extends" in format else {}
+    kept = {key: column for key, column in inherited.items() if key not in format["without"]}
+    return kept | _spelled_out(format["columns"], path)
 
 
 def _checked_task(settings: Any, where: str) -> Task:

@@ -158,6 +158,10 @@ class Task(Section):
         return (METASTORE if needs_catalog else {}) | self.spark
 
     @property
+    def has_audit(self) -> bool:
+        return bool(self.protected or self.audit.estimate_race)
+
+    @property
     def has_adverse_rates(self) -> bool:
         return any(history.adverse_rate for history in self.history.values())
 
@@ -357,8 +361,9 @@ class Task(Section):
     @cached_property
     def _protected(self) -> set[str]:
         """Return the protected columns and their sources, except the time that dates an age."""
-        origins = set().union(*(self._origins(name) for name in self.protected))
-        return origins - (self._origins(self.time) if self.time else set()) | set(self.protected)
+        names = {*self.protected, *self.audit.estimated_from}
+        origins = set().union(*map(self._origins, names))
+        return origins - (self._origins(self.time) if self.time else set()) | names
 
     def _headers(self, name: str) -> set[str]:
         """Return the headers of the input file that a column's values come from."""

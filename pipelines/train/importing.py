@@ -59,11 +59,7 @@ def _library_model(task: Task, file: Path, class_weight: ClassWeight | None) -> 
         "mitigation": "none",
         "threshold": cutoff.threshold,
         "threshold_on": cutoff.on,
-        "protected_features": [
-            name
-            for name in names
-            if any(task.is_made_from(name, attribute) for attribute in task.protected)
-        ],
+        "protected_features": [name for name in names if name in task.protected_columns],
         **{column: {} for column in ("metrics", "sample", "split", "ingests")},
         "fitting": {
             "imported_from": str(file.resolve()),

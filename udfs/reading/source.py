@@ -33,6 +33,7 @@ class Layout:
     is_sheet: bool = False
     shows_percent: bool = True  # false for a sheet whose number formats are not known
     keys: tuple[str, ...] = ()  # for JSON Lines: the keys as written, even blank ones
+    stated_rows: int | None = None  # where the file says how many it has
 
     @property
     def width(self) -> int:

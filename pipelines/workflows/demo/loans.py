@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 
 from ....udfs.decisions import logistic
+from ....udfs.estimated_race import GROUPS
+from ...audit.census import load_census
 
 
 def loan_applications(day: date, rows: int) -> pd.DataFrame:
@@ -33,5 +35,24 @@ def loan_applications(day: date, rows: int) -> pd.DataFrame:
             "history_years": history_years,
             "late_payments": late_payments,
             "defaulted": (random.random(rows) < logistic(log_odds)).astype(int),
+            **census_people(rows, random).drop(columns="group"),
+        }
+    )
+
+
+def census_people(rows: int, random: np.random.Generator) -> pd.DataFrame:
+    """Draw a surname, then a group by its shares, then a ZIP code by where that group lives."""
+    census = load_census()
+    surname = random.integers(len(census.surnames.values), size=rows)
+    running = census.by_surname[surname].cumsum(axis=1)
+    group = (running < random.random((rows, 1)) * running[:, -1:]).sum(axis=1)
+    zip_code = np.empty(rows, int)
+    for at, shares in enumerate(census.by_zip.T):
+        zip_code[group == at] = random.choice(len(shares), (group == at).sum(), p=shares)
+    return pd.DataFrame(
+        {
+            "surname": census.surnames.values.take(surname).to_pandas().str.title(),
+            "zip_code": np.char.zfill(zip_code.astype(str), 5),
+            "group": np.array(GROUPS)[group],
         }
     )

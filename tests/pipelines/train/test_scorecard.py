@@ -3,7 +3,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from deltalake import DeltaTable
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.linear_model import LogisticRegression
@@ -125,7 +124,7 @@ def test_its_sql_gives_the_stored_scores_in_duckdb_and_spark(card, spark, tmp_pa
     warehouse, task = card[0], task_of(CARD)
     pipelines.export_model(task, tmp_path / "card.sql", warehouse)
     sql, stored = (tmp_path / "card.sql").read_text(), table(warehouse, "scores", order=["id"])
-    records = pa.table(DeltaTable(warehouse / "loans/records").to_pyarrow_table())
+    records = pa.table(table(warehouse, "records"))
     spark.createDataFrame(records).createOrReplaceTempView("records")
     for rows in duckdb.sql(sql).df(), spark.sql(sql).toPandas():
         for name in "probability", "points":
