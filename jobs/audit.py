@@ -65,5 +65,6 @@ def audit_lines(summary: AuditSummary) -> Iterator[str]:
         if status in summary.statuses
     ]
     findings = [f"Needs review: {finding.sentence}" for finding in summary.findings[:SHOWN]]
+    more = ["The report and the table audits have the rest."] if summary.findings[SHOWN:] else []
     checks = f"Checks: {', '.join(counts)}" if counts else "Observed rates only, with no limit."
-    yield from details([checks, *findings, *summary.notes])
+    yield from details([checks, *findings, *more, *summary.notes])

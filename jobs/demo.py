@@ -1,6 +1,10 @@
 """`nightscore demo`"""
 
 import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
 
 from .. import pipelines
 from . import options
@@ -18,6 +22,10 @@ stolen, terminals are compromised, and chargebacks come days late. Here is the l
 
 
 def demo(
+    data: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Only write the inputs of the manual's guides there."),
+    ] = None,
     warehouse: options.WarehouseFolder = None,
     overrides: options.Overrides = None,
     as_json: options.AsJson = False,
@@ -26,6 +34,10 @@ def demo(
     with command("demo", as_json) as outcome:
         from ..pipelines.warehouse.paths import warehouse_root
 
+        if data:
+            paths = pipelines.write_samples(data)
+            outcome.tell({"files": paths}, [f"Generated {path}" for path in paths])
+            return
         root = warehouse_root(warehouse)
         nights = pipelines.run_demo(warehouse, tuple(overrides or ()))
         *earlier, (_, morning), (_, loans) = nights
@@ -47,7 +59,12 @@ def demo(
             *validation_lines(nights.validation),
         ]
         where = f" --warehouse {shlex.quote(str(root))}" if warehouse else ""
-        lines += ["", f"Tables    {root}", f"Try       nightscore queue demo_cards{where}"]
+        lines += [
+            "",
+            f"Pages     {root / '_reports' / 'index.html'}",
+            f"Tables    {root}",
+            f"Try       nightscore queue demo_cards{where}",
+        ]
         told = [{"task": name, **vars(night)} for name, night in nights]
         outcome.tell(
             {"nights": told, "validation": nights.validation.page, "tables": str(root)}, lines

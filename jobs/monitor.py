@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 SHOWN = 10
 STATUS_WORDS = {
-    "fail": "alarms",
+    "fail": "raised an alarm",
     "warn": "to watch",
     "insufficient_data": "with no baseline",
     "pass": "pass",
@@ -41,6 +41,8 @@ def monitor_lines(summary: MonitorSummary) -> Iterator[str]:
     ]
     yield f"Monitors  {summary.batch_date}: {', '.join(counts)}"
     yield from details(f"Alarm: {alarm}" for alarm in summary.alarms[:SHOWN])
+    if more := len(summary.alarms[SHOWN:]):
+        yield from details([f"The table monitors has {more:,} more."])
     if summary.matured:
         days = " to ".join(map(str, sorted({min(summary.matured), max(summary.matured)})))
         yield from details([f"Real quality was measured for {days}."])

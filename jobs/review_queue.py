@@ -46,24 +46,22 @@ def queue(
 
 
 def queue_lines(summary: QueueSummary, shown: int = 0) -> Iterator[str]:
-    from ..pipelines.records.reason_text import reason_text
-
     entries, entity = summary.entries, summary.entity or "record"
     updates = sum(bool(entry["is_update"]) for entry in entries)
     loss = sum(entry["expected_loss"] or 0 for entry in entries)
-    exposure = f", with an expected loss of {loss:,.0f}" if loss else ""
-    news = f", and {updates:,} updates on cases" if updates else ""
+    exposure = f", with an expected loss of {loss:,.2f}" if loss else ""
+    news = f", and news of {updates:,} in hand" if updates else ""
     counts = f"{len(entries) - updates:,} to review, by {entity}{news}"
     yield f"Queue     {summary.batch_date}: {counts}{exposure}"
     rows = [
         [
             "update" if entry["is_update"] else entry["rank"],
             entry["entity"],
-            _rounded(entry["expected_loss"], 2),
-            _rounded(entry["probability"], 3),
+            None if entry["expected_loss"] is None else f"{entry['expected_loss']:,.2f}",
+            None if entry["probability"] is None else f"{entry['probability']:.1%}",
             entry["records"],
             ", ".join(entry["riskiest"][0]["key"]),
-            "; ".join(map(reason_text, entry["reasons"][:2])),
+            "; ".join(reason["wording"] or reason["feature"] for reason in entry["reasons"][:2]),
         ]
         for entry in entries[:shown]
     ]
@@ -71,7 +69,3 @@ def queue_lines(summary: QueueSummary, shown: int = 0) -> Iterator[str]:
         yield from aligned(
             ["", entity, "exp. loss", "probability", "records", "riskiest", "reasons"], rows
         )
-
-
-def _rounded(value: float | None, digits: int) -> float | None:
-    return None if value is None else round(value, digits)

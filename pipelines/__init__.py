@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from .train.versions import list_models, promote_model
     from .workflows.backfill import each_night
     from .workflows.demo.job import run_demo
+    from .workflows.demo.samples import write_samples
     from .workflows.erase import erase_person
     from .workflows.export import export_model
     from .workflows.ingest_night import ingest_night
@@ -91,6 +92,7 @@ _MODULES = {
     "write_matches": "audit.matches",
     "write_notices": "queries.notices",
     "write_report": "report.job",
+    "write_samples": "workflows.demo.samples",
 }
 __all__ = [
     "GateError",
@@ -137,6 +139,7 @@ __all__ = [
     "write_matches",
     "write_notices",
     "write_report",
+    "write_samples",
 ]
 
 

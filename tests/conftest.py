@@ -48,6 +48,12 @@ def engine(request, monkeypatch):
     return request.param
 
 
+@pytest.fixture(params=["local", pytest.param("spark", marks=pytest.mark.slow)])
+def either_engine(request, monkeypatch):
+    """Does the same, but leaves Spark to the slow tests."""
+    monkeypatch.setenv("NIGHTSCORE_ENGINE", request.param)
+
+
 @pytest.fixture(scope="session")
 def demo(tmp_path_factory):
     """The folder in which the demo ran, into the warehouse `w`."""

@@ -44,7 +44,7 @@ class Phrase:
             case "yes_or_no":
                 return pc.if_else(values.cast(pa.bool_()), "yes", "no")
             case "percent":
-                return readable(pc.round(pc.multiply(values, 100.0), 1))
+                return pc.round(pc.multiply(values, 100.0), 1).cast(pa.string())
             case "seconds":
                 return _duration(values)
             case "number":

@@ -24,10 +24,10 @@ from ..warehouse.store import quoted
 from ..warehouse.tables import AUDITS
 from . import peers
 from .counts import count_groups
+from .findings import Finding, findings
 from .groups import reference_groups
 from .metrics import measure_groups
 from .sums import ESTIMATED_RACE, audited_attributes
-from .verdicts import Finding, findings
 
 log = logging.getLogger(__name__)
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from ...udfs.arrow import pc
 from ...udfs.expressions.tree import Call
 from ...udfs.joins import key_numbers
 from ...udfs.matched_files import ALIKE, IS_DENIED, Matching, Pairs, matched_files

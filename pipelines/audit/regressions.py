@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -95,10 +96,8 @@ class Regressions:
         columns = [*design.outcomes, *(part.column for part in used)]
         work = Pass(design, coefficients, is_robust)
         parts = [sum_pass(work, iter(())), *self.rows.map(sum_pass, columns, work)]
-        return [
-            Sums(*map(sum, zip(*of_attribute, strict=True)))
-            for of_attribute in zip(*parts, strict=True)
-        ]  # pyright: ignore
+        by_attribute = (zip(*of_splits, strict=True) for of_splits in zip(*parts, strict=True))
+        return [Sums(*(reduce(np.add, arrays) for arrays in sums)) for sums in by_attribute]
 
     def _inverse(self, sums: Sums) -> tuple[np.ndarray, np.ndarray]:
         """Invert as far as the terms are independent, and tell which coefficients that fixes."""

@@ -1,16 +1,14 @@
 """Turns a metric's estimates into rows of `audits`, with q-values and a status."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from ...udfs.arrow import pc
 from ..stats.intervals import Estimate
 from ..stats.significance import q_values
 from ..task.limits import Audit
-from .sums import AGAINST_BEST, is_unknown
 
 GROUP = pa.schema(
     dict.fromkeys(("subject", "segment", "attribute", "group_name", "reference_group"), pa.string())
@@ -33,52 +31,12 @@ class Metric:
     at_most: float | None = None
 
     @property
+    def limit(self) -> float | None:
+        return self.at_most if self.at_least is None else self.at_least
+
+    @property
     def has_limit(self) -> bool:
-        return self.at_least is not None or self.at_most is not None
-
-
-@dataclass(frozen=True)
-class Finding:
-    """A row of `audits` that needs review."""
-
-    subject: str
-    segment: str
-    attribute: str
-    group_name: str
-    reference_group: str
-    model_version: int | None
-    metric: str
-    n: int
-    value: float | None
-    ci_low: float
-    ci_high: float | None
-    q_value: float | None
-
-    @property
-    def check(self) -> tuple:
-        """The identity of the check, which is the same whichever group is the reference."""
-        metric = self.metric.removesuffix(AGAINST_BEST)
-        return (
-            self.subject,
-            self.segment,
-            self.model_version,
-            self.attribute,
-            self.group_name,
-            metric,
-        )
-
-    @property
-    def sentence(self) -> str:
-        value, low, high = (
-            "unbounded" if x is None else f"{x:.3f}"
-            for x in (self.value, self.ci_low, self.ci_high)
-        )
-        where = "" if self.segment == "all" else f", {self.segment}"
-        metric = self.metric.removesuffix(AGAINST_BEST).replace("_", " ")
-        return (
-            f"{self.subject}{where}, {self.attribute} {self.group_name} against "
-            f"{self.reference_group}: {metric} {value} ({low} to {high})"
-        )
+        return self.limit is not None
 
 
 def judged(groups: pa.Table, metric: Metric, limits: Audit, wanted: Any = True) -> pa.Table:
@@ -111,20 +69,6 @@ def judged(groups: pa.Table, metric: Metric, limits: Audit, wanted: Any = True) 
             "n": n.astype(np.int64),
             "is_small": is_small,
             "status": STATUSES.take(pa.array(status, mask=has_no_limit)),
+            "judged_by": pa.repeat(pa.scalar(metric.limit, pa.float64()), len(n)),
         }
     )
-
-
-def findings(rows: pa.Table) -> list[Finding]:
-    """Return the failed checks, the most significant first and those of unknown groups last.
-
-    A check that fails against the reference is not listed again for failing against the best.
-    """
-    failed = rows.filter(pc.field("status") == "fail").sort_by("q_value")
-    columns = [field.name for field in fields(Finding)]
-    failures = [Finding(**row) for row in failed.select(columns).to_pylist()]
-    # Those against the reference come last, so they overwrite those against the best.
-    by_priority = sorted(failures, key=lambda finding: not finding.metric.endswith(AGAINST_BEST))
-    by_check = {finding.check: finding for finding in by_priority}
-    listed = [finding for finding in failures if by_check[finding.check] is finding]
-    return sorted(listed, key=lambda finding: is_unknown(finding.group_name))

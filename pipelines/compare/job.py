@@ -54,7 +54,9 @@ def run_study(
         data = draw_training_data(run, (*sampled_columns(task), *columns), as_of)
         recipes = [_without(data.left_out, recipe, plan) for recipe in recipes]
         holdout, trials = Fold.of(data.sample, data.split), Trials(run, plan.name, data)
-        by_features = {recipe.task.features: recipe.task for recipe in recipes if recipe.task}
+        by_features = {
+            recipe.task.features.model_dump_json(): recipe.task for recipe in recipes if recipe.task
+        }
         for recipe_task in by_features.values():
             refuse_leaks(recipe_task, holdout)
         # A search keeps the task's own test rows out of every fold, to confirm its findings on.

@@ -70,7 +70,7 @@ def of_feature(
         change = abs(rate - baseline) if index == MISSING else rate - baseline
         p = p_value(_bin_and_rest(counts, index), _bin_and_rest(bins.counts, index))
         status = verdict(change > limits.max_rate_change, p)
-        yield replace(reading, baseline=baseline, status=status)
+        yield replace(reading, baseline=baseline, status=status, judged_by=limits.max_rate_change)
 
 
 def of_scores(
@@ -117,4 +117,4 @@ def stability(
         return Reading(kind, subject, "psi", None, n=int(counts.sum()), status="insufficient_data")
     value = psi(counts, np.array(bins.counts))
     status = verdict(value > limits.max_psi, p_value(counts, bins.counts), value > limits.warn_psi)
-    return Reading(kind, subject, "psi", value, n=int(counts.sum()), status=status)
+    return Reading(kind, subject, "psi", value, None, int(counts.sum()), status, limits.max_psi)

@@ -45,7 +45,7 @@ FEWEST_FOR_A_BASELINE = 100
 class MonitorSummary:
     batch_date: date
     statuses: dict[str, int]
-    alarms: list[str]
+    alarms: list[str]  # the worst first
     matured: list[date]  # the batches whose quality was measured
     notes: list[str]
     breaches: list[str]
@@ -74,8 +74,9 @@ def monitor_batch(
                 _audit_again(run, earlier, as_of, notes)
         _write(run, batch, readings, list(measured), versions)
         every = [(of.date, reading) for of, listed in readings.items() for reading in listed]
+        every.sort(key=lambda pair: -pair[1].severity)
         alarms = [
-            f"{day}, {reading.sentence}" for day, reading in every if reading.status == "fail"
+            f"{day}: {reading.sentence}" for day, reading in every if reading.status == "fail"
         ]
         current_alert().alarms += [
             f"{r.metric} of {r.subject}" for _, r in every if r.status == "fail"

@@ -53,8 +53,8 @@ def write_notices(
     sql = f"SELECT {key}, batch_date, {points}reasons FROM t WHERE {flagged} ORDER BY {key}"
     delta = store.opened[SCORES.name]
     scores = pa.RecordBatchReader.from_stream(QueryBuilder().register("t", delta).execute(sql))
-    schema = _as_notices(scores.schema.empty_table()).schema
-    batches = (part for rows in scores for part in _as_notices(pa.table(rows)).to_batches())
+    schema = _as_notices(task, scores.schema.empty_table()).schema
+    batches = (part for rows in scores for part in _as_notices(task, pa.table(rows)).to_batches())
     count = export(pa.RecordBatchReader.from_batches(schema, batches), Path(file))
     return NoticeSummary(batch.date, version, count, str(file))
 
@@ -72,9 +72,9 @@ def _range(store: Store, version: int, day: date) -> tuple[float, float] | None:
     return None if given["low"] is None else (given["low"], given["high"])
 
 
-def _as_notices(scores: pa.Table) -> pa.Table:
+def _as_notices(task: Task, scores: pa.Table) -> pa.Table:
     reasons = scores["reasons"].combine_chunks().cast(pa.list_(REASON))
-    parts = flattened(pa.table({"reasons": _worded(reasons)}), Reasons.count)
+    parts = flattened(pa.table({"reasons": _worded(task, reasons)}), Reasons.count)
     columns = {
         name: column.cast(pa.string()) if column.type == pa.string_view() else column
         for name, column in zip(scores.column_names[:-1], scores.columns[:-1], strict=True)
@@ -85,9 +85,12 @@ def _as_notices(scores: pa.Table) -> pa.Table:
     return pa.table(columns)
 
 
-def _worded(reasons: pa.ListArray) -> pa.Array:
+def _worded(task: Task, reasons: pa.ListArray) -> pa.Array:
     """Format version 1 of `scores` has no sentence where the task gave none."""
     if not reasons.flatten().field("wording").null_count:
         return reasons
-    worded = [[r | {"wording": reason_text(r)} for r in given] for given in reasons.to_pylist()]
+    worded = [
+        [r | {"wording": r["wording"] or reason_text(task, r)} for r in given]
+        for given in reasons.to_pylist()
+    ]
     return pa.array(worded, reasons.type)

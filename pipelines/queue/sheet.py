@@ -41,7 +41,7 @@ def write_sheet(task: Task, queue: QueueSummary, path: Path) -> int:
             "queue_update": "yes" if entry["is_update"] else "no",
             "queue_entity": entry["entity"],
             **{f"record_{name}": record[name] for name in OF_RECORD},
-            "reasons": "; ".join(map(reason_text, record["reasons"])),
+            "reasons": "; ".join(reason_text(task, reason) for reason in record["reasons"]),
             "batch_date": queue.batch_date,
             **dict(zip(task.record_key, record["key"], strict=True)),
             task.label.column: None,

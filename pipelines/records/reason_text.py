@@ -1,13 +1,31 @@
-"""Puts the reason for a flag into words."""
+"""Puts a stored reason into words for a reviewer."""
 
-import re
+import pyarrow as pa
 
+from ..task import Task
 from ..warehouse.store import Row
+from .features import declared
+from .phrases import phrase_for
 
 
-def reason_text(reason: Row) -> str:
-    """Return a reason's wording or, as release 0.1 stored none, such as `amount is 912.5`."""
-    value = reason["value"] or "missing"
-    if re.fullmatch(r"-?\d+\.\d{3,}", value):
-        value = format(float(value), ".2f" if abs(float(value)) >= 1 else ".2g")
-    return reason["wording"] or f"{reason['feature']} is {value}"
+def reason_text(task: Task, reason: Row) -> str:
+    """Return its sentence, with the value in its unit where the sentence is the task's own."""
+    plain, wording = plain_text(task, reason), reason["wording"]
+    if not (wording and plain and reason["value"]) or plain == wording:
+        return wording or plain or reason["feature"]
+    return f"{wording} ({plain[:1].lower()}{plain[1:]})"
+
+
+def plain_text(task: Task, reason: Row) -> str | None:
+    """Word the value alone. A rule has none, and nor has a column that the task has dropped."""
+    if reason["feature"] not in task.stored_columns:
+        return None
+    if reason["value"] is None and reason["contribution"] is None:
+        return None
+    feature, value = declared(task, reason["feature"]), pa.array([reason["value"]], pa.string())
+    if feature.categories is None:
+        try:
+            value = value.cast(pa.bool_() if feature.stored_as == "boolean" else pa.float64())
+        except pa.ArrowInvalid:  # the task has given the column another type since
+            return None
+    return phrase_for(task, feature).sentences(value)[0].as_py()

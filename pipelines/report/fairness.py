@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import pyarrow as pa
+
+from ..audit.findings import Finding, failed_checks
 from ..records.batches import Batch
 from ..task import Task
 from ..warehouse.store import Row, Store
@@ -37,6 +40,11 @@ def audit_rows(store: Store, batch: Batch, version: int | None) -> list[Row]:
     return rows if {row["model_version"] for row in rows} - {None} == {version} - {None} else []
 
 
+def failed(audit: list[Row]) -> list[Finding]:
+    any_failed = any(row["status"] == "fail" for row in audit)
+    return failed_checks(pa.Table.from_pylist(audit)) if any_failed else []
+
+
 def panels(task: Task, audit: list[Row]) -> list[Panel]:
     """Return a panel for each subject and attribute, with single attributes first."""
     by_panel: dict[_PanelKey, list[Row]] = {}
@@ -58,7 +66,6 @@ def _panel_order(key: _PanelKey) -> tuple[str, int, str]:
 def _panel(task: Task, key: _PanelKey, rows: list[Row], is_observed_only: bool) -> Panel | None:
     """Lay out the audit rows of one subject and attribute, or return None if they are not shown."""
     is_fraud = task.kind == "fraud"
-    limit = task.max_flag_ratio if is_fraud else task.audit.min_disparate_impact
     ratio_metric = "adverse_rate_ratio" if is_fraud else "disparate_impact"
     rates = {
         row["group_name"]: row | {"rate": _shown_rate(row["value"], is_fraud)}
@@ -84,7 +91,8 @@ def _panel(task: Task, key: _PanelKey, rows: list[Row], is_observed_only: bool) 
     is_judged = bool(groups[0]["status"])
     if not (is_judged or is_observed_only):
         return None
-    listed = groups[:MOST_GROUPS]
+    limit = groups[0]["judged_by"]
+    listed = [group for at, group in enumerate(groups) if at < MOST_GROUPS or group["failed"]]
     drawn, small = (
         [group for group in listed if group["is_small"] == is_small] for is_small in (False, True)
     )
@@ -99,8 +107,8 @@ def _panel(task: Task, key: _PanelKey, rows: list[Row], is_observed_only: bool) 
         groups=drawn,
         small=small,
         left_out=len(groups) - len(listed),
-        limit=limit if is_judged else None,
-        axis=Axis.over([1, limit, *clipped], 5, 95),
+        limit=limit,
+        axis=Axis.over([1, limit or 1, *clipped], 5, 95),
         not_estimated=next((r["n"] for r in rows if r["metric"] == "records_not_estimated"), None),
     )
 
@@ -113,8 +121,8 @@ def _shown_rate(favourable_rate: float | None, is_fraud: bool) -> float | None:
 
 
 def _failed(rows: list[Row], group: str) -> list[Row]:
-    failed = (row for row in rows if row["group_name"] == group and row["status"] == "fail")
-    return [row for row in failed if row["metric"] != "controlled_price_gap"]
+    failures = (row for row in rows if row["group_name"] == group and row["status"] == "fail")
+    return [row for row in failures if row["metric"] != "controlled_price_gap"]
 
 
 def of_metric(audit: list[Row], metric: str) -> list[Row]:

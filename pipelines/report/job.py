@@ -7,16 +7,19 @@ from pathlib import Path
 
 from ..records.batches import Batch, find_batch
 from ..records.history_spans import stale_notes
+from ..records.points_table import PointsTable, points_table
 from ..records.provenance import scored_models
+from ..records.versions import ModelVersion
 from ..runs.journal import latest_runs
 from ..runs.run import Run
 from ..task import Task
 from ..warehouse.paths import Warehouse
-from ..warehouse.registry import ModelCard, find_model, model_cards, model_detail
+from ..warehouse.registry import ModelCard, find_model, load_scorer, model_cards, model_detail
 from ..warehouse.store import Row, Store, task_store
 from ..warehouse.tables import MODELS
-from . import attention, fairness, night, trends
+from . import attention, fairness, index, night, trends
 from .charts import curve_plots
+from .model_size import model_size
 from .page import render, save
 
 
@@ -47,11 +50,13 @@ def write_report(
         or (row["batch_date"], row["ingest_id"], row["model_version"]) == current
     ]
     tonight = [row for row in readings if row["batch_date"] == batch.date]
+    failed = fairness.failed(audit)
+    failures = [] if isinstance(warehouse, Run) else list(_failures(store, batch))
     sentences = [
-        *_missing_steps(task, model, audit, tonight),
+        *failures,
+        *([] if audit and not model_cards(store) else _missing_steps(task, model, audit, tonight)),
         *stale_notes(store, task, [batch.date]),
-        *([] if isinstance(warehouse, Run) else _failures(store, batch)),
-        *attention.audit_sentences(audit),
+        *attention.audit_sentences(failed),
         *attention.alarm_sentences(readings, batch.date),
         *_overdue(task, store, batch.date),
         *_cautions(model, sum(kind["n"] for kind in rejects)),
@@ -63,6 +68,7 @@ def write_report(
     ]
     page = render(
         "report.html",
+        {} if output else index.links(store, batch.date),
         task=task,
         batch=batch,
         attention=sentences,
@@ -71,17 +77,24 @@ def write_report(
         queue=night.queue(store, task, batch, model, updates=False) if model else None,
         updates=night.queue(store, task, batch, model, updates=True) if model else None,
         audit=audit,
+        failed=failed,
+        to_watch=attention.subjects(attention.with_status(readings, batch.date, "warn")),
         panels=fairness.panels(task, audit),
         controlled=fairness.after_controls(audit),
         prices=fairness.of_metric(audit, "controlled_price_gap"),
         drift=sorted(drift, key=lambda row: -row["value"])[: night.SHOWN],
-        trends=list(trends.trend_plots(task, readings)),
+        trends=list(trends.trend_plots(readings)),
         model=model,
         card=_model_details(store, model) if model else None,
         scorecard=_scorecard(store, model) if model else None,
         written_at=datetime.now(UTC),
     )
-    return ReportSummary(batch.date, save(page, store, str(batch.date), output), sentences)
+    file = save(page, store, str(batch.date), output)
+    if not output:
+        state = "failed" if failures else "attention" if sentences else "clear"
+        index.note_night(store, batch.date, state, sentences)
+        index.write_indexes(store)
+    return ReportSummary(batch.date, file, sentences)
 
 
 def _overdue(task: Task, store: Store, day: date) -> list[str]:
@@ -103,9 +116,9 @@ def _missing_steps(
 
 
 def _failures(store: Store, batch: Batch) -> Iterator[str]:
-    for job, run in latest_runs(store, batch.date).items():
-        if run["status"] == "failed":
-            yield f"The last run of {job} for this batch failed. The table runs has its error."
+    jobs = [job for job, run in latest_runs(store, batch.date).items() if run["status"] == "failed"]
+    for job in [job for job in jobs if job != "nightly"] or jobs:
+        yield f"The last run of {job} for this batch failed. The table runs has its error."
 
 
 def _cautions(model: ModelCard | None, rejected: int) -> Iterator[str]:
@@ -117,12 +130,9 @@ def _cautions(model: ModelCard | None, rejected: int) -> Iterator[str]:
         yield f"The model has protected features: {', '.join(model.protected_features)}."
 
 
-def _scorecard(store: Store, model: ModelCard) -> object:
+def _scorecard(store: Store, model: ModelCard) -> PointsTable | None:
     if model.model_name != "scorecard":
         return None
-    from ..records.points_table import points_table  # other pages need no Numba
-    from ..records.versions import ModelVersion
-
     return points_table(ModelVersion.load(store, model.model_version, reasons=0))
 
 
@@ -131,8 +141,9 @@ def _model_details(store: Store, model: ModelCard) -> Row:
     version = model.model_version
     details = {
         name: model_detail(store, version, name)
-        for name in ("task", "importance", "libraries", "curves")
+        for name in ("task", "importance", "libraries", "curves", "fitting")
     }
     (origin,) = store.rows(MODELS, f"model_version = {version}", ["run_id", "records_version"])
     curves = {"model": details["curves"]} if details["curves"] else {}
-    return details | origin | {"plots": curve_plots(curves)}
+    size = model_size(load_scorer(store, version).model)
+    return details | origin | {"plots": curve_plots(curves), "size": size}

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from ..records.batches import Batch
+from ..records.reason_text import reason_text
 from ..task import Task
 from ..warehouse.registry import ModelCard
 from ..warehouse.store import Row, Store, among
@@ -86,10 +87,10 @@ def queue(store: Store, task: Task, batch: Batch, model: ModelCard, updates: boo
 def _risk(task: Task, model: ModelCard, row: Row) -> Row:
     """Return a row's risk figures and reasons, with the values of protected features hidden."""
 
-    def shown(reason: Row) -> Row:
+    def shown(reason: Row) -> str:
         feature = reason["feature"]
         is_hidden = feature in model.protected_features or _is_protected(task, feature)
-        return reason | {"value": HIDDEN, "wording": None} if is_hidden else reason
+        return f"{feature} is {HIDDEN}" if is_hidden else reason_text(task, reason)
 
     figures = {name: row.get(name) for name in ("expected_loss", "probability", "anomaly_score")}
     return figures | {"reasons": [*map(shown, row["reasons"] or ())]}

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,6 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ...udfs.location import Location
 from ..errors import InputError
-from ..records.reason_text import reason_text
 from ..warehouse.paths import reports_folder
 from ..warehouse.store import Store
 
@@ -37,12 +37,21 @@ def trim_zeros(label: str) -> str:
     return re.sub(r"(\.\d*[1-9])0+(?=%?$)", r"\1", label)
 
 
+def tick(label: str) -> str:
+    """Shorten an axis label such as 12,500,000 to 12.5M, so that it fits its margin."""
+    if not re.fullmatch(r"-?\d{1,3}(,\d{3})+", label) or len(label) < len("100,000"):
+        return trim_zeros(label)
+    thousands = label.count(",")
+    return f"{int(label.replace(',', '')) / 1000**thousands:g}{'kMBTQ'[thousands - 1]}"
+
+
 def words(name: str) -> str:
     return {"roc_auc": "ROC AUC", "f1": "F1", "ks": "KS"}.get(name, name.replace("_", " "))
 
 
-def render(template: str, **context: Any) -> str:
-    return _environment().get_template(template).render(context)
+def render(template: str, links: Mapping[str, str] = {}, **context: Any) -> str:
+    """`links` are the pages that its navigation leads to, by their titles."""
+    return _environment().get_template(template).render(context, links=links)
 
 
 @cache
@@ -60,8 +69,8 @@ def _environment() -> Environment:
         "percent": percent,
         "money": money,
         "trim_zeros": trim_zeros,
+        "tick": tick,
         "words": words,
-        "reason": reason_text,
     }
     return environment
 
@@ -69,7 +78,10 @@ def _environment() -> Environment:
 def save(page: str, store: Store, name: str, output: str | Path | None = None) -> str:
     """Write the page to `output`, or else under the warehouse's `_reports`, and return its path."""
     default = reports_folder(store.folder) / f"{name}.html"
-    location = Location.local(str(Path(output).absolute())) if output else default
+    return write(page, Location.local(str(Path(output).absolute())) if output else default)
+
+
+def write(page: str, location: Location) -> str:
     try:
         location.parent.make_folder()
         with location.filesystem.open_output_stream(location.path, None) as stream:

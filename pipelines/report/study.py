@@ -8,6 +8,7 @@ from ..task import Task
 from ..warehouse.store import Row, Store, quoted
 from ..warehouse.tables import TRIALS
 from .charts import Axis, Plot, Series, curve_plots
+from .index import links, write_indexes
 from .page import render, save, words
 
 DRAWN = 4
@@ -29,6 +30,7 @@ def write_study_page(task: Task, store: Store, study: CompareSummary) -> str:
     curves = study_curves(store, study.study)
     page = render(
         "study.html",
+        links(store),
         task=task,
         study=study,
         measured=measured,
@@ -42,7 +44,9 @@ def write_study_page(task: Task, store: Store, study: CompareSummary) -> str:
         ),
         frontier=_frontier(measured, study.rank_by),
     )
-    return save(page, store, f"study-{study.study}")
+    path = save(page, store, f"study-{study.study}")
+    write_indexes(store)
+    return path
 
 
 def study_curves(store: Store, study: str) -> dict[str, Row]:

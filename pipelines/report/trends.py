@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from datetime import date
 from typing import NamedTuple
 
-from ..task import Task
 from ..warehouse.store import Row, Store
 from ..warehouse.tables import MONITORS
 from .charts import Plot, Series
@@ -38,7 +37,7 @@ def readings(store: Store, day: date) -> list[Row]:
     return sorted(rows, key=lambda row: (row["batch_date"], row["subject"], row["metric"]))
 
 
-def trend_plots(task: Task, readings: list[Row]) -> Iterator[Plot]:
+def trend_plots(readings: list[Row]) -> Iterator[Plot]:
     """Yield a plot for each trend that has readings, once there are at least two nights."""
     if len({row["batch_date"] for row in readings}) < 2:
         return
@@ -50,9 +49,8 @@ def trend_plots(task: Task, readings: list[Row]) -> Iterator[Plot]:
         series = [Series("each night", values, "both")]
         if trend.baseline_name and baselines:
             series.append(Series(trend.baseline_name, baselines, "guide"))
-        if (kind, metric) == ("score", "psi"):
-            limit = [(day, task.monitor.max_psi) for day, _ in values]
-            series.append(Series("alarm", limit, "guide"))
+        if any(row["judged_by"] for row in rows):
+            series.append(Series("alarm", _points(rows, "judged_by"), "guide"))
         includes = (0.5, 1) if metric == "roc_auc" else (0,)
         yield Plot(trend.title, "night", "", series, trend.format, includes, is_by_night=True)
 

@@ -9,6 +9,7 @@ from ..validate.job import ValidationSummary
 from ..warehouse.registry import model_task
 from ..warehouse.store import Store
 from .charts import Axis, Plot, Series
+from .index import links, write_indexes
 from .page import percent, render, save
 
 FEATURES_SHOWN = 15
@@ -21,6 +22,7 @@ def write_validation_page(task: Task, store: Store, validation: ValidationSummar
     bounds = [bound for auc in judged for bound in (auc.ci_low, auc.ci_high) if bound is not None]
     page = render(
         "validation.html",
+        links(store),
         task=task,
         policy=model_task(store, version),
         validation=validation,
@@ -33,7 +35,9 @@ def write_validation_page(task: Task, store: Store, validation: ValidationSummar
         plots=_strategy_plots(sections["strategy"]),
         written_at=datetime.now(UTC),
     )
-    return save(page, store, f"validation-{version}")
+    path = save(page, store, f"validation-{version}")
+    write_indexes(store)
+    return path
 
 
 def _by_kind(segments: BySegment) -> dict[str, list[str]]:

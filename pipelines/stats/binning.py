@@ -3,7 +3,6 @@
 from itertools import pairwise
 
 import numpy as np
-from scipy.optimize import isotonic_regression
 from scipy.special import xlogy
 
 # Twice the gain in log-likelihood that it takes to believe in one turn, and in each further step.
@@ -44,6 +43,10 @@ def step_signs(adverse: np.ndarray, rows: np.ndarray) -> np.ndarray:
 
     It moves one way, unless the counts speak clearly for one turn, or for more.
     """
+    from scipy.optimize import (
+        isotonic_regression,
+    )  # a night's report needs this module, but not that
+
     steps, rates = len(rows) - 1, adverse / rows
 
     def fit(part: slice, is_rising: bool) -> float:

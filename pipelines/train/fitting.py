@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from ...udfs.models.forest import Forest
 from ...udfs.scorer import GroupPair, Scorer
 from ...udfs.scorer_format import scorer_from_bytes, scorer_to_bytes
@@ -70,7 +72,23 @@ def fit_recipe(task: Task, fold: Fold) -> Fitted:
 
     # The round trip makes the checks and the metrics apply to the scorer as it will be stored.
     scorer = scorer_from_bytes(scorer_to_bytes(scorer_of(learned)))
-    return Fitted(scorer, encoding, steps, learned, held, learned.facts, notes)
+    uses_validation = learned.out_of_fold is not None
+    labels = np.append(problem.fit.label, problem.validation.label if uses_validation else [])
+    facts = learned.facts | {"rows": len(labels), "adverse": int(labels.sum())}
+    facts |= _period(task, (fold.training if uses_validation else fold.fit).time)
+    return Fitted(scorer, encoding, steps, learned, held, facts, notes)
+
+
+def _period(task: Task, times: np.ndarray) -> dict[str, list[str]]:
+    """Name the first and the last of the times that were learned from."""
+    if np.isnan(times).all():
+        return {}
+    ends = np.array([np.nanmin(times), np.nanmax(times)])
+    if not task.calendar_time:
+        return {"period": [f"{task.time} {ends[0]:.15g}", f"{ends[1]:.15g}"]}
+    if task.label.event:
+        return {"period": [*map(str, ends.astype(int).astype("datetime64[M]"))]}
+    return {"period": [*map(str, ends.astype(int).astype("datetime64[s]").astype("datetime64[D]"))]}
 
 
 def _with_directions(task: Task, notes: list[str]) -> Task:

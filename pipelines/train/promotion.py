@@ -7,7 +7,7 @@ from ..runs.run import Run
 from ..warehouse.registry import ModelCard, find_model, model_detail, set_champion
 
 if TYPE_CHECKING:
-    from ..audit.verdicts import Finding
+    from ..audit.findings import Finding
 
 
 def promote_within_gates(run: Run, version: int, is_scheduled: bool = False) -> list[str]:
@@ -61,8 +61,8 @@ def _failed_checks(run: Run, model: ModelCard) -> dict[tuple, Finding] | None:
     """
     import pandas as pd
 
+    from ..audit.findings import findings
     from ..audit.metrics import measure_groups
-    from ..audit.verdicts import findings
 
     counts = model_detail(run.store, model.model_version, "group_counts")
     if not counts or run.task.protected.keys() - set(counts["attribute"]):

@@ -24,6 +24,7 @@ PERIOD, MOST_PERIODS = "_period", 24
 UNITS = "day", "week", "month", "quarter", "year"
 LEFT_OUT = {
     "seen_in_training": "had a role in training",
+    "before_training": "came earlier, while history windows may not have been full",
     "not_matured": "have not matured",
     "no_label": "have no outcome",
     "other_definitions": "were cleaned under other definitions",
@@ -59,7 +60,9 @@ def choose_holdout(
     as_of = labels_as_of(run.store, usable[-1].date)
     records = live_records(run, usable).with_columns({"_is_seen": is_seen})
     use = (
-        "CASE WHEN _is_seen THEN 'seen_in_training' WHEN label IS NOT NULL THEN 'used' "
+        "CASE WHEN _is_seen THEN 'seen_in_training' "
+        f"WHEN batch_date < DATE '{_first_date(models[0])}' THEN 'before_training' "
+        "WHEN label IS NOT NULL THEN 'used' "
         f"WHEN {is_mature_sql(run, as_of) or 'true'} THEN 'no_label' ELSE 'not_matured' END"
     )
     records = with_labels(run, records, usable, as_of)
@@ -79,6 +82,11 @@ def choose_holdout(
     period = Call(partial(pc.floor_temporal, unit=unit), (records["_day"],), pa.date32())
     records = records.where("_use = 'used'").with_columns({PERIOD: period})
     return Holdout(records, unit, counts["used"], {why: counts[why] for why in LEFT_OUT})
+
+
+def _first_date(model: ModelVersion) -> str:
+    reads_history = model.task.history_columns.keys() & model.card.definitions.keys()
+    return min(model.card.ingests) if reads_history and model.card.ingests else "1900-01-01"
 
 
 def _sentence(counts: dict[str, int]) -> str:

@@ -269,10 +269,12 @@ AUDITS = Table(
         ),
         "is_small": ("boolean", "Whether either side has under `audit.min_rows` rows."),
         "status": ("string", "pass, fail, inconclusive or insufficient_data; null with no limit."),
+        "judged_by": ("double", "The limit that gave that status."),
         **_MODEL,
         "ingest_id": ("string", "The batch's latest ingest when it was audited."),
         **_RUN,
     },
+    version=2,  # it has `judged_by`
 )
 MONITORS = Table(
     "monitors",
@@ -286,10 +288,15 @@ MONITORS = Table(
         "baseline": ("double", "The same at training, on recent nights, or in the whole batch."),
         "n": ("long", "The rows that it was read from."),
         "status": ("string", "pass, warn, fail (an alarm) or insufficient_data; or null."),
+        "judged_by": (
+            "double",
+            "For a PSI or a rate of a feature: the limit that gave that status.",
+        ),
         **_MODEL,
         "ingest_id": ("string", "The batch's latest ingest when it was read."),
         **_RUN,
     },
+    version=2,  # it has `judged_by`
 )
 _RISKIEST = _struct(
     key=_list_of("string"),

@@ -1,6 +1,7 @@
 """A whole night, under one hold of the task's lock."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import date
 
@@ -10,12 +11,14 @@ from ..ingest.sources import Given
 from ..monitor.job import MonitorSummary, monitor_batch
 from ..queue.job import QueueSummary, review_queue
 from ..report.job import ReportSummary, write_report
+from ..runs.journal import latest_runs
 from ..runs.run import running
 from ..score.job import ScoreSummary, score_batch
 from ..task import Task
 from ..train.schedule import train_when
 from ..train.summary import TrainSummary
 from ..warehouse.paths import Warehouse
+from ..warehouse.store import task_store
 from .backfill import each_night
 from .ingest_night import NightIngest, ingest_night
 
@@ -41,9 +44,13 @@ def run_night(
     options: IngestOptions | None = None,
 ) -> NightSummary:
     """Ingest, train if there is no model yet, score, audit, queue, monitor, retrain, and report."""
-    with running("nightly", task, warehouse) as night:
+    with (
+        _reporting_failure(task, warehouse) as ingested_on,
+        running("nightly", task, warehouse) as night,
+    ):
         ingested = ingest_night(task, paths, night, options)
         night.batch_date = day = max(ingested.batch_dates)
+        ingested_on.append(day)
         night.rows_read, night.rows_rejected = ingested.rows_read, ingested.rejects
         trained = train_when("no-model", task, night, day)
         scored = score_batch(task, night, day)
@@ -65,6 +72,20 @@ def run_night(
             night.breaches,
             night.engine.name,
         )
+
+
+@contextmanager
+def _reporting_failure(task: Task, warehouse: Warehouse) -> Iterator[list[date]]:
+    """A night that fails once its records are in still gets a page, which says so."""
+    ingested_on: list[date] = []
+    try:
+        yield ingested_on
+    except Exception:
+        with suppress(Exception):  # the first failure is the one to report
+            runs = latest_runs(task_store(task, warehouse), ingested_on[0]) if ingested_on else {}
+            if task.report and runs and runs["nightly"]["status"] == "failed":
+                write_report(task, warehouse, ingested_on[0])
+        raise
 
 
 def run_nights(

@@ -79,7 +79,7 @@ def assert_labels(given, expected):
     np.testing.assert_array_equal(given.label.astype(float), expected)
 
 
-def test_a_snapshot_is_labelled_by_what_its_account_did_next(warehouse, engine):
+def test_a_snapshot_is_labelled_by_what_its_account_did_next(warehouse, either_engine):
     rows = snapshots()
     by_month(TASK, rows, warehouse)
     assert_labels(labelled(TASK, warehouse), by_hand(rows))

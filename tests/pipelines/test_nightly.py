@@ -108,7 +108,7 @@ def test_spark_delta_rs_polars_and_duckdb_read_every_table(spark, year):
         delta = DeltaTable(path)
         assert delta.protocol().min_reader_version == 1
         version = delta.metadata().configuration["nightscore.formatVersion"]
-        assert version == ("2" if path.name in ("models", "ingests", "runs", "scores") else "1")
+        assert version == ("1" if path.name in ("records", "rejects", "batches") else "2")
         assert all(field.metadata.get("comment") for field in delta.schema().fields)
 
 

@@ -119,16 +119,16 @@ def _in_preorder(forest: Nodes) -> tuple[np.ndarray, np.ndarray, Trees]:
         split_starts.append(len(inner))
         leaf_starts.append(len(leaves))
     values = forest.leaf_value[leaves]
-    trees = Trees(np.array(split_starts), np.array(leaf_starts), values, _depth(forest))
+    trees = Trees(np.array(split_starts), np.array(leaf_starts), values, depth(forest))
     return np.array(inner, np.int64), first_leaf, trees
 
 
-def _depth(forest: Nodes) -> int:
-    depth, level = 0, forest.roots
+def depth(forest: Nodes) -> int:
+    levels, level = 0, forest.roots
     while (forest.left[level] >= 0).any():
         inner = level[forest.left[level] >= 0]
-        depth, level = depth + 1, np.concatenate([forest.left[inner], forest.right[inner]])
-    return depth
+        levels, level = levels + 1, np.concatenate([forest.left[inner], forest.right[inner]])
+    return levels
 
 
 def _rank_columns(forest: Nodes, nodes: np.ndarray, columns: list[_Column]) -> np.ndarray:

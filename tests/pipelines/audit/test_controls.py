@@ -49,7 +49,7 @@ def applications(rows=3000):
 ROWS = applications()
 
 
-def test_controlled_gaps_equal_statsmodels_in_all_and_by_segment(warehouse, engine):
+def test_controlled_gaps_equal_statsmodels_in_all_and_by_segment(warehouse, either_engine):
     ingested(TASK, ROWS, warehouse)
     findings = pipelines.audit_batch(TASK, warehouse).findings
     pipelines.audit_batch(TASK, warehouse, by=["branch"])
@@ -85,7 +85,7 @@ def test_a_gap_that_the_controls_determine_is_not_told(warehouse):
     assert set(audit.group_name[audit.value.isna()]) == {"asian", "unknown"}
 
 
-def test_matches_are_those_of_comparing_all_pairs(warehouse, tmp_path, engine):
+def test_matches_are_those_of_comparing_all_pairs(warehouse, tmp_path, either_engine):
     ingested(TASK, ROWS, warehouse)
     summary = pipelines.write_matches(
         TASK, tmp_path / "pairs.csv", warehouse, by=["branch"], most=2

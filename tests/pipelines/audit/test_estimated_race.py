@@ -87,7 +87,7 @@ def test_the_regressions_intervals_cover_a_known_gap():
     assert np.mean(weighted) < 0.13  # which understates it
 
 
-def test_a_night_is_audited_by_both_estimators(warehouse, tmp_path, engine):
+def test_a_night_is_audited_by_both_estimators(warehouse, tmp_path, either_engine):
     people = census_people(4000, np.random.default_rng(1))
     rows = loans(4000).join(people).assign(surname=lambda r: r.surname.mask(r.index < 40))
     rows["defaulted"] |= rows.group == "black"

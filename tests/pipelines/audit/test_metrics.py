@@ -8,9 +8,9 @@ from statsmodels.stats.proportion import confint_proportions_2indep, proportion_
 from tables import LOANS, task_of
 
 from nightscore.pipelines.audit.counts import count_sample
+from nightscore.pipelines.audit.findings import findings
 from nightscore.pipelines.audit.metrics import measure_groups
 from nightscore.pipelines.audit.sums import IN_GROUP
-from nightscore.pipelines.audit.verdicts import findings
 from nightscore.pipelines.stats.intervals import Count, difference, rate, ratio
 from nightscore.pipelines.stats.significance import fisher, q_values
 

@@ -46,7 +46,7 @@ def test_a_shift_raises_an_alarm_and_a_better_challenger_takes_over(warehouse):
     task = loans_task("retrain.every_days=4", "train.window=1")
     frames, nights = simulated(task, warehouse, nights=5, shift_on=2)
     assert not nights[1].breaches
-    assert any("income: psi" in alarm for alarm in nights[2].monitor.alarms)
+    assert any("values of income have moved" in alarm for alarm in nights[2].monitor.alarms)
     assert batch_status(task, warehouse, JAN + timedelta(1)).breaches
     assert [night for night, summary in nights.items() if summary.retrain] == [5]
 
@@ -86,7 +86,7 @@ def test_records_unlike_those_learned_from_are_no_drift_if_they_were_always_ther
             frame["defaulted"] = frame.defaulted.astype("Int64").where(frame.income > 60)
         path = saved(frame, warehouse.parent / "new.csv")
         summary = run_night(task, [path], warehouse, IngestOptions(JAN + timedelta(night)))
-        assert not [alarm for alarm in summary.monitor.alarms if "roc auc" not in alarm]
+        assert not [alarm for alarm in summary.monitor.alarms if "ROC AUC" not in alarm]
     readings = table(warehouse, "monitors").query("subject == 'income' and metric == 'psi'")
     assert readings.value.min() == pytest.approx(0)
 

@@ -62,7 +62,7 @@ def issuer(warehouse):
     return Issuer(warehouse)
 
 
-def test_verdicts_close_cases_and_silence_lets_them_lapse(issuer, engine):
+def test_verdicts_close_cases_and_silence_lets_them_lapse(issuer, either_engine):
     assert issuer.night(1, a=900, b=950, c=5) == [["b", "a"], []]
     assert issuer.cases == [("a", 1, "open", None), ("b", 1, "open", None)]
     issuer.labels(2, "id,fraud,source\n100,0,review\n102,1,chargeback\n")

@@ -3,10 +3,14 @@ import shutil
 from pathlib import Path
 
 import pytest
+import xgboost
 from tables import FEB, JAN, LOANS, MAR, ingested, loans, saved, table, task_of
 
 from nightscore import pipelines
-from nightscore.pipelines import IngestOptions
+from nightscore.pipelines import IngestOptions, InputError
+from nightscore.pipelines.monitor.readings import Reading
+from nightscore.pipelines.report import attention
+from nightscore.pipelines.report.page import tick
 
 MARKUP = "<img src=//x.invalid onerror=alert(1)>"
 TASK = task_of(LOANS, "features.allow_protected=sex", "monitor.max_psi=0.2")
@@ -68,7 +72,7 @@ def test_its_figures_are_the_tables_and_no_row_shows_a_protected_value(pages):
         table(folder, "scores").query("batch_date == @FEB"),
     )
     assert f"Flagged<b>{scores.flag.sum():,}</b>" in page
-    assert f"Expected loss<b>{scores.expected_loss.sum():,.0f}</b>" in page
+    assert f"Expected loss<b>{scores.expected_loss.sum():,.2f}</b>" in page
     riskiest = scores.query("flag == 1").nlargest(10, "expected_loss").id
     assert re.findall(r"<code>(\d{16})</code>", page) == list(map(str, riskiest))
     assert "sex is (not shown)" in page
@@ -95,15 +99,99 @@ def test_a_batch_that_is_not_scored_says_so(pages, warehouse):
     )
 
 
+def test_every_failed_check_is_shown_beside_the_limit_that_judged_it(pages, tmp_path):
+    folder, stricter = (
+        pages[0],
+        task_of(LOANS, "audit.min_disparate_impact=0.123", "monitor.max_psi=9"),
+    )
+    page = Path(
+        pipelines.write_report(stricter, folder, output=tmp_path / "own.html").file
+    ).read_text()
+    audit = table(folder, "audits").query("batch_date == @FEB and subject == 'model'")
+    failed = page.partition('class="failed"')[2].partition("</table>")[0]
+    assert failed.count("People whose") == (audit.status == "fail").sum() > 2
+    rates = audit.query("metric == 'favourable_rate'").set_index("group_name").value * 100
+    assert (
+        f"less often than those with “male”: {rates.female:.3g}% against {rates.male:.3g}%"
+        in failed
+    )
+    assert ("limit of 0.8." in page, "limit of 0.2," in page, "0.123" in page) == (
+        True,
+        True,
+        False,
+    )
+
+
+def test_the_model_card_has_the_rows_that_were_learned_from(pages):
+    page, scores = Path(pages[1].file).read_text(), table(pages[0], "scores")
+    assert f"{scores.seen_in_training.sum():,} rows, " in page
+    assert re.search(r"\d+ trees \(rounds\), of depth up to 4", page)
+
+
+def test_the_worst_alarms_come_first_and_warnings_are_named():
+    def reading(name, psi, status):
+        return vars(Reading("feature", name, "psi", psi, None, 9, status, 0.25)) | {
+            "batch_date": JAN
+        }
+
+    readings = [*(reading(f"x{n}", n, "fail") for n in range(1, 9)), reading("y", 0.2, "warn")]
+    first, *_, rest = attention.alarm_sentences(readings, JAN)
+    assert ("of x8 have moved" in first, rest) == (
+        True,
+        "3 more monitors raised an alarm, on x3, x2, x1.",
+    )
+    assert attention.subjects(attention.with_status(readings, JAN, "warn")) == "y"
+    assert [*map(tick, ("12,500,000", "250,000", "7,500", "0.50"))] == [
+        "12.5M",
+        "250k",
+        "7,500",
+        "0.5",
+    ]
+
+
+@pytest.fixture(scope="module")
+def site(pages):
+    """Beside those pages: a validation, a scorecard, an imported model and a failed night."""
+    folder = pages[0]
+    pipelines.validate_model(TASK, folder)
+    rows = [saved(loans(3000), folder / "rows.csv")]
+    pipelines.run_night(
+        task_of(LOANS, "name=card", "model=scorecard"), rows, folder, IngestOptions(JAN)
+    )
+    imported = task_of(LOANS, "name=imported", "decision.threshold=0.3")
+    trees = xgboost.XGBClassifier(n_estimators=5).fit(loans()[["income"]], loans().defaulted)
+    trees.save_model(folder / "model.json")
+    pipelines.import_model(imported, folder / "model.json", folder)
+    pipelines.run_night(imported, rows, folder, IngestOptions(JAN))
+    with pytest.raises(InputError, match="nothing to train on"):
+        pipelines.run_night(
+            task_of(LOANS, "name=failing", "label=none"), rows, folder, IngestOptions(JAN)
+        )
+    return folder / "_reports"
+
+
+def test_the_index_leads_to_every_page_and_no_link_is_dead(site):
+    seen, waiting = set(), [site / "index.html"]
+    while waiting:
+        seen.add(page := waiting.pop())
+        addresses = re.findall(r'<a href="([^#"]+)"', page.read_text())
+        waiting += {(page.parent / address).resolve() for address in addresses} - seen
+    assert seen == {*site.rglob("*.html")}
+    assert f'href="{JAN}.html"' in (site / f"loans/{FEB}.html").read_text()
+    assert (site / "index.html").read_text().count("The night failed") == 1
+    assert "failed. The table runs" in (site / f"failing/{JAN}.html").read_text()
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("width", [1280, 360])
-def test_in_a_browser(pages, width):
+@pytest.mark.parametrize("width", [1280, 360, 280])
+def test_in_a_browser(site, width):
     from playwright.sync_api import sync_playwright
 
     if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
         pytest.skip("Chromium is not installed")
+    figures = {f"loans/{FEB}.html": 7, "loans/study-own.html": 4, "loans/validation-1.html": 1}
     with sync_playwright() as driver, driver.chromium.launch(executable_path=chromium) as browser:
-        for path, figures in (Path(pages[1].file), 7), (pages[2], 4):
+        for path in site.rglob("*.html"):
             page, events = browser.new_page(viewport={"width": width, "height": 800}), []
             for kind in "console", "pageerror", "dialog", "request":
                 page.on(
@@ -111,9 +199,11 @@ def test_in_a_browser(pages, width):
                 )
             page.goto(path.as_uri())
             assert events == [path.as_uri()]
-            assert page.evaluate("document.documentElement.scrollWidth") <= width
-            assert page.locator("figure").count() == figures
+            assert page.evaluate("document.documentElement.scrollWidth") <= width, path
+            if count := figures.get(str(path.relative_to(site))):
+                assert page.locator("figure").count() == count
             for chart in page.locator("svg.chart").all():
-                assert chart.bounding_box()["width"] > 80
+                assert chart.bounding_box()["width"] > 70
                 marks = chart.locator(".trace:not(.guide), .dot").all()
-                assert any(mark.bounding_box()["width"] for mark in marks)
+                assert any(mark.bounding_box()["width"] for mark in marks), path
+            page.close()

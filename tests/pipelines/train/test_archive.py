@@ -56,6 +56,6 @@ def test_an_xgboost_model_gets_its_baseline_from_its_first_batch(warehouse, tmp_
         assert "pass" not in night(task, loans(seed=1), warehouse, JAN).monitor.statuses
     steady = night(task, loans(seed=2), warehouse, FEB).monitor
     assert (steady.statuses["pass"] >= 5, steady.alarms) == (True, [])
-    assert (
-        "income" in night(task, loans(seed=3).assign(income=80), warehouse, MAR).monitor.alarms[0]
+    assert "income" in str(
+        night(task, loans(seed=3).assign(income=80), warehouse, MAR).monitor.alarms
     )

@@ -139,7 +139,7 @@ def test_rules_reasons_and_the_shadow_are_counted(book, figures):
     assert shadow["loss_difference"] == pytest.approx(difference)
 
 
-def test_a_large_book_on_either_engine_gives_the_same(book, figures, engine, monkeypatch):
+def test_a_large_book_on_either_engine_gives_the_same(book, figures, either_engine, monkeypatch):
     monkeypatch.setattr(decisions, "MOST_EXACT_ROWS", 0)
     pipelines.validate_model(TASK, book[0])
     again = table(book[0], "validations").set_index(figures.index.names).sort_index()
