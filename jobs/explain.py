@@ -12,6 +12,7 @@ from .models import marks, recipe
 from .terminal import details, task_command
 
 if TYPE_CHECKING:
+    from ..pipelines import Task
     from ..pipelines.queries.explain import Explanation
 
 SHOWN = 12
@@ -33,10 +34,10 @@ def explain(
     """Recompute one stored decision, and show its reasons and where it came from."""
     with task_command("explain", task, warehouse, overrides, as_json) as (loaded, outcome):
         explanation = pipelines.explain_decision(loaded, key, warehouse, date)
-        outcome.tell(explanation, _lines(explanation))
+        outcome.tell(explanation, _lines(loaded, explanation))
 
 
-def _lines(explanation: Explanation) -> Iterator[str]:
+def _lines(task: Task, explanation: Explanation) -> Iterator[str]:
     from ..pipelines.records.reason_text import reason_text
 
     score, model, source = explanation.score, explanation.model, explanation.input
@@ -52,7 +53,7 @@ def _lines(explanation: Explanation) -> Iterator[str]:
     yield from details([f"Recomputed, and the same as run {score['run_id']} stored."])
     for rank, reason in enumerate(explanation.reasons, 1):
         code = reason.get("code") or reason["feature"]
-        yield f"Reason {rank}  {code}: {reason_text(reason)}"
+        yield f"Reason {rank}  {code}: {reason_text(task, reason)}"
     largest = sorted(explanation.contributions, key=lambda row: -abs(row["contribution"]))[:SHOWN]
     rows = [
         [row["feature"], str(row["value"]), round(row["contribution"], 4)]
