@@ -9,8 +9,8 @@ from .errors import GateError, InputError, NightscoreError
 if TYPE_CHECKING:
     from .audit.job import audit_batch
     from .audit.matches import write_matches
-    from .draft.draft import Roles
     from .draft.job import draft_task
+    from .draft.roles import Roles
     from .ingest.job import ingest_files
     from .ingest.late_labels import ingest_labels
     from .ingest.options import IngestOptions
@@ -52,7 +52,7 @@ os.environ.setdefault("MIMALLOC_PURGE_DELAY", "5000")
 
 _MODULES = {
     "IngestOptions": "ingest.options",
-    "Roles": "draft.draft",
+    "Roles": "draft.roles",
     "Task": "task",
     "audit_batch": "audit.job",
     "batch_dates": "score.job",

@@ -9,6 +9,7 @@ import pyarrow.compute
 
 pc: Any = pyarrow.compute
 NO_TEXT = pyarrow.scalar(None, pyarrow.string())
+TIMESTAMP = pyarrow.timestamp("us", "UTC")
 
 
 def empty_array(shape: tuple[int, ...], dtype: type[np.generic]) -> np.ndarray:

@@ -49,25 +49,22 @@ def _weakest_no_better(
     An approved row that `most` others are no better than can never be chosen, so each row is
     compared only with the few that are left.
     """
-    matches, kept, count = (
-        np.full((len(alike), most), -1, np.int32),
-        np.empty(len(alike), np.int32),
-        0,
-    )
+    matches = np.full((len(alike), most), -1, np.int32)
+    kept, count = np.empty(len(alike), np.int32), 0
     for row in range(len(alike)):
         if row and alike[row] != alike[row - 1]:
             count = 0
-        found = 0
+        matched = 0
         for other in kept[:count]:
             is_no_better = True
             for control in range(merits.shape[1]):
                 is_no_better &= merits[other, control] <= merits[row, control]
             if is_no_better:
-                matches[row, found] = other if is_denied[row] else -1
-                found += 1
-                if found == most:
+                matches[row, matched] = other if is_denied[row] else -1
+                matched += 1
+                if matched == most:
                     break
-        if found < most and not is_denied[row]:
+        if matched < most and not is_denied[row]:
             kept[count] = row
             count += 1
     return matches

@@ -154,17 +154,19 @@ class Description(NamedTuple):
 def describe(columns: tuple[Sequence[str], Sequence[str]], batches: Batches) -> Description:
     """Count the values of some columns, and take the moments of others."""
     categories, numbers = columns
-    found = Description({name: Counter() for name in categories}, {n: np.zeros(3) for n in numbers})
+    description = Description(
+        {name: Counter() for name in categories}, {n: np.zeros(3) for n in numbers}
+    )
     for batch in batches:
         for name in categories:
             values, counts = pc.value_counts(batch[name]).flatten()
-            found.values[name].update(
+            description.values[name].update(
                 dict(zip(as_text(values).to_pylist(), counts.to_pylist(), strict=True))
             )
         for name in numbers:
             known = _doubles(batch[name].drop_null())
-            found.moments[name] += len(known), known.sum(), known @ known
-    return found
+            description.moments[name] += len(known), known.sum(), known @ known
+    return description
 
 
 def _doubles(column: pa.Array) -> np.ndarray:

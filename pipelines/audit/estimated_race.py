@@ -97,10 +97,8 @@ def _measured(
 ) -> Iterator[pa.Table]:
     """Only the regression's figures get a status."""
     assert task.audit.estimate_race
-    groups, reference = (
-        _groups(task, strata, GROUPS),
-        GROUPS.index(task.audit.estimate_race.reference),
-    )
+    groups = _groups(task, strata, GROUPS)
+    reference = GROUPS.index(task.audit.estimate_race.reference)
     sizes = np.array([mixtures.sizes(of_stratum) for of_stratum in moments]).round()
     n, m = sizes.ravel(), np.repeat(sizes[:, reference], len(GROUPS))
     is_compared = np.tile(np.arange(len(GROUPS)) != reference, len(strata))

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
 
@@ -21,35 +20,13 @@ from .label import guess_kind, guess_label, later_label
 from .monthly_book import book_history, is_monthly, usual_event
 from .protected import AGE_BANDS, as_groups, looks_protected
 from .proxies import proxy_kind, surname_and_zip
+from .roles import Roles
 from .sample import TableSample
 from .special_codes import special_codes
 from .tables import Table, source_settings
 from .types import as_number
 
 _CLOCK = re.compile(r"^(time|timestamp|step|epoch|unix_?time)$|_(timestamp|epoch)$")
-
-
-@dataclass(frozen=True)
-class Roles:
-    """The roles that the user gives columns. Each `protect` is `COLUMN` or `COLUMN=REFERENCE`."""
-
-    label: str | None = None
-    adverse: Sequence[str] = ()
-    kind: str | None = None
-    key: Sequence[str] = ()
-    entity: Sequence[str] = ()
-    time: str | None = None
-    amount: str | None = None
-    protect: Sequence[str] = ()
-
-    @property
-    def references(self) -> dict[str, str]:
-        return {name: group for name, _, group in (text.partition("=") for text in self.protect)}
-
-    @property
-    def named(self) -> list[str]:
-        names = self.label, *self.key, *self.entity, self.time, self.amount, *self.references
-        return [name for name in names if name]
 
 
 def _label_position(
@@ -118,11 +95,10 @@ class Draft:
             for column in self.columns.values()
             if column.guess.type in ("number", "integer") and column.name not in left_out
         ]
-        if (
-            entity
-            and time
-            and is_monthly(self._column(self.roles.entity[0]), time, spelling, self.time_unit)
-        ):
+        if entity and time:
+            owner = self._column(self.roles.entity[0])
+            self.is_book = is_monthly(owner, time, spelling, self.time_unit)
+        if self.is_book and time:
             names, key = [column.name for column in numbers], key or [entity[0], time.name]
             unit = None if time.guess.type in TIME_TYPES else "months"
             history = {"history": {entity[0]: book_history(names)}, "time_unit": unit}
@@ -151,16 +127,15 @@ class Draft:
 
     def _race_estimate(self, protected: Mapping[str, Any]) -> dict[str, str]:
         """As text, a surname such as Null stays a name, and a ZIP code keeps its zeros."""
-        found = surname_and_zip([c for c in self.columns.values() if c.name not in protected]) or {}
-        for column in found.values():
-            column.guess = Guess(
-                {"type": "text"}, ["not a feature, but for an audit by estimated race"]
-            )
-        return {role: column.name for role, column in found.items()}
+        unprotected = [column for column in self.columns.values() if column.name not in protected]
+        by_role = surname_and_zip(unprotected) or {}
+        why = "not a feature, but for an audit by estimated race"
+        for column in by_role.values():
+            column.guess = Guess({"type": "text"}, [why])
+        return {role: column.name for role, column in by_role.items()}
 
     def _book_label(self, numbers: Sequence[str]) -> dict[str, Any]:
         """With no column of outcomes, a snapshot is labelled by its account's later ones."""
-        self.is_book = True
         if self.label_position is not None or self.roles.label:
             return self.label.settings
         if not (event := self.event or usual_event(numbers)):
@@ -196,16 +171,13 @@ class Draft:
         for name, why in self._reasons().items():
             columns.setdefault(why, []).append(name)
         lines = [f"{listed(names)}: {why}" for why, names in columns.items()]
-        key = (
-            []
-            if self.roles.key or self.is_book
-            else ["No --key, so a record is known by its file and row"]
-        )
         if {"lei", "loan_purpose"} <= {column.name for column in self.columns.values()}:
             lines.append(
                 "This looks like HMDA, whose codes and leaks the shipped task `hmda` knows"
             )
-        return [f"{self.label.settings['column']}: {self.label.why[0]}", *lines, *key]
+        if not (self.roles.key or self.is_book):
+            lines.append("No --key, so a record is known by its file and row")
+        return [f"{self.label.settings['column']}: {self.label.why[0]}", *lines]
 
     def _reasons(self) -> dict[str, str]:
         guesses = {column.name: column.guess for column in self.columns.values()} | self.derived

@@ -20,8 +20,9 @@ from ..records.batches import today
 from ..records.tokens import numbers_masked
 from ..task.columns import Source
 from ..task.load import apply_override, parse_task, validated
-from .draft import Draft, Roles
+from .draft import Draft
 from .reasons import draft_codes
+from .roles import Roles
 from .sample import sample_table
 from .tables import Table
 from .writing import task_text

@@ -40,11 +40,13 @@ _ZIP = re.compile(r"(^|_)zip(code|cd)?\d?($|_)|post(al)?_?code|(^|_)(postal|zcta
 
 def surname_and_zip(columns: Collection[DraftColumn]) -> dict[str, DraftColumn] | None:
     """Find the applicant's, if the postal codes look like those of the US."""
-    own = [c for c in columns if proxy_kind(c.name) and not re.match(r"co_|coapp|employer", c.name)]
-    surnames = [column for column in own if _SURNAME.search(column.name)]
+    of_applicant = [
+        c for c in columns if proxy_kind(c.name) and not re.match(r"co_|coapp|employer", c.name)
+    ]
+    surnames = [column for column in of_applicant if _SURNAME.search(column.name)]
     zips = [
         column
-        for column in own
+        for column in of_applicant
         if _ZIP.search(column.name)
         and np.count_nonzero(zip_codes(column.cells)) > len(column.cells) / 2
     ]

@@ -47,10 +47,8 @@ def evaluated_by_spark(
         raise NoJava(f"{setting}: only Spark can evaluate `{sql}`. {problem}") from None
     engine = SparkEngine(rows.engine.scratch, spark_settings)
     reader = rows.reader([*POSITION.names, *columns])
-    work, schema = (
-        Work(read_splits, reader, rows.splits, engine.scratch),
-        from_arrow_schema(reader.schema),
-    )
+    work = Work(read_splits, reader, rows.splits, engine.scratch)
+    schema = from_arrow_schema(reader.schema)
     write = partial(write_annotations, engine.scratch / uuid.uuid4().hex)
     with with_required_settings(spark), engine.frame(read_splits, work, schema, None) as frame:
         value = _row_expression(frame.select(columns), sql, result.type, setting)

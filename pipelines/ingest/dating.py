@@ -54,10 +54,8 @@ def find_periods(staged: Staged, time: str, period: Period) -> Periods:
         files.setdefault(group["batch_date"], []).append(by_name[group["source_file"]])
         records[group["batch_date"]] += group["rows"]
     # A reject whose time is unreadable, or in no batch, is kept with the first.
-    rejects, first = (
-        in_periods(staged.rejects, "dated_by", period),
-        Literal(min(files), pa.date32()),
-    )
+    rejects = in_periods(staged.rejects, "dated_by", period)
+    first = Literal(min(files), pa.date32())
     day = Case((rejects.is_in("batch_date", files),), (rejects["batch_date"],), first)
     return Periods(
         replace(staged, rejects=rejects.with_columns({"batch_date": day})), files, records

@@ -37,15 +37,8 @@ MODIFIED_LAR = (
 FILED_LAR = (
     *("record_identifier", "lei", "uli", "application_date", "loan_type", "loan_purpose"),
     *("preapproval", "construction_method", "occupancy_type", "loan_amount", "action_taken"),
-    *(
-        "action_taken_date",
-        "street",
-        "city",
-        "state_code",
-        "zip_code",
-        "county_code",
-        "census_tract",
-    ),
+    *("action_taken_date", "street", "city", "state_code", "zip_code", "county_code"),
+    "census_tract",
     *(*_slots("applicant_ethnicity"), "applicant_ethnicity_free_text"),
     *(*_slots("co_applicant_ethnicity"), "co_applicant_ethnicity_free_text"),
     *("applicant_ethnicity_observed", "co_applicant_ethnicity_observed"),

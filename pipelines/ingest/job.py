@@ -188,10 +188,8 @@ class _Ingest:
             batches = with_spans(run, staged.records, batches, others)
             staged = replace(staged, records=with_history(run, staged.records, batches, others))
 
-        record_files, reject_files = (
-            commit.record_files(run, staged),
-            commit.reject_files(run, staged),
-        )
+        record_files = commit.record_files(run, staged)
+        reject_files = commit.reject_files(run, staged)
         records, rejects = (sum(f.rows for f in files) for files in (record_files, reject_files))
         if len(dates) == len(brought) and records + rejects != staged.rows:
             raise NightscoreError(

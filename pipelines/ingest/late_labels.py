@@ -113,12 +113,14 @@ def _opened(
     """Return the files, and the columns that reviewers have added to any sheet of the queue."""
     source = run.task.source.model_copy(update={"names": (), "format": None, "sheet": None})
     columns = _columns(run.task, inputs[0])
-    files = open_files(run, inputs, source, columns, of_files := [], may_be_empty)
+    of_files: list[str] = []
+    files = open_files(run, inputs, source, columns, of_files, may_be_empty)
     _check_label_column(run.task, files)
     if run.task.label.event and not all(map(is_review_sheet, files)):
         raise InputError("The task's labels come from label.event, so it takes no file of them.")
     if noted := note_columns(files):
-        files = open_files(run, inputs, source, [*columns, *noted], of_files := [], may_be_empty)
+        of_files.clear()
+        files = open_files(run, inputs, source, [*columns, *noted], of_files, may_be_empty)
     notes += of_files
     return named_apart(files), noted
 

@@ -34,10 +34,8 @@ def refuse_overlap(staged: Staged, stored: Scan) -> None:
     names = sorted({*staged.files[0].plan.positions} & {*stored.types} - {"label"})
     # The hash skips a null, and so would not tell which column it was in.
     values = ", ".join(f"`{name}` IS NULL, `{name}`" for name in names)
-    content, columns = (
-        {"_content": f"xxhash64(batch_date, {values})"},
-        ["source_file", "source_row"],
-    )
+    content = {"_content": f"xxhash64(batch_date, {values})"}
+    columns = ["source_file", "source_row"]
     inputs = (Selection(rows.with_columns(content), columns) for rows in (stored, staged.records))
     buckets = group(overlap, ["_content"], *inputs)
     in_place = sum((bucket.in_place for bucket in buckets), Counter())

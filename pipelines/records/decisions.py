@@ -47,11 +47,11 @@ def decisions_sql(
         return f"{dialect.quote}{name}{dialect.quote}"
 
     of_scores, key = store.schema(SCORES).names, ["batch_date", *map(quoted, task.record_key)]
-    own = [name for name in POLICY_COLUMNS if name not in task.record_key]
+    of_policy = [name for name in POLICY_COLUMNS if name not in task.record_key]
     shown = {*task.stored_columns, *RECORDS.columns} - task.protected_columns - {"label"}
     columns = [f"s.{quoted(name)}" for name in of_scores]
     for name in (name for name in store.schema(RECORDS).names if name in shown):
-        if name in own:
+        if name in of_policy:
             columns.append(f"r.{name} AS record_{name}")
         elif name not in of_scores:
             columns.append(f"r.{quoted(name)}")

@@ -31,10 +31,8 @@ SCORED = {
 
 def scored_records(work: Workspace, batches: Sequence[Batch]) -> Scan:
     """Return the records with the columns `SCORED`, which are null where there is no score."""
-    records, live = (
-        live_records(work, batches),
-        {(b.date, id) for b in batches for id in b.ingest_ids},
-    )
+    records = live_records(work, batches)
+    live = {(b.date, id) for b in batches for id in b.ingest_ids}
     scores = work.scan(SCORES, lambda part: (part["batch_date"], part["ingest_id"]) in live)
     if not scores.splits:
         return records.with_columns({name: Literal(None, type) for name, type in SCORED.items()})

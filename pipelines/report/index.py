@@ -19,16 +19,14 @@ NIGHT = re.compile(r"\d{4}-\d\d-\d\d")
 
 def links(store: Store, day: date | None = None) -> dict[str, str]:
     """Return a page's navigation. That of a night leads to the nights around it too."""
-    own = {"All tasks": "../index.html", f"All of {store.folder.name}": "index.html"}
+    by_title = {"All tasks": "../index.html", f"All of {store.folder.name}": "index.html"}
     if not day:
-        return own
+        return by_title
     nights = [name for name in _pages(reports_folder(store.folder)) if NIGHT.fullmatch(name)]
-    earlier, later = (
-        [n for n in nights if n < str(day)][-1:],
-        [n for n in nights if n > str(day)][:1],
-    )
-    own |= {f"← {night}": f"{night}.html" for night in earlier}
-    return own | {f"{night} →": f"{night}.html" for night in later}
+    earlier = [n for n in nights if n < str(day)][-1:]
+    later = [n for n in nights if n > str(day)][:1]
+    by_title |= {f"← {night}": f"{night}.html" for night in earlier}
+    return by_title | {f"{night} →": f"{night}.html" for night in later}
 
 
 def note_night(store: Store, day: date, state: str, attention: list[str]) -> None:

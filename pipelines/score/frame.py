@@ -38,16 +38,16 @@ def score_frame(
         rows = as_records(task, records, version.columns)
     scored = with_results(with_rules(rows, version.rules), version.decider)
 
-    own = version.task.score_columns
+    of_policy = version.task.score_columns
     added = [
         n
         for n in result_schema(version.decider.scorer).names
-        if n in own or n not in POLICY_COLUMNS
+        if n in of_policy or n not in POLICY_COLUMNS
     ]
     kept = [
-        F.col(GIVEN)[name].alias(f"record_{name}" if name.lower() in own else name)
+        F.col(GIVEN)[name].alias(f"record_{name}" if name.lower() in of_policy else name)
         for name in records.columns
-        if name.lower() in own or name.lower() not in (*added, REJECT_REASON)
+        if name.lower() in of_policy or name.lower() not in (*added, REJECT_REASON)
     ]
     results = (F.when(F.isnull(REJECT_REASON), F.col(name)).alias(name) for name in added)
     return scored.select(*kept, *results, REJECT_REASON)

@@ -111,10 +111,8 @@ def _stale_partitions(
 def _without_group(run: Run, batch: Batch, model: ModelCard) -> int | None:
     if not model.group_at_decision:
         return None
-    pair, records = (
-        load_scorer(run.store, model.model_version).group_pair,
-        live_records(run, [batch]),
-    )
+    pair = load_scorer(run.store, model.model_version).group_pair
+    records = live_records(run, [batch])
     assert pair
     groups = records.with_columns(model_inputs(records, [pair.group], pa.float32()))
     sizes = groups.aggregate([pair.group.name], _rows=Aggregate("count", ROW)).to_pandas()

@@ -49,8 +49,8 @@ class Shadows:
             if isinstance(files, ExpressionFault):
                 self.notes.append(f"Shadow {number} was not scored. {as_input_error(files)}")
                 continue
-            own = Partitions({"batch_date": {self.batch.date}, "model_version": {number}})
-            self.run.commit(SHADOW_SCORES, scoring.scores.schema, files, own)
+            of_shadow = Partitions({"batch_date": {self.batch.date}, "model_version": {number}})
+            self.run.commit(SHADOW_SCORES, scoring.scores.schema, files, of_shadow)
             self.scored.append(number)
         store = self.run.store
         stale = Partitions({"batch_date": {self.batch.date}}, {"ingest_id": self.batch.ingest_ids})
@@ -58,7 +58,7 @@ class Shadows:
             self.run.commit(SHADOW_SCORES, store.schema(SHADOW_SCORES), [], stale)
 
     def _is_current(self, version: int) -> bool:
-        own = Partitions({"batch_date": {self.batch.date}, "model_version": {version}})
-        parts = [part for part in self.run.store.partitions(SHADOW_SCORES) if part in own]
+        of_shadow = Partitions({"batch_date": {self.batch.date}, "model_version": {version}})
+        parts = [part for part in self.run.store.partitions(SHADOW_SCORES) if part in of_shadow]
         is_whole = sum(part["rows"] for part in parts) == self.batch.rows
         return is_whole and {part["ingest_id"] for part in parts} == set(self.batch.ingest_ids)

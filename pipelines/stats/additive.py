@@ -51,7 +51,7 @@ def fit_additive(terms: Sequence[Term], label: np.ndarray, weight: np.ndarray) -
 
     bounds = np.column_stack([np.where(sign > 0, 0, -np.inf), np.where(sign < 0, 0, np.inf)])
     start, options = np.zeros(len(scale)), {"ftol": 1e-8, "maxiter": 500}
-    found = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
-    effects = basis @ (found.x * scale)
+    optimum = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+    effects = basis @ (optimum.x * scale)
     base, *by_term = np.split(effects, starts[1:-1])
     return Additive(float(logit(rate) + base[0]), by_term, logit(rate) + one_hot @ effects)

@@ -21,12 +21,10 @@ def fisher(group: Count, reference: Count) -> np.ndarray:
 def _fisher(a: np.ndarray, n: np.ndarray, b: np.ndarray, m: np.ndarray) -> np.ndarray:
     p_values = np.full(len(a), np.nan)
     for table in np.flatnonzero(n * m):
-        observed, size, other_size, events = (
-            int(a[table]),
-            int(n[table]),
-            int(m[table]),
-            int(a[table] + b[table]),
-        )
+        observed = int(a[table])
+        size = int(n[table])
+        other_size = int(m[table])
+        events = int(a[table] + b[table])
         mode = (events + 1) * (size + 1) // (size + other_size + 2)
         # Probabilities are relative to the mode's, and each follows from its neighbour's.
         probability, step = 1.0, 1 if observed > mode else -1

@@ -10,8 +10,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer
 from .columns import Column
 from .section import Name, OneOrMany, Section
 
-MONTH = 2_629_800  # the mean one's seconds
-SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "mo": MONTH}
+SECONDS_PER_MONTH = 2_629_800  # on average
+SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "mo": SECONDS_PER_MONTH}
 type TimeUnit = Literal["milliseconds", "seconds", "minutes", "hours", "days", "months"]
 SECONDS_PER_UNIT = {
     "milliseconds": 0.001,
@@ -19,7 +19,7 @@ SECONDS_PER_UNIT = {
     "minutes": 60,
     "hours": 3600,
     "days": 86_400,
-    "months": MONTH,
+    "months": SECONDS_PER_MONTH,
 }
 OF_NUMBERS = "sum", "mean", "max", "min", "lag", "against_usual"
 ABOUT = {

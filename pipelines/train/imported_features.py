@@ -44,7 +44,8 @@ class Imported:
 
 def input_columns(task: Task, names: Sequence[str] | None, count: int) -> list[str]:
     """Return the column that each of a model's inputs is, in the model's order."""
-    if len(names := names or task.features.include) != count:
+    names = names or task.features.include
+    if len(names) != count:
         raise InputError(
             f"The model has no feature names. List its {count} columns, in its own order, as the "
             "task's `features`."

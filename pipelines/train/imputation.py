@@ -81,10 +81,8 @@ def _network(numbers: np.ndarray, fills: np.ndarray, targets: np.ndarray, seed: 
         return keras.ops.mean(keras.ops.square(known - predicted), axis=-1)
 
     held, training = np.split(scaled, [len(scaled) // 5])
-    rows, (shown, target) = (
-        with_hidden(training, NETWORK_ROWS),
-        with_hidden(held, NETWORK_ROWS // 4),
-    )
+    rows = with_hidden(training, NETWORK_ROWS)
+    shown, target = with_hidden(held, NETWORK_ROWS // 4)
     model = dense_layers.stacked(keras, (len(fills), 64, 64, len(targets)), "relu")
     params = LayerParams.model_validate({"epochs": 20, "patience": 3})
     dense_layers.train(keras, model, params, rows, (shown, target), loss=error_where_hidden)

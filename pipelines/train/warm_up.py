@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...udfs.labels import MICROS
-from ...udfs.months import MONTH
+from ...udfs.months import MICROS_PER_MONTH
 from ..engine.scan import Scan
 from ..errors import InputError, listed
 from ..records.batches import finished_batches
@@ -41,7 +41,7 @@ def after_warm_up(run: Run, rows: Scan, usable: str, notes: list[str]) -> Warm:
     }
     if not reaches or not len(times := _sampled_times(run, rows.where(usable))):
         return Warm(rows, [])
-    if horizon := task.label.horizon * MONTH:  # the rows in the gap are not learned from
+    if horizon := task.label.horizon * MICROS_PER_MONTH:  # the rows in the gap are not learned from
         before_gap = times[times < np.quantile(times, 1 - task.train.test) - horizon]
         times = before_gap if len(before_gap) else times
     everything = live_records(run, finished_batches(run.store).values())
@@ -58,7 +58,7 @@ def after_warm_up(run: Run, rows: Scan, usable: str, notes: list[str]) -> Warm:
         return Warm(rows, left_out)
     is_monthly = any(column.months for column in task.history_columns.values())
     span = (
-        f"{math.ceil(warm_up / MONTH)} months"
+        f"{math.ceil(warm_up / MICROS_PER_MONTH)} months"
         if is_monthly
         else f"{warm_up / MICROS / 86_400:.3g} days"
     )
@@ -74,7 +74,7 @@ def _time_to_fill(task: Task, column: HistoryColumn) -> int:
     if not column.months:
         return reach_of(task, column)
     earlier = column.months if column.measure == "lag" else column.months - 1
-    return max(round((earlier - 0.5) * MONTH), 0)
+    return max(round((earlier - 0.5) * MICROS_PER_MONTH), 0)
 
 
 def _sampled_times(run: Run, rows: Scan) -> np.ndarray:

@@ -26,10 +26,8 @@ def calibration(decisions: Decisions) -> Iterator[Figure]:
 
 def _backtest(name: str, totals: Any, all_rows: int) -> Iterator[Figure]:
     defaults = Count(int(totals["adverse"]), int(totals["rows"]))
-    segment, expected = (
-        Segment("calibration", name, defaults.rows),
-        totals["probabilities"] / defaults.rows,
-    )
+    segment = Segment("calibration", name, defaults.rows)
+    expected = totals["probabilities"] / defaults.rows
     observed, p = rate(defaults), jeffreys_test(defaults, expected)
     yield segment.figure("share", defaults.rows / all_rows)
     yield segment.figure("mean_probability", expected)

@@ -83,16 +83,18 @@ def decide(
 
 
 def _decided(rows: Scan, model: ModelVersion, is_exact: bool) -> Scan:
-    scorer, own = model.decider.scorer, partial(column_of, model)
-    rows = model.decided(rows, own(""))
-    score = own("anomaly_score" if isinstance(scorer.model, Autoencoder) else "probability")
-    risk = score if model.card.threshold_on == "anomaly_score" else own("probability")
+    scorer, column = model.decider.scorer, partial(column_of, model)
+    rows = model.decided(rows, column(""))
+    score = column("anomaly_score" if isinstance(scorer.model, Autoencoder) else "probability")
+    risk = score if model.card.threshold_on == "anomaly_score" else column("probability")
     if exposure := scorer.exposure:
         factors = [f"{float(exposure.share)!r}D", *(f"`{c.name}`" for c in exposure.columns)]
         risk = f"{risk} * coalesce({' * '.join(factors)}, {float(exposure.if_missing)!r}D)"
     rule_flag = RULE_FLAG if model.rules else Literal(None, pa.int32())
-    rows = rows.with_columns({own("score"): score, own("risk"): risk, own("rule_flag"): rule_flag})
+    rows = rows.with_columns(
+        {column("score"): score, column("risk"): risk, column("rule_flag"): rule_flag}
+    )
     if is_exact:
         return rows
-    names = own("score"), own("risk")
+    names = column("score"), column("risk")
     return rows.with_columns({n: Call(to_four_digits, (rows[n],), pa.float64()) for n in names})

@@ -25,10 +25,8 @@ def against_shadow(live: Decisions, shadow: Decisions, has_amount: bool) -> Iter
         if has_amount:
             yield segment.figure(f"{swap}_loss", totals["loss"])
 
-    segment, scores = (
-        Segment("shadows", name, pairs["rows"].sum()),
-        shadow.counts("score", by=["label"]),
-    )
+    segment = Segment("shadows", name, pairs["rows"].sum())
+    scores = shadow.counts("score", by=["label"])
     if scores["label"].nunique() == 2:
         ranked = (scores[column].to_numpy() for column in ("score", "label", "rows"))
         yield segment.figure("shadow_roc_auc", roc_auc(*ranked))

@@ -30,10 +30,8 @@ def strategy(task: Task, decisions: Decisions) -> Iterator[Figure]:
     }
     for cutoff in None, *_cutoffs(counts):
         name = PRESENT if cutoff is None else f"cutoff={cutoff:g}"
-        segment, approved = (
-            Segment("strategy", name, counts["rows"].sum()),
-            _approved(counts, cutoff),
-        )
+        segment = Segment("strategy", name, counts["rows"].sum())
+        approved = _approved(counts, cutoff)
         rows = approved["rows"].sum()
         yield segment.figure("approval_rate", rate(Count(rows, segment.rows)))
         yield segment.figure("bad_rate", rate(Count(approved["adverse"].sum(), rows)))

@@ -45,10 +45,8 @@ def live_files(delta: DeltaTable, folder: Location, statistics_of: str = "") -> 
     """List the files of the table's version, oldest first."""
     if not delta.file_uris():
         return []
-    actions, partitioned_by = (
-        pa.table(delta.get_add_actions(True)),
-        delta.metadata().partition_columns,
-    )
+    actions = pa.table(delta.get_add_actions(True))
+    partitioned_by = delta.metadata().partition_columns
     used = ["path", "num_records", "deletion_vector.cardinality", "size_bytes", "modification_time"]
     used += [f"partition.{name}" for name in partitioned_by]
     stored_name = _stored_names(delta).get(statistics_of, statistics_of)

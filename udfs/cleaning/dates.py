@@ -8,11 +8,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ..arrow import NO_TEXT, pc
+from ..arrow import NO_TEXT, TIMESTAMP, pc
 from .numbers import plain_numbers, to_doubles
 
 DateOrder = Literal["day_first", "month_first"]
-TIMESTAMP = pa.timestamp("us", "UTC")
 YEAR_LAST = r"^(?P<first>\d\d?)[./-](?P<second>\d\d?)[./-](?P<year>\d{4})\b"
 SERIAL = r"^(?:[1-6]\d{4}|7[0-2]\d{3})(?:[.,]\d+)?$"  # a spreadsheet's days, from 1927 to 2099
 SERIAL_FORMAT = "days since 1899-12-30"

@@ -51,9 +51,8 @@ def plain_numbers(text: pa.Array, decimal: DecimalMark | None) -> pa.Array:
     if decimal == ".":
         is_not_plain = pc.invert(pc.fill_null(pc.match_substring_regex(text, PLAIN), True))
         not_plain = text.filter(is_not_plain)
-        if not pc.any(
-            pc.match_substring_regex(not_plain, r"\d")
-        ).as_py():  # none, or words such as NA
+        has_digits = pc.any(pc.match_substring_regex(not_plain, r"\d")).as_py()
+        if not has_digits:  # there are none, or only words such as NA
             return pc.if_else(is_not_plain, NO_TEXT, text)
         return pc.replace_with_mask(text, is_not_plain, _respelled(tidied(not_plain), "."))
     text = tidied(text)

@@ -7,7 +7,8 @@ from typing import Literal
 
 import pyarrow as pa
 
-from .dates import TIMESTAMP, DateOrder
+from ..arrow import TIMESTAMP
+from .dates import DateOrder
 from .numbers import DecimalMark
 
 ARROW_TYPES = {

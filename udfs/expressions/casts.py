@@ -8,10 +8,9 @@ from typing import Any
 
 import pyarrow as pa
 
-from ..arrow import pc
+from ..arrow import TIMESTAMP, pc
 from ..errors import ExpressionFault
 
-TIMESTAMP = pa.timestamp("us", "UTC")
 # What Java trims from a number, and the numbers that it reads.
 _BLANKS = "".join(map(chr, range(33)))
 _DOUBLE = re.compile(r"([+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?)[df]?", re.ASCII | re.IGNORECASE)

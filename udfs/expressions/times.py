@@ -25,10 +25,6 @@ def days_between(later: pa.Array, earlier: pa.Array) -> pa.Array:
     return pc.subtract(later.view(pa.int32()), earlier.view(pa.int32()))
 
 
-def add_days(dates: pa.Array, days: pa.Array) -> pa.Array:
-    return pc.add(dates.view(pa.int32()), days).view(pa.date32())
-
-
 def period_start(period: str, times: pa.Array) -> pa.Array:
     """Return the first date of each time's `day` or `month`."""
     return pc.floor_temporal(_in_utc(times), unit=period).cast(pa.date32())

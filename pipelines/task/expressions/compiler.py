@@ -10,9 +10,8 @@ import sqlglot
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
-from ....udfs.arrow import pc
+from ....udfs.arrow import TIMESTAMP, pc
 from ....udfs.expressions import operators
-from ....udfs.expressions.casts import TIMESTAMP
 from ....udfs.expressions.tree import Call, Column, Expression, Literal
 from .functions import FUNCTIONS, case, comparison, null_safe_equal
 from .types import (

@@ -6,10 +6,9 @@ from functools import partial
 
 import pyarrow as pa
 
-from ....udfs.arrow import pc
+from ....udfs.arrow import TIMESTAMP, pc
 from ....udfs.errors import ExpressionFault
 from ....udfs.expressions import casts, hashing, operators, times
-from ....udfs.expressions.casts import TIMESTAMP
 from ....udfs.expressions.tree import Call, Case, Expression, Literal
 from .types import (
     BIGINT,

@@ -9,8 +9,8 @@ from functools import partial
 
 import pyarrow as pa
 
+from ....udfs.arrow import TIMESTAMP
 from ....udfs.expressions import casts
-from ....udfs.expressions.casts import TIMESTAMP
 from ....udfs.expressions.tree import Call, Expression, Literal
 
 INT, BIGINT, DOUBLE = pa.int32(), pa.int64(), pa.float64()

@@ -80,7 +80,8 @@ def _characteristic(binned: Binned, effects: np.ndarray, counts: np.ndarray) -> 
     if cells.edges is None or binned.is_by_hand:
         return Characteristic(cells, binned.bins, effects, counts)
     is_step = np.abs(np.diff(effects[: cells.values])) > 1e-9
-    starts = np.flatnonzero([True, *is_step, *[True] * (cells.count - cells.values)])
+    others = np.ones(cells.count - cells.values, bool)  # missing values and special codes
+    starts = np.flatnonzero([True, *is_step, *others])
     cells = replace(cells, edges=cells.edges[is_step], values=int(is_step.sum()) + 1)
     totals = np.add.reduceat(counts, starts)
     return Characteristic(cells, np.arange(cells.count), effects[starts], totals)

@@ -81,10 +81,10 @@ def _grouped(feature: Feature, groups: Sequence[Sequence[str]]) -> np.ndarray:
     """The categories that no group names share a bin."""
     known = feature.categories or ()
     group_of = {category_key(name): at for at, group in enumerate(groups) for name in group}
-    for name in sorted(group_of.keys() - set(known)):
+    if unknown := sorted(group_of.keys() - set(known)):
         raise InputError(
-            f'model.params.bins.{feature.name}: too few fit rows have "{name}", or none. '
-            f"{nearest(name, known)}"
+            f'model.params.bins.{feature.name}: too few fit rows have "{unknown[0]}", or none. '
+            f"{nearest(unknown[0], known)}"
         )
     numbers = [*(group_of.get(name, len(groups)) for name in known), len(groups) + 1]
     return np.unique(numbers, return_inverse=True)[1]

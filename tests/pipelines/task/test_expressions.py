@@ -10,8 +10,8 @@ import pytest
 from pyspark.errors import PySparkException
 
 from nightscore.pipelines.task.expressions import Unsupported, cast_to, compile_sql
+from nightscore.udfs.arrow import TIMESTAMP
 from nightscore.udfs.errors import ExpressionFault
-from nightscore.udfs.expressions.casts import TIMESTAMP
 
 
 def moment(*parts):
