@@ -51,7 +51,8 @@ def test_one_message_for_each_night_that_needs_someone(messages, run, tmp_path, 
     assert run("nightly", drifted, "--date", FEB, "--set", "gates.monitors=true").exit_code == 3
     (message,) = messages
     assert message["title"] == "Nightscore: loans 2026-02-01"
-    assert message["message"].startswith("Gates breached: 1. Alarms: psi of income")
+    assert message["message"].startswith("Gates breached: 1. Alarms: psi of score")
+    assert "psi of income" in message["message"]
 
     unreadable = saved(loans().assign(amount="Jane Roe"), tmp_path / "3.csv")
     assert "Jane Roe" in run("nightly", unreadable, "--date", MAR).stderr

@@ -183,7 +183,7 @@ def test_a_failed_audit_breaches_the_gate_and_blocks_a_promotion(warehouse, tmp_
     frame["defaulted"] |= (frame.income < 20) & (frame.index % 4 > 0)
     assert run_night(gated, [saved(frame, tmp_path / "a.csv")], warehouse).audit.breaches
     second = train_model(gated, warehouse, promote=True)
-    assert "sex female against male" in second.breaches[0]
+    assert "whose sex is “female” got the favourable decision" in second.breaches[0]
     assert not second.model.is_champion
     with pytest.raises(GateError, match="Model 2 was not promoted"):
         promote_model(gated, 2, warehouse)

@@ -128,7 +128,8 @@ def test_stand_ins_for_protected_groups_are_no_features(draft):
     kept = {"merchant_zip": [10027, 94110], "months_at_address": [3, 4], "long_term_debt": [1, 2]}
     task, _, guesses = draft(columns | kept)
     assert (task.feature_names, task.protected) == (tuple(kept), {})
-    assert guesses.count("a stand-in for a protected group") == 3
+    assert "last_name, zip_code: not a feature, but for an audit by estimated race" in guesses
+    assert guesses.count("a stand-in for a protected group") == 2
 
 
 def test_a_separator_at_the_end_of_each_line_is_no_column(tmp_path):
