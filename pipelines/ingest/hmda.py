@@ -6,7 +6,7 @@ from dataclasses import replace
 from ...udfs.errors import UnreadableFile
 from ...udfs.names import NameIndex
 from ...udfs.reading.source import Layout
-from .layout import TopRow, headerless_layout, widest_row
+from .layout import TopRow, headerless_layout, padding_of, widest_row
 
 
 def _slots(name: str, count: int = 5) -> list[str]:
@@ -98,7 +98,9 @@ def as_filed(top: list[TopRow], encoding: str) -> tuple[Layout, str]:
         )
     if not sheet.cells[RECORD_COUNT].isdecimal():
         raise UnreadableFile("has no count of records in field 13 of its transmittal line.")
-    layout = Layout("delimited", FILED_LAR, sheet.separator, encoding, sheet.end)
+    records = [row for row in top if row.separator == sheet.separator and row.end > sheet.end]
+    padding = padding_of(records, len(FILED_LAR))
+    layout = Layout("delimited", FILED_LAR, sheet.separator, encoding, sheet.end, padding)
     return replace(layout, stated_rows=int(sheet.cells[RECORD_COUNT])), sheet.cells[YEAR]
 
 

@@ -102,7 +102,7 @@ def delimited_layout(top: list[TopRow], source: Source, column_names: Sequence[s
     names, width = header.cells, _usual_width(rows) or len(header.cells)
     if not any(names[width:]):  # the header alone ends in a separator
         names = names[:width]
-    padding = _padding(rows, len(names))
+    padding = padding_of(rows, len(names))
     return Layout("delimited", tuple(names), header.separator, source.encoding, header.end, padding)
 
 
@@ -117,7 +117,7 @@ def headerless_layout(top: list[TopRow], names: Sequence[str], encoding: str) ->
             f"where the task's source.names has {len(names)}."
         )
     separator = fitting.most_common(1)[0][0]
-    padding = _padding([row for row in top[1:] if row.separator == separator], width)
+    padding = padding_of([row for row in top[1:] if row.separator == separator], width)
     return Layout("delimited", tuple(names), separator, encoding, top[0].end, padding)
 
 
@@ -127,7 +127,7 @@ def _usual_width(rows: list[TopRow]) -> int:
     return next((width for width, count in widths.items() if 2 * count > len(rows)), 0)
 
 
-def _padding(rows: list[TopRow], named: int) -> int:
+def padding_of(rows: list[TopRow], named: int) -> int:
     """Return how many empty cells the rows have beyond the named ones.
 
     It holds for the whole file, since a single row with one more has more likely been shifted.

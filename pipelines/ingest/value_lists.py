@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pyarrow as pa
 
+from ...udfs.arrow import pc
 from ...udfs.cleaning.erased import ERASED
 from ...udfs.names import NameIndex
 from ..errors import InputError
@@ -58,7 +59,10 @@ def _values(run: Run, name: str, place: str) -> pa.Array:
         raise InputError(f"Its list has {staged.rows:,} rows, and the limit is {MOST_VALUES:,}.")
     if faults := [fault for fault in staged.faults if fault.reason != ERASED]:
         raise InputError(f"Every row of its list must be readable, but there are {faults[0]}.")
-    return staged.records.collect([name])[name].unique().drop_null().sort()
+    values = staged.records.collect([name])[name].unique().drop_null()
+    if values.type == pa.string():  # a name pasted from a page may have no-break spaces
+        values = pa.concat_arrays([values, pc.replace_substring(values, "\xa0", " ")]).unique()
+    return values.sort()
 
 
 def _column(task: Task, name: str) -> InputColumn:

@@ -147,6 +147,17 @@ def test_the_register_is_read_as_it_is_filed(warehouse, tmp_path):
     assert not [text for text in (*streets, *sheet.split("|")[4:8]) if text in stored]
 
 
+def test_a_separator_may_end_each_line_of_a_register(warehouse):
+    record = pd.DataFrame("", range(2), FILED_LAR).assign(
+        record_identifier=2, uli=["A", "B"], action_taken=1, business_or_commercial_purpose=2
+    )
+    text = "1|Bank|2019|4|||||||||2||LEI\n" + record.to_csv(sep="|", header=False, index=False)
+    ingested(pipelines.load_task("hmda_lender"), text.replace("\n", "|\n"), warehouse)
+    records = table(warehouse, "records", "hmda_lender", ["source_row"])
+    assert list(records.uli) == ["A", "B"]
+    assert list(records.business_or_commercial_purpose) == [2, 2]
+
+
 def test_its_features_do_not_give_the_decision_away(warehouse, tmp_path):
     """The filing rules leave all of these empty or coded for a denial alone."""
     task, is_denied = pipelines.load_task("hmda_lender"), ROWS.denied == 1

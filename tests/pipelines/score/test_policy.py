@@ -136,6 +136,15 @@ def test_a_bad_rule_is_refused_with_nothing_stored(night, rule, advice):
     assert fingerprint(night) == before
 
 
+def test_a_pasted_name_in_a_list_matches_with_plain_spaces(warehouse, tmp_path):
+    trained(warehouse)
+    blocked = saved("purpose\nnew\xa0car\n", tmp_path / "blocked.csv")
+    pipelines.revise_model(with_rule(f"column: purpose, in: {blocked}"), warehouse, promote=True)
+    applicants = TONIGHT[:2].assign(purpose=["new car", "old car"])
+    decided = pipelines.load_model(PLAIN, warehouse).score(applicants)
+    assert list(decided.rule.fillna("")) == ["it", ""]
+
+
 def test_a_list_is_read_as_users_save_it_and_stays_with_its_version(warehouse, tmp_path):
     trained(warehouse)
     first, second = TONIGHT.id[:2]
