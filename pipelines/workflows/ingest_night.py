@@ -4,7 +4,6 @@ import json
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 
-from ..audit.job import audit_batch
 from ..errors import InputError, NoRows
 from ..history.rewriting import rewrite_history
 from ..ingest import input_columns
@@ -14,18 +13,12 @@ from ..ingest.job import IngestSummary, ingest_files
 from ..ingest.late_labels import LabelSummary, ingest_labels
 from ..ingest.options import IngestOptions
 from ..ingest.sources import Given, has_source, label_source, listed_inputs, record_source
-from ..monitor.job import monitor_batch
-from ..queue.job import review_queue
 from ..records.batches import Batch, stored_batches, today, unfinished
 from ..records.history_spans import stale_dates, stale_notes
-from ..records.states import current_states
-from ..report.job import write_report
 from ..runs.run import Run, running
-from ..score.job import score_batch
 from ..task import Task
 from ..warehouse.paths import Warehouse
-from ..warehouse.store import Row
-from ..warehouse.tables import QUEUE
+from .redo import redo_stale_nights
 
 
 @dataclass(frozen=True)
@@ -105,7 +98,7 @@ def _may_have_changed(task: Task, day: date, batch: Batch | None) -> bool:
 
 
 def _bring_up_to_date(run: Run, day: date, notes: list[str]) -> list[date]:
-    """Redo what rests on the dates that changed. The tables say which, even after a crash."""
+    """Redo what rests on the dates that changed."""
     task, first = run.task, day - timedelta(run.task.source.late_days)
     if stale := [other for other in stale_dates(run.store, task) if other >= first]:
         with running("rebuild", task, run) as rebuild:
@@ -114,28 +107,4 @@ def _bring_up_to_date(run: Run, day: date, notes: list[str]) -> list[date]:
     followed = [
         batch for batch in batches if batch.follows_source or batch.files[0]["rebuilt_from"]
     ]
-    rescored = []
-    for state in current_states(run.store, task, followed):
-        if "stale" not in (state["scores"], state["audit"], state["monitors"]):
-            continue
-        try:
-            _redo(run, state)
-            rescored.append(state["batch_date"])
-        except InputError as refusal:
-            notes.append(f"The night of {state['batch_date']} could not be redone. {refusal}")
-    return rescored
-
-
-def _redo(run: Run, state: Row) -> None:
-    """Repeat the stages that a date has had, and no others."""
-    task, day = run.task, state["batch_date"]
-    if state["scores"] != "missing":
-        score_batch(task, run, day)
-    if state["audit"] not in ("missing", None):
-        audit_batch(task, run, day)
-    if run.store.rows(QUEUE, f"batch_date = '{day}'", ["rank"]):
-        review_queue(task, run, day)
-    if state["monitors"] != "missing":
-        monitor_batch(task, run, day)
-        if task.report:
-            write_report(task, run, day)
+    return redo_stale_nights(run, followed, notes)

@@ -3,17 +3,14 @@
 from dataclasses import dataclass
 from datetime import date
 
-from ..audit.job import audit_batch
 from ..errors import InputError
 from ..history.rewriting import outdated_columns, rewrite_history
-from ..monitor.job import monitor_batch
 from ..records.batches import finished_batches
 from ..records.history_spans import stale_dates
-from ..records.provenance import scored_models
 from ..runs.run import Run, running
-from ..score.job import score_batch
 from ..task import Task
 from ..warehouse.paths import Warehouse
+from .redo import redo_stale_nights
 
 
 @dataclass(frozen=True)
@@ -39,12 +36,6 @@ def rebuild_history(task: Task, warehouse: Warehouse | Run = None) -> RebuildSum
             for batch in finished_batches(run.store).values()
             if batch.files[0]["rebuilt_from"]
         ]
-        rescored, notes = [], []
-        for day in (day for day, model in scored_models(run.store, rebuilt).items() if not model):
-            try:
-                for stage in score_batch, audit_batch, monitor_batch:
-                    stage(task, run, day)
-                rescored.append(day)
-            except InputError as refusal:
-                notes.append(f"The night of {day} could not be redone. {refusal}")
+        notes = []
+        rescored = redo_stale_nights(run, rebuilt, notes, with_missing_checks=True)
         return RebuildSummary(stale, rescored, notes, run.breaches)

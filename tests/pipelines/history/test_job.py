@@ -56,7 +56,9 @@ def test_a_backfill_equals_pandas_and_night_by_night_runs_to_the_bit(backfilled,
 def test_a_replaced_batch_makes_those_in_reach_stale_until_they_are_rebuilt(backfilled, warehouse):
     shutil.copytree(backfilled, warehouse)
     pipelines.train_model(TASK, warehouse)
-    pipelines.score_batch(TASK, warehouse, DAYS[2])
+    for stage in pipelines.score_batch, pipelines.review_queue:
+        stage(TASK, warehouse, DAYS[2])
+    queued_by = set(table(warehouse, "queue").run_id)
     # Some of its rows are from the day before, which must not see them.
     other = payments(60, days=2, seed=1).assign(batch=DAYS[1])
     summary = ingested(TASK, other, warehouse, DAYS[1], replace=True)
@@ -69,6 +71,8 @@ def test_a_replaced_batch_makes_those_in_reach_stale_until_they_are_rebuilt(back
     assert (rebuilt.rebuilt, rebuilt.rescored, stale(warehouse)) == (DAYS[2:5], [DAYS[2]], [])
     assert_right(warehouse, pd.concat([FRAME[FRAME.batch != DAYS[1]], other]))
     assert pipelines.batch_status(TASK, warehouse, DAYS[2]).is_complete
+    assert set(table(warehouse, "monitors").batch_date) == {DAYS[2]}
+    assert queued_by and queued_by.isdisjoint(table(warehouse, "queue").run_id)
     assert pipelines.rebuild_history(TASK, warehouse).rebuilt == []
 
 
