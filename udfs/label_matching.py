@@ -19,9 +19,9 @@ MATCH = {
     "_entry": pa.string(),
     "_is_stored": pa.bool_(),
 }
-OF_OUTCOMES = ["_named_batch", "_named_source", "known_on", "label", "_sequence"]
+OF_OUTCOMES = ["_named_batch", "_named_source", "known_on", "label", "review_notes", "_sequence"]
 OF_RECORDS = ["batch_date", "ingest_id", "_time", "_entry"]
-OF_STORED = ["batch_date", "known_on", "label", "source", "sequence"]
+OF_STORED = ["batch_date", "known_on", "label", "source", "review_notes", "sequence"]
 RECORD = ["key", "batch_date"]
 
 
@@ -58,12 +58,13 @@ def _is_stored(given: pd.DataFrame, stored: pd.DataFrame, day: date) -> np.ndarr
 
     For an outcome with a day, that is the last label of that day. For others it is the last so far.
     """
-    stored = stored.sort_values(["known_on", "sequence"]).rename(columns={"label": "stored_label"})
+    stored = stored.sort_values(["known_on", "sequence"])
+    stored = stored.rename(columns={"label": "stored_label", "review_notes": "stored_notes"})
     of_day = stored.drop_duplicates([*RECORD, "known_on"], keep="last")
     so_far = stored.loc[stored["known_on"] <= pd.Timestamp(day)].drop_duplicates(
         RECORD, keep="last"
     )
-    said = ["stored_label", "source"]
+    said = ["stored_label", "stored_notes", "source"]
     is_dated = given["known_on"].notna()
     last = given.merge(of_day, "left", [*RECORD, "known_on"])[said]
     last = last.where(is_dated, given.merge(so_far[[*RECORD, *said]], "left", RECORD)[said], axis=0)
@@ -72,8 +73,9 @@ def _is_stored(given: pd.DataFrame, stored: pd.DataFrame, day: date) -> np.ndarr
         pd.Series(last["source"], dtype=str).str.lower() != REVIEW,
         given["_named_source"] == last["source"],
     )
+    has_new_notes = given["review_notes"].notna() & (given["review_notes"] != last["stored_notes"])
     rows = given.assign(
-        is_same=(given["label"] == last["stored_label"]) & is_same_source,
+        is_same=(given["label"] == last["stored_label"]) & is_same_source & ~has_new_notes,
         is_dated=is_dated,
         has_label=given["label"].notna(),
         day=given["known_on"].fillna(pd.Timestamp(day)),

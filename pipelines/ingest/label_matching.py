@@ -19,6 +19,7 @@ from ..records.times import moment
 from ..records.workspace import live_records
 from ..runs.run import Run
 from ..task import Task
+from .review_sheets import NOTES
 from .staged import Staged
 
 # `_sequence` orders a day's outcomes, in 46 bits.
@@ -47,6 +48,8 @@ def matched(run: Run, staged: Staged, batches: Sequence[Batch], day: date) -> Sc
         Selection(records.with_columns({"_time": time, "_entry": entry}), matching.OF_RECORDS),
     ]
     if stored := late_labels(run, batches):
+        if NOTES not in stored.types:  # as in format version 1
+            stored = stored.with_columns({NOTES: Literal(None, pa.string())})
         inputs.append(Selection(stored, matching.OF_STORED))
     files = annotate(matching.match_outcomes, key, *inputs, shared=matching.Feed(key, day))
     return outcomes.with_annotations(files, matching.MATCH)

@@ -112,6 +112,10 @@ def _verdicts(store: Store, task: Task, as_of: date) -> Any:
         f"AND {among('ingest_id', feeds)} ORDER BY known_on, sequence"
     )
     verdicts = _frame(store.arrow(LABELS, sql), VERDICTS)
+    # A verdict that is sent again, with other notes, keeps its day.
+    records = [verdicts["batch_date"], verdicts["key"]]
+    is_repeated = verdicts["label"] == verdicts["label"].groupby(records).shift()
+    verdicts["known_on"] = verdicts["known_on"].mask(is_repeated).groupby(records).ffill()
     verdicts = verdicts.drop_duplicates(["batch_date", "key"], keep="last")
     return _with_entities(store, verdicts) if verdicts["entity"].isna().any() else verdicts
 

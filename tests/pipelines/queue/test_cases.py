@@ -115,6 +115,17 @@ def test_reviewers_columns_are_kept(issuer, tmp_path, name):
     assert read(path)[["fraud", *own]].isna().to_numpy().all()
 
 
+def test_a_sheet_sent_again_updates_the_notes_and_keeps_the_day_of_the_verdict(issuer):
+    issuer.night(1, a=900, b=950)
+    sheet = "queue_rank,id,fraud,source,note\n1,101,1,review,{}\n2,100,0,review,called\n"
+    issuer.labels(2, sheet.format("no answer"))
+    again = issuer.labels(3, sheet.format("card was stolen"))
+    assert (again.labels, again.known_already) == (1, 1)
+    assert issuer.cases == [("a", 1, "cleared", 2), ("b", 1, "confirmed", 2)]
+    notes = table(issuer.warehouse, "cases", order=["entity"]).review_notes.map(json.loads)
+    assert list(notes) == [{"note": "called"}, {"note": "card was stolen"}]
+
+
 def test_erasure_and_retention_reach_cases_shadows_and_lists(issuer, tmp_path, monkeypatch):
     blocked, warehouse = saved("Leaver\nstayer\n", tmp_path / "blocked.txt"), issuer.warehouse
     rule = f"decision.rules=[{{name: blocked, column: card, in: {blocked}, flag: true}}]"
