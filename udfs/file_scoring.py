@@ -9,7 +9,7 @@ from pyarrow import parquet
 
 from .errors import ExpressionFault
 from .location import Location
-from .scans import Reader, Step
+from .scans import Reader, Step, apply_steps
 from .scoring import Decider
 from .splits import Split
 from .writing import DataFile, Destination, PartitionWriter
@@ -64,8 +64,7 @@ def score_split(work: ScoringPass, split: Split) -> list[Scored]:
 
 
 def _scores(work: ScoringPass, version: Scoring, records: pa.RecordBatch) -> pa.Table:
-    for step in version.steps:
-        records = step.apply(records)
+    records = apply_steps(version.steps, records)
     decided = version.decider.decide(records)
     factors = (records[name].to_numpy(zero_copy_only=False) for name in work.exposure)
     loss = math.prod(factors, start=decided["probability"].to_numpy() * work.loss_share)

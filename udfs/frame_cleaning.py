@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from .cleaning.rows import CleaningPlan, Origin, RowSorter
 from .reading.parquet import rows_of
-from .scans import Step
+from .scans import Step, apply_steps
 from .staging import cleaned_schema
 
 REJECT_REASON = "reject_reason"
@@ -32,8 +32,7 @@ class FrameCleaning:
             cleaned = cleaned.append_column(
                 column, rows.column(position).take(kept).cast(column.type)
             )
-        for step in self.steps:
-            cleaned = step.apply(cleaned)
+        cleaned = apply_steps(self.steps, cleaned)
         faults = zip(rejects["column_name"], rejects["reason"], strict=True)
         reasons = pa.array([f"{column}: {reason}" for column, reason in faults], pa.string())
         columns = [_spread(cleaned[name], kept, len(rows)) for name in self.schema.names[:-1]]
@@ -46,9 +45,7 @@ def computed(
 ) -> pa.Array:
     """Return one column that some steps give, on a UDF's batch."""
     rows = pa.RecordBatch.from_struct_array(sent).cast(schema)
-    for step in steps:
-        rows = step.apply(rows)
-    return rows[column]
+    return apply_steps(steps, rows)[column]
 
 
 def _spread(values: pa.Array, positions: pa.Array, length: int) -> pa.Array:

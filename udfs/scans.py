@@ -34,6 +34,12 @@ class Step:
         return rows.set_column(position, self.column, values)
 
 
+def apply_steps(steps: Iterable[Step], rows: pa.RecordBatch) -> pa.RecordBatch:
+    for step in steps:
+        rows = step.apply(rows)
+    return rows
+
+
 @dataclass(frozen=True)
 class Reader:
     """Makes the rows of a scan from one of its splits."""
@@ -44,9 +50,8 @@ class Reader:
     dictionary_columns: tuple[str, ...] = ()
 
     def read_batches(self, split: Split) -> Iterator[pa.RecordBatch]:
-        for rows in split.read_batches(self.stored, self.dictionary_columns):
-            for step in self.steps:
-                rows = step.apply(rows)
+        for stored in split.read_batches(self.stored, self.dictionary_columns):
+            rows = apply_steps(self.steps, stored)
             if len(rows):
                 yield rows.select(self.schema.names)
 

@@ -22,7 +22,7 @@ from .reading.readers import read_rows
 from .reading.row_ends import BLANK, joined
 from .reading.source import FileSplit, Layout, Rows
 from .reading.tables import FramePartition, TableSplit, content_hash
-from .scans import Step
+from .scans import Step, apply_steps
 from .writing import DataFile, Destination, PartitionWriter
 
 ORIGIN = {"source_file": pa.string(), "source_row": pa.int64()}
@@ -116,8 +116,7 @@ def stage(staging: Staging, share: Share) -> StagedShare:
                 pa.record_batch(part, schema=schema)
                 for part, schema in zip(columns, schemas, strict=True)
             )
-            for step in staging.steps:
-                records = step.apply(records)
+            records = apply_steps(staging.steps, records)
             good.add(records)
             bad.add(rejects)
             if plan.key:

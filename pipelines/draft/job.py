@@ -71,12 +71,13 @@ def draft_task(
     if "reasons" not in settings and (codes := draft_codes(task)):
         text = task_text(heading, settings | {"reasons": {"codes": codes}}, draft.comments)
     _save(text, to, force)
+    estimate = task.audit.estimate_race
     return DraftSummary(
         task.name,
         to,
         rows,
         [*task.feature_names],
-        task.protected | ({"estimated_race": "white"} if task.audit.estimate_race else {}),
+        task.protected | ({"estimated_race": estimate.reference} if estimate else {}),
         task.tokens,
         draft.guesses(),
         bool(task.source.table),

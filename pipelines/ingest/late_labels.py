@@ -111,7 +111,7 @@ def _opened(
     run: Run, inputs: Sequence[Input], notes: list[str], may_be_empty: bool
 ) -> tuple[list[File], list[InputColumn]]:
     """Return the files, and the columns that reviewers have added to any sheet of the queue."""
-    source = run.task.source.model_copy(update={"names": (), "format": None, "sheet": None})
+    source = run.task.source.without_layout
     columns = _columns(run.task, inputs[0])
     of_files: list[str] = []
     files = open_files(run, inputs, source, columns, of_files, may_be_empty)

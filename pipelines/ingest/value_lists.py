@@ -46,7 +46,7 @@ def _values(run: Run, name: str, place: str) -> pa.Array:
         require_same_key(run.store)
     is_table = looks_like_a_catalog_name(place)
     inputs = [table_input(place, task.spark)] if is_table else find_inputs([place], [])
-    source = task.source.model_copy(update={"names": (), "format": None, "sheet": None})
+    source = task.source.without_layout
     files = [
         file
         for input in inputs

@@ -16,7 +16,7 @@ from ...udfs.cleaning.rule import Rule, Spelling
 from ...udfs.encoding import as_sent
 from ...udfs.expressions.tree import Literal
 from ...udfs.reasons import RULE, Reasons
-from ...udfs.scans import Step
+from ...udfs.scans import Step, apply_steps
 from ..errors import InputError, NeedsSpark, NightscoreError, listed
 from ..ingest import input_columns
 from ..records.tokens import require_same_key
@@ -88,9 +88,7 @@ def _prepared(model: ModelVersion, record: pa.RecordBatch, stored: Row) -> pa.Re
     except NeedsSpark:
         number = {rule.name: at for at, rule in enumerate(model.rules)}.get(stored["rule"])
         steps += [Step(Literal(number, pa.int32()), RULE), model.rules.flag_step]
-    for step in steps:
-        record = step.apply(record)
-    return record
+    return apply_steps(steps, record)
 
 
 def _scored_record(store: Store, score: Row, where: str) -> pa.RecordBatch:

@@ -14,7 +14,7 @@ from ..engine.scan import Scan
 from ..engine.shuffle import joined
 from ..warehouse.tables import RECORDS, SCORES
 from .batches import Batch
-from .workspace import Workspace, live_records
+from .workspace import Workspace, live_records, live_rows
 
 log = logging.getLogger(__name__)
 RULE_NAME = "_rule_name"  # `scores.rule`, since a task may have a column of that name
@@ -31,9 +31,7 @@ SCORED = {
 
 def scored_records(work: Workspace, batches: Sequence[Batch]) -> Scan:
     """Return the records with the columns `SCORED`, which are null where there is no score."""
-    records = live_records(work, batches)
-    live = {(b.date, id) for b in batches for id in b.ingest_ids}
-    scores = work.scan(SCORES, lambda part: (part["batch_date"], part["ingest_id"]) in live)
+    records, scores = live_records(work, batches), live_rows(work, SCORES, batches)
     if not scores.splits:
         return records.with_columns({name: Literal(None, type) for name, type in SCORED.items()})
     key = work.task.record_key

@@ -52,5 +52,10 @@ class Workspace:
 
 def live_records(work: Workspace, batches: Collection[Batch]) -> Scan:
     """Return the batches' records, with the labels that came in their files."""
+    return live_rows(work, RECORDS, batches)
+
+
+def live_rows(work: Workspace, table: Table, batches: Collection[Batch]) -> Scan:
+    """Return a table's rows of the batches, without those of any ingest that was replaced."""
     live = {(batch.date, id) for batch in batches for id in batch.ingest_ids}
-    return work.scan(RECORDS, lambda part: (part["batch_date"], part["ingest_id"]) in live)
+    return work.scan(table, lambda part: (part["batch_date"], part["ingest_id"]) in live)

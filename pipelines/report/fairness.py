@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
+from ..audit.estimated_race import NOT_ESTIMATED, WEIGHTED
 from ..audit.findings import Finding, failed_checks
 from ..records.batches import Batch
 from ..task import Task
@@ -72,9 +73,7 @@ def _panel(task: Task, key: _PanelKey, rows: list[Row], is_observed_only: bool) 
         for row in rows
         if row["metric"] == "favourable_rate"
     }
-    weighted = {
-        row["group_name"]: row for row in rows if row["metric"] == f"{ratio_metric}:weighted"
-    }
+    weighted = {row["group_name"]: row for row in rows if row["metric"] == ratio_metric + WEIGHTED}
     groups = [
         row
         | {
@@ -109,7 +108,7 @@ def _panel(task: Task, key: _PanelKey, rows: list[Row], is_observed_only: bool) 
         left_out=len(groups) - len(listed),
         limit=limit,
         axis=Axis.over([1, limit or 1, *clipped], 5, 95),
-        not_estimated=next((r["n"] for r in rows if r["metric"] == "records_not_estimated"), None),
+        not_estimated=next((r["n"] for r in rows if r["metric"] == NOT_ESTIMATED), None),
     )
 
 

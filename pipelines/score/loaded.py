@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from ...udfs.errors import DataError
 from ...udfs.frame_cleaning import REJECT_REASON
-from ...udfs.scans import Step
+from ...udfs.scans import Step, apply_steps
 from ...udfs.scoring import result_schema
 from ..engine.base import as_input_error
 from ..errors import InputError, NeedsSpark
@@ -69,8 +69,7 @@ class LoadedModel:
         is_record = rejections.is_null()
         if is_record.false_count:
             records = records.filter(is_record)
-        for step in steps:
-            records = step.apply(records)
+        records = apply_steps(steps, records)
         decided = (
             decider.decide(records) if len(records) else result_schema(decider.scorer).empty_table()
         )

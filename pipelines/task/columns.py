@@ -87,6 +87,11 @@ class Source(Section):
         """Tell whether each date has rows of its own, rather than the whole table."""
         return bool(self.date_column) or has_date_parameter(self.query)
 
+    @property
+    def without_layout(self) -> Self:
+        """Return the settings that also hold for the task's other files, such as its labels."""
+        return self.model_copy(update={"names": (), "format": None, "sheet": None})
+
 
 class Column(Section):
     type: ColumnType = "number"
