@@ -56,7 +56,7 @@ class TextLoader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
-def _error_at(mark: yaml.Mark, problem: str) -> yaml.YAMLError:
+def _error_at(mark: Any, problem: str) -> yaml.YAMLError:
     return yaml.MarkedYAMLError(None, None, problem, mark)
 
 
