@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from datetime import date
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -56,7 +57,12 @@ def run(rows: int, runs: int, folder: Path) -> None:
     }
     race(contenders, runs)
     written = task_store(task, folder / "national").rows(AUDITS, columns=["count(*) AS n"])
-    print(f"  The audit has {written[0]['n']:,} rows. For one attribute and a million rows:")
+    print(f"  The audit has {written[0]['n']:,} rows.")
+    controlled = load_task("hmda", ["audit.controls=[income]", *SCORING])
+    audit = partial(audit_batch, controlled, folder / "national")
+    with using_engine("local"):
+        race({"audit": audit, "audit --by lei": partial(audit, by=["lei"])}, 1, "with a control")
+    print("  For one attribute and a million rows:")
     beside_fairlearn(folder / "million", min(rows, FAIRLEARN_ROWS))
 
 

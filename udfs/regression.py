@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from .arrow import pc
-from .compiled import compiled
+from .compiled import without_allocation
 from .encoding import category_key
 from .expressions.casts import as_text
 from .scans import Batches
@@ -21,9 +21,10 @@ class Levels(NamedTuple):
     column: str
     positions: Mapping[str, int]  # by `category_key`
     otherwise: int  # for any other, and for a null
+    numbered: str  # the column in which a pass finds the numbers
 
     def of(self, batch: pa.RecordBatch) -> np.ndarray:
-        return self.as_column(batch[self.column]).to_numpy()
+        return batch[self.numbered].to_numpy()
 
     def as_column(self, values: pa.Array) -> pa.Array:
         coded = values.dictionary_encode()
@@ -87,6 +88,7 @@ class Sums(NamedTuple):
 class Pass(NamedTuple):
     design: Design
     coefficients: Sequence[np.ndarray]  # for each attribute
+    is_needed: Sequence[np.ndarray]  # the same, by outcome and segment. Other sums stay 0.
     is_robust: bool = False
 
 
@@ -101,23 +103,25 @@ def sum_pass(work: Pass, batches: Batches) -> list[Sums]:
         for b in work.coefficients
     ]
     for batch in batches:
+        if design.segments.otherwise:  # so that a segment's sums stay in the processor's cache
+            batch = batch.sort_by(design.segments.numbered)
         (terms, values), segment = design.terms(batch), design.segments.of(batch)
         outcomes = np.stack([_doubles(batch[name]) for name in design.outcomes])
-        for attribute, beta, total in zip(design.attributes, work.coefficients, sums, strict=True):
+        for at, attribute in enumerate(design.attributes):
             terms[:, -1] = first + attribute.of(batch)
-            _add_rows(
-                terms, values, outcomes, segment, beta, design.is_logistic, work.is_robust, *total
-            )
+            model = work.coefficients[at], work.is_needed[at], design.is_logistic, work.is_robust
+            _add_rows(terms, values, outcomes, segment, *model, *sums[at])
     return sums
 
 
-@compiled
+@without_allocation
 def _add_rows(
     terms: np.ndarray,
     values: np.ndarray,
     outcomes: np.ndarray,
     segment: np.ndarray,
     coefficients: np.ndarray,
+    is_needed: np.ndarray,
     is_logistic: bool,
     is_robust: bool,
     gradient: np.ndarray,
@@ -126,10 +130,12 @@ def _add_rows(
 ) -> None:
     width, first_group = terms.shape[1], gradient.shape[2] - totals.shape[2]
     for outcome in range(len(outcomes)):
-        for row in np.flatnonzero(~np.isnan(outcomes[outcome])):
-            part, observed, fitted = segment[row], outcomes[outcome, row], 0.0
+        for row in range(len(segment)):
+            part, observed, fitted = np.uint32(segment[row]), outcomes[outcome, row], 0.0
+            if np.isnan(observed) or not is_needed[outcome, part]:
+                continue
             for at in range(width):
-                fitted += coefficients[outcome, part, terms[row, at]] * values[row, at]
+                fitted += coefficients[outcome, part, np.uint32(terms[row, at])] * values[row, at]
             weight = 1.0
             if is_logistic:
                 fitted = 1 / (1 + np.exp(-max(fitted, -700.0)))

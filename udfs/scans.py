@@ -60,10 +60,12 @@ class Reader:
         return pa.Table.from_batches(batches, self.schema)
 
 
-def over_batches(work: tuple[Reader, Callable[[Any, Batches], Any], Any], split: Split) -> Any:
-    """Give a split's batches to a function, after the value that all tasks share."""
+def over_batches(
+    work: tuple[Reader, Callable[[Any, Batches], Any], Any], splits: Sequence[Split]
+) -> Any:
+    """Give some splits' batches to a function, after the value that all tasks share."""
     reader, function, shared = work
-    return function(shared, reader.read_batches(split))
+    return function(shared, (rows for split in splits for rows in reader.read_batches(split)))
 
 
 def first_row(reader: Reader, split: Split) -> dict[str, Any] | None:

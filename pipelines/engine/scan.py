@@ -134,18 +134,26 @@ class Scan:
         aggregation, summed = Aggregation(keys, results), [r.column for r in results.values()]
         texts = {key for key in keys if self.types[key] == pa.string()} - set(summed)
         reader = self.reader([*keys, *summed], texts)
-        shares = [self.splits[at::MOST_PARTS] for at in range(min(len(self.splits), MOST_PARTS))]
+        shares = self._shares(MOST_PARTS)
         parts = self.engine.map(
             scans.aggregate_splits, shares, (reader, aggregation), self.most_rows
         )
         return aggregation.merged([aggregation.of_rows(reader.schema.empty_table()), *parts])
 
     def map[Result](
-        self, function: Callable[[Any, Batches], Result], columns: Iterable[str], shared: Any
+        self,
+        function: Callable[[Any, Batches], Result],
+        columns: Iterable[str],
+        shared: Any,
+        most_tasks: int | None = None,
     ) -> list[Result]:
-        """Return `function(shared, batches)` for each split."""
-        work = self.reader(columns), function, shared
-        return self.engine.map(scans.over_batches, self.splits, work, self.most_rows)
+        """Return `function(shared, batches)` for each split, or for so many shares of them."""
+        work, shares = (self.reader(columns), function, shared), self._shares(most_tasks)
+        return self.engine.map(scans.over_batches, shares, work, self.most_rows)
+
+    def _shares(self, most: int | None) -> list[Sequence[Split]]:
+        count = min(len(self.splits), most or len(self.splits))
+        return [self.splits[at::count] for at in range(count)]
 
     def persisted(self, columns: Iterable[str]) -> Scan:
         """Compute some columns once, into scratch space, for a stage that reads them often."""

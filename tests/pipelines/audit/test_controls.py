@@ -1,3 +1,4 @@
+from datetime import date
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ from tables import ingested, public, saved, table, task_of
 
 from nightscore import pipelines
 from nightscore.pipelines import InputError
+from nightscore.pipelines.audit import regressions
 from nightscore.pipelines.ingest.hmda import FILED_LAR
 
 TASK = task_of("""
@@ -75,6 +77,23 @@ def test_controlled_gaps_equal_statsmodels_in_all_and_by_segment(warehouse, eith
         for part in ("The raw gap", "The gap after", "Pricing", "Files to")
     ]
     assert order == sorted(order)
+
+
+def test_segments_that_settle_early_or_late_equal_statsmodels(warehouse, monkeypatch):
+    monkeypatch.setattr(regressions, "MOST_SUMS_IN_ALL", 1)  # one task reads both days
+    random, days = np.random.default_rng(1), [date(2026, 1, 1), date(2026, 1, 2)]
+    steepness = np.where(ROWS.branch == "north", 0, 0.15)
+    denied = random.logistic((700 - ROWS.score) * steepness) > 0
+    rows = ROWS.assign(denied=denied.astype(int), approved=1 - denied)
+    for at, day in enumerate(days):
+        ingested(TASK, rows[at::2], warehouse, day)
+    pipelines.audit_batch(TASK, warehouse, first_day=days[0], by=["branch"])
+    audit = table(warehouse, "audits").query("metric == 'controlled_odds_ratio'")
+    ours = audit.set_index(["segment", "group_name"]).value
+    for branch, part in rows.groupby("branch"):
+        fit = logit(f"approved ~ {TERMS}", part).fit(disp=0)
+        expected = np.exp(fit.params["C(race, Treatment('white'))[T.black]"])
+        assert ours[f"branch={branch}", "black"] == pytest.approx(expected, rel=1e-6)
 
 
 def test_a_gap_that_the_controls_determine_is_not_told(warehouse):
