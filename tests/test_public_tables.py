@@ -41,6 +41,7 @@ def held_out_auc(rows):
     return roc_auc_score(unseen.label, unseen.probability)
 
 
+@pytest.mark.slow
 def test_ulb(warehouse):
     rows = night("ulb_card_fraud", [public(ULB)], warehouse, 284_807, 492)
     assert rows.amount.sum() == pytest.approx(25_162_590.01, abs=0.005)

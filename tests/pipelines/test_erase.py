@@ -94,6 +94,7 @@ def test_a_person_goes_from_everywhere_and_does_not_come_back(task, warehouse):
         ingested(task, book(4), warehouse, MAR, replace=True)
 
 
+@pytest.mark.slow
 def test_an_erasure_that_dies_at_any_write_is_finished_by_the_next(
     task, warehouse, tmp_path, monkeypatch
 ):

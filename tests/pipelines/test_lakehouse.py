@@ -56,7 +56,8 @@ def killed_while_looking_back(lake, warehouse):
     assert process.returncode == -signal.SIGKILL
 
 
-@pytest.mark.parametrize("engine", ["local", pytest.param("spark", marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("engine", ["local", "spark"])
 def test_the_whole_story(engine, tmp_path, warehouse, monkeypatch):
     monkeypatch.setenv("NIGHTSCORE_ENGINE", engine)
     lake = Lake.of(tmp_path, 30)

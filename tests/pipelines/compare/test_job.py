@@ -55,6 +55,7 @@ def test_a_study_survives_failures_and_resumes_where_it_was_interrupted(
     assert set(table(warehouse, "trials").recipe) == {"the task"}
 
 
+@pytest.mark.slow
 def test_the_search_for_alternatives_flags_equally_and_confirms_on_other_rows(warehouse):
     frame = loans(4000)
     frame.loc[frame.sex == "female", "amount"] *= 5

@@ -122,6 +122,7 @@ def test_calibrated_odds_flags_with_aif360s_chances():
     assert 1 - drawn.labels.reshape(400, 200).mean(axis=0) == pytest.approx(scores.chance, abs=0.1)
 
 
+@pytest.mark.slow
 def test_fair_boosting_meets_either_limit_with_one_forest_and_as_many_flags(
     unmitigated, monkeypatch
 ):
