@@ -50,6 +50,7 @@ def test_ulb(warehouse):
     assert roc_auc_score(last.label, last.probability) >= 0.97
 
 
+@pytest.mark.slow
 def test_taiwan(warehouse):
     rows = night("taiwan_default", [public(TAIWAN)], warehouse, 30_000, 6636)
     assert held_out_auc(rows) >= 0.77
@@ -65,6 +66,7 @@ def test_the_three_forms_of_the_taiwan_file_give_the_same_records():
         assert cleaned(task, public(form)) == first
 
 
+@pytest.mark.slow
 def test_hmda(warehouse):
     rows = night("hmda", [public("hmda")], warehouse, 15_674, 1424)
     assert rows.label.count() == 11_893

@@ -5,9 +5,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from tables import LOANS, loans, saved
 
 
+@pytest.mark.slow
 def test_a_terminal_is_shown_each_stage_after_spark_has_started(tmp_path):
     task, file = saved(LOANS, tmp_path / "loans.yaml"), saved(loans(), tmp_path / "loans.csv")
     command = [
@@ -33,6 +35,7 @@ def test_a_terminal_is_shown_each_stage_after_spark_has_started(tmp_path):
     assert b"1,500 records, 0 rejects" in shown
 
 
+@pytest.mark.slow
 def test_only_a_first_run_says_that_it_compiles(tmp_path):
     task, file = saved(LOANS, tmp_path / "loans.yaml"), saved(loans(), tmp_path / "loans.csv")
     command = [Path(sys.executable).with_name("nightscore"), "ingest", task, file, "--warehouse"]

@@ -120,6 +120,7 @@ def test_an_erasure_that_dies_at_any_write_is_finished_by_the_next(
         assert_equal_tables(killed, whole)
 
 
+@pytest.mark.slow
 def test_rows_under_a_deletion_vector_go_too(spark, task, warehouse):
     records = f"delta.`{warehouse}/loans/records`"
     spark.sql(f"ALTER TABLE {records} SET TBLPROPERTIES (delta.enableDeletionVectors = true)")

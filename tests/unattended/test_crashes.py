@@ -50,7 +50,6 @@ QUICK = {
     ("local", "loans/records/**/part-*"),
     ("local", "loans/records/_delta_log/*1.json"),
     ("local", "loans/scores/_delta_log/*1.json"),
-    ("spark", "loans/scores/**/part-*"),
 }
 KILLS = [
     pytest.param(engine, trace, marks=() if (engine, trace) in QUICK else pytest.mark.slow)

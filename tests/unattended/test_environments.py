@@ -40,7 +40,8 @@ def python_without_nightscore(tmp_path_factory):
     return folder / "bin" / "python"
 
 
-@pytest.mark.parametrize("master", ["local[2]", pytest.param("connect", marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("master", ["local[2]", "connect"])
 def test_a_callers_session_is_sent_the_code(master, night, python_without_nightscore, warehouse):
     for folder in "conf", "pipelines", "udfs":
         shutil.copytree(ROOT / folder, warehouse.parent / "code" / "nightscore" / folder)

@@ -108,6 +108,7 @@ def test_a_history_that_cannot_be_is_refused(setting, message):
         task_of(CARDS, setting)
 
 
+@pytest.mark.slow
 def test_a_drafted_history_doubles_average_precision_on_later_dates(tmp_path, monkeypatch):
     monkeypatch.setenv("NIGHTSCORE_TOKEN_KEY", "a key for this test")
     rows = card_payments(FIRST, 50, 900, seed=7).drop(columns="charged_back_on")

@@ -33,6 +33,7 @@ def noisy_line():
 
 
 @pytest.mark.parametrize("make", [clusters, checkerboard, noisy_line])
+@pytest.mark.slow
 def test_as_good_as_plain_xgboost_and_calibrated(make, warehouse):
     values, label = make()
     frame = pd.DataFrame(values).add_prefix("v").assign(bad=label.astype(int), id=range(len(label)))
