@@ -17,10 +17,9 @@ from ..stats.significance import two_sided
 from ..task import Task
 from .census import load_census
 from .metrics import gap_metrics
-from .sums import ESTIMATED_RACE, UNKNOWN, segment_sql
+from .sums import ESTIMATED_RACE, NOT_ESTIMATED, UNKNOWN, WEIGHTED, segment_sql
 from .verdicts import GROUP, Metric, judged
 
-NOT_ESTIMATED, WEIGHTED = "records_not_estimated", ":weighted"
 MOST_STRATA = 5000
 
 

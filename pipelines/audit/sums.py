@@ -8,6 +8,7 @@ from ..task import Task
 
 UNKNOWN, AND = "unknown", " & "
 ESTIMATED_RACE = "estimated_race"
+NOT_ESTIMATED, WEIGHTED = "records_not_estimated", ":weighted"
 AGAINST_BEST = "_against_best"  # ends the name of a metric whose reference is the best-off group
 _NO_GROUP = re.compile(
     r"(^| & )(n/?a|none|null|missing|u)($| & )|unknown|undisclosed|unspecified|declined|refused"

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from ..audit.estimated_race import NOT_ESTIMATED, WEIGHTED
 from ..audit.findings import Finding, failed_checks
+from ..audit.sums import NOT_ESTIMATED, WEIGHTED
 from ..records.batches import Batch
 from ..task import Task
 from ..warehouse.store import Row, Store
